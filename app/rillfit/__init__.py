@@ -1,0 +1,1 @@
+"""Streaming linear regression as a service."""

@@ -1,0 +1,43 @@
+"""Array types, and the one way that loops are compiled."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Slots = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, cached on disk, releasing the GIL, with IEEE division."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel's per-row helper: inlining spares the reference counts of its arrays."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+class Design(NamedTuple):
+    """Rows of a design matrix, compressed: row i is entries starts[i] to starts[i + 1].
+
+    A row names a column at most once, in any order. A model's intercept is column 0, and
+    is the first entry of every row. `starts` need not begin at 0.
+    """
+
+    starts: Indices
+    columns: Slots
+    values: Floats
+
+
+def require_shape(array: Floats, *shape: int) -> None:
+    """Kernels check no bounds, so state that was read from a file is checked first."""
+    if array.shape != shape:
+        raise ValueError(f"an array has shape {array.shape} where {shape} belongs")

@@ -1,0 +1,1 @@
+"""The rillfit command."""

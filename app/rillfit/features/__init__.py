@@ -1,0 +1,1 @@
+"""From users' values to the columns of a design."""

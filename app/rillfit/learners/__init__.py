@@ -1,0 +1,1 @@
+"""Methods that learn one sample at a time, on arrays."""

@@ -1,0 +1,1 @@
+"""A model as a fold over its log, with no I/O."""

@@ -1,0 +1,1 @@
+"""Group commit, the model cache and refit jobs."""
