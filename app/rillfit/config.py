@@ -1,0 +1,81 @@
+"""The server's settings. Each is also a RILLFIT_* environment variable."""
+
+import re
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Self
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+PREFIX = "RILLFIT_"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_key(key: str) -> None:
+    if not re.fullmatch(r"[!-~]+", key):
+        raise ValueError("a key travels in a header, so use visible ASCII characters and no spaces")
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    workers: int = Field(default=1, ge=1)
+    redis_url: str | None = Field(default=None, repr=False)
+    data_dir: Path = Field(default_factory=lambda: user_data_path("rillfit"))
+    api_key: SecretStr | None = None
+    read_key: SecretStr | None = None
+    no_auth: bool = False
+    allowed_hosts: Annotated[list[str], NoDecode] = []
+    json_logs: bool = False
+
+    @field_validator("redis_url", "api_key", "read_key", mode="before")
+    @classmethod
+    def _empty_is_unset(cls, value: object) -> object:
+        return value or None
+
+    @field_validator("api_key", "read_key")
+    @classmethod
+    def _fits_in_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key:
+            check_key(key.get_secret_value())
+        return key
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_names(cls, value: object) -> object:
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _access_is_guarded(self) -> Self:
+        if self.read_key and self.api_key in (None, self.read_key):
+            raise ValueError("a read key needs a different key for writing: set --api-key too")
+        if not (self.api_key or self.no_auth or is_loopback(self.host)):
+            raise ValueError(
+                f"listening on {self.host!r} lets other machines read and change every model: "
+                "set --api-key, or --no-auth if something else guards the port"
+            )
+        return self
+
+    def environment(self) -> dict[str, str]:
+        """The variables, secrets included, from which another process reads these settings."""
+        return {PREFIX + name.upper(): _as_text(value) for name, value in self}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if isinstance(value, list):
+        return ",".join(value)
+    return "" if value is None else str(value)
