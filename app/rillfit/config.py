@@ -10,6 +10,10 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "RILLFIT_"
+REDIS_URL = (
+    r"rediss?://([^/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?(/\d*)?(\?[^@]*)?"
+    r"|unix://([^/?#\[\]]*@)?/.+"
+)
 
 
 def is_loopback(host: str) -> bool:
@@ -44,6 +48,17 @@ class Config(BaseSettings):
     @classmethod
     def _empty_is_unset(cls, value: object) -> object:
         return value or None
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_a_redis_url(cls, url: str | None) -> str | None:
+        """A misread URL would put part of the password where errors show the host."""
+        if url and not re.fullmatch(REDIS_URL, url):
+            raise ValueError(
+                "write it as redis://[user:password@]host[:port][/db], rediss://... or "
+                "unix:///path, and percent-encode the password"
+            )
+        return url
 
     @field_validator("api_key", "read_key")
     @classmethod

@@ -91,11 +91,8 @@ class PrivateRedis:
                     f"Another rillfit is serving from {self._folder.parent}. "
                     "Stop it, or give this one its own --data-dir."
                 )
-            socket = self._short_folder(cleanup) / SOCKET
-            self.url = "unix://" + quote(str(socket))
-            self._client = cleanup.enter_context(
-                Redis(unix_socket_path=str(socket), socket_timeout=5, retry=None, protocol=2)
-            )
+            self.url = "unix://" + quote(str(self._short_folder(cleanup) / SOCKET))
+            self._client = cleanup.enter_context(Redis.from_url(self.url, socket_timeout=5))
             self._spawn()
             cleanup.callback(self._stop)
             self._await_loaded()
