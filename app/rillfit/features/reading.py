@@ -6,6 +6,8 @@ import msgspec
 
 from rillfit.features.block import Block, Kind
 
+UNSURE = "?"  # the `decimal` of a file in which 1.234 cannot be assumed to have a decimal point
+
 
 class Reading(msgspec.Struct, frozen=True):
     learning: bool  # False for rows to predict, whose target and weight are passed over

@@ -1,0 +1,206 @@
+"""CSV and its kin, as people and spreadsheets save them."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from rillfit.errors import InvalidInput
+from rillfit.features import labels
+from rillfit.features.assembly import no_rows, require_size
+from rillfit.features.block import Kind
+from rillfit.features.columns import DECIMAL_MARKS
+from rillfit.features.preamble import Preamble, is_blank, read_preamble
+from rillfit.features.reading import UNSURE, Batch, Reading
+from rillfit.features.tables import needs_spelling, table_batch
+from rillfit.features.values import MISSING_WORDS, Form, read_value, required_sides, shown, tidy
+
+# Python's other codecs are not character sets, and some take quadratic time.
+_CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
+_NUMBER_CHARACTERS = re.compile(rf"(?:[-+.0-9eE \n]++|{'|'.join(MISSING_WORDS)})*+")
+_FRACTION = re.compile(r"\.0*[1-9]")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+
+
+def delimited_batch(body: bytes, charset: str | None, reading: Reading) -> Batch:
+    with _decoded(body, charset) as text:
+        preamble = read_preamble(text)
+        if not reading.decimal:
+            reading = msgspec.structs.replace(reading, decimal=_decimal(preamble, reading))
+        schema = _schema(preamble, reading)
+        is_utf8 = codecs.lookup(text.encoding).name.startswith("utf-8")
+        frame = _regular_frame(body, preamble, schema) if is_utf8 else None
+        if frame is None:
+            text.seek(0)
+            frame = _tidied_frame(text, preamble, schema)
+    return table_batch(preamble.names, frame, reading)
+
+
+def delimited_names(body: bytes, charset: str | None) -> list[str]:
+    with _decoded(body, charset) as text:
+        return read_preamble(text).names
+
+
+def header_end(start_of_file: bytes) -> int:
+    """The offset just after the header line, so that the head and any whole rows are a table."""
+    encoding = json.detect_encoding(start_of_file)
+    try:
+        text = codecs.getincrementaldecoder(encoding)("surrogateescape").decode(start_of_file)
+        lines = read_preamble(io.StringIO(text, newline="")).lines
+        return len("".join(lines).encode(encoding, "surrogateescape"))
+    except UnicodeError as error:
+        raise InvalidInput("The file is not text. Save it as CSV in UTF-8.") from error
+
+
+@contextmanager
+def _decoded(body: bytes, charset: str | None) -> Iterator[io.TextIOWrapper]:
+    encoding = _codec(charset) if charset else json.detect_encoding(body)
+    try:
+        yield io.TextIOWrapper(io.BytesIO(body), encoding, newline="")
+    except UnicodeError as error:
+        raise InvalidInput(
+            f"The file is not {charset or 'UTF-8'} text. Save it as UTF-8, or name its encoding,"
+            " as in 'Content-Type: text/csv; charset=windows-1252'."
+        ) from error
+
+
+def _codec(charset: str) -> str:
+    try:
+        name = codecs.lookup(charset).name
+    except (LookupError, ValueError):
+        name = ""
+    if not name.startswith(_CHARSETS):
+        raise InvalidInput(f"charset={shown(charset)} is unknown. Save the file as UTF-8.")
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+def _sample_columns(preamble: Preamble) -> Iterator[tuple[str, tuple[str, ...]]]:
+    width = len(preamble.names)
+    rows = [fields for fields in preamble.sample if len(fields) == width] or [[""] * width]
+    return zip(map(tidy, preamble.names), zip(*rows, strict=True), strict=True)
+
+
+def _decimal(preamble: Preamble, reading: Reading) -> str | None:
+    """The decimal mark that the first rows show. Semicolons suggest that it may be a comma."""
+    if preamble.separator != ";" and not any("," in "".join(row) for row in preamble.sample):
+        return None
+    values = (
+        read_value(field)
+        for name, column in _sample_columns(preamble)
+        if name not in reading.ignore and reading.kinds.get(name) is not Kind.CATEGORY
+        for field in set(column)
+        if "." in field or "," in field
+    )
+    sides = required_sides(value for value in values if value.form is Form.NUMBER)
+    if len(sides) == 1:
+        return DECIMAL_MARKS[sides.pop()]
+    return UNSURE if sides or preamble.separator == ";" else None
+
+
+def _schema(preamble: Preamble, reading: Reading) -> pl.Schema:
+    """Floats for the columns that start with numbers and cannot turn out to be codes."""
+    dtypes = {}
+    has_ids = labels.names_prediction_id(reading) or labels.is_late_label(preamble.names, reading)
+    for position, (name, column) in enumerate(_sample_columns(preamble)):
+        kind = Kind.NUMBER if name == reading.target else reading.kinds.get(name)
+        text = "\n".join(column)
+        is_float = (
+            reading.decimal in (None, ".")
+            and not (name == "id" and has_ids)
+            and not needs_spelling(kind, reading)
+            and (kind is Kind.NUMBER or _FRACTION.search(text))
+            and _NUMBER_CHARACTERS.fullmatch(text)
+            and all(read_value(field).form is not Form.DATE for field in column[:1])
+            and read_value(column[0]).form is not Form.WORD
+        )
+        dtypes[str(position)] = pl.Float64() if is_float else pl.String()
+    return pl.Schema(dtypes)
+
+
+def _regular_frame(body: bytes, preamble: Preamble, schema: pl.Schema) -> pl.DataFrame | None:
+    """The table as Polars reads it, or None if rows may be ragged, blank or oddly quoted."""
+    separator, head = preamble.separator, "".join(preamble.lines)
+    quoted = b'"' in body
+    if _LONE_RETURN.search(head) or (quoted and f'{separator} "'.encode() in body):
+        return None
+    require_size(_count(body, "\n") - len(preamble.lines), len(schema))
+    try:
+        frame = _frame(body, separator, len(preamble.lines), schema)
+    except pl.exceptions.PolarsError:
+        return None
+    # Polars pads a short row with nulls, so a last column without gaps shows that there is none.
+    if frame.height and not _is_gap(frame[:, -1]).any():
+        return frame
+    expected = head.count(separator) + frame.height * (frame.width - 1)
+    if quoted or not frame.height or _count(body, separator) != expected:
+        return None
+    return None if pl.select(pl.all_horizontal(map(_is_gap, frame))).to_series().any() else frame
+
+
+def _is_gap(series: pl.Series) -> pl.Series:
+    if series.dtype == pl.String:
+        return (series.str.strip_chars() == "").fill_null(True)
+    return series.is_null()
+
+
+def _count(body: bytes, character: str) -> int:
+    data, step = np.frombuffer(body, np.uint8), 1 << 18
+    runs = (data[start : start + step] for start in range(0, len(data), step))
+    return sum(int(np.count_nonzero(run == ord(character))) for run in runs)
+
+
+def _tidied_frame(text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema) -> pl.DataFrame:
+    """Rewrite the rows as regular CSV, which Polars then reads."""
+    width = len(preamble.names)
+    named = max(position for position, name in enumerate(preamble.names, 1) if name)
+    lines = islice(text, len(preamble.lines), None)
+    reader = csv.reader(lines, delimiter=preamble.separator, skipinitialspace=True, strict=True)
+    tidied = io.BytesIO()
+    writer = csv.writer(codecs.getwriter("utf-8")(tidied))
+    row = 0
+    try:
+        for fields in reader:
+            if is_blank(fields):
+                continue
+            row += 1
+            require_size(row, width)
+            if len(fields) < named or not is_blank(fields[width:]):
+                raise InvalidInput(
+                    f"Row {row} has {len(fields)} fields where the header has {named}:"
+                    f" {shown(preamble.separator.join(fields))}. Complete or remove it, and put"
+                    f" quotes around values that contain {shown(preamble.separator)}."
+                )
+            writer.writerow(fields[:width] + [""] * (width - len(fields)))
+    except csv.Error as error:
+        raise InvalidInput(
+            f"Row {row + 1} is not valid CSV ({error}). Check its quotes."
+        ) from error
+    if not row:
+        raise no_rows()
+    return _frame(tidied.getvalue(), ",", 0, schema)
+
+
+def _frame(body: bytes, separator: str, skipped_lines: int, schema: pl.Schema) -> pl.DataFrame:
+    def read(dtypes: pl.Schema) -> pl.DataFrame:
+        numbers = [name for name, dtype in dtypes.items() if dtype == pl.Float64]
+        return pl.read_csv(
+            body,
+            has_header=False,
+            separator=separator,
+            skip_lines=skipped_lines,
+            schema=dtypes,
+            null_values=dict.fromkeys(numbers, "NA") or None,
+        )
+
+    try:
+        return read(schema)
+    except pl.exceptions.ComputeError:
+        return read(pl.Schema(dict.fromkeys(schema, pl.String())))

@@ -1,0 +1,67 @@
+"""JSON and NDJSON text, parsed."""
+
+import codecs
+import io
+import re
+
+import pydantic_core
+
+from rillfit.errors import InvalidInput
+
+_PIECE_BYTES = 1 << 19  # other threads wait while a piece is parsed
+_BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
+_ARRAY = re.compile(rb"\s*\[")
+_TABLE = re.compile(rb"PAR1|ARROW1|\xff\xff\xff\xff|\s*+[^\s{\[].{0,1000}?[,;\t]", re.DOTALL)
+_LINES = re.compile(rb"\s*+\{[^\n]*\}\s*\n\s*\{")
+
+
+def parse_json(body: bytes) -> object:
+    """Parse JSON, in which NaN and Infinity may stand."""
+    body = body.removeprefix(codecs.BOM_UTF8)
+    try:
+        if len(body) > _PIECE_BYTES and (records := _array_in_pieces(body)):
+            return records
+        return pydantic_core.from_json(body)
+    except ValueError as error:
+        if not body.strip():
+            raise InvalidInput('The body is empty. Send JSON, such as {"x": ...}.') from error
+        raise InvalidInput(f"The body is not valid JSON: {error}.{_hint(body)}") from error
+
+
+def parse_json_lines(body: bytes) -> list[object]:
+    records: list[object] = []
+    for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):
+        try:
+            if not line.isspace():
+                records.append(pydantic_core.from_json(line))
+        except ValueError as error:
+            problem = str(error).replace("line 1 ", "")
+            raise InvalidInput(
+                f"Row {len(records) + 1} is not valid JSON: {problem}. Put one object on each line."
+            ) from error
+    return records
+
+
+def _array_in_pieces(body: bytes) -> list[object] | None:
+    """Cut between objects. A cut inside a string or a row leaves a piece that does not parse."""
+    opening = _ARRAY.match(body)
+    if not opening:
+        return None
+    records: list[object] = []
+    start = opening.end()
+    try:
+        while cut := _BETWEEN_OBJECTS.search(body, start + _PIECE_BYTES):
+            records += pydantic_core.from_json(b"[%b]" % body[start : cut.start(1)])
+            start = cut.end(1)
+        records += pydantic_core.from_json(b"[" + body[start:])
+    except ValueError:
+        return None
+    return records
+
+
+def _hint(body: bytes) -> str:
+    if _LINES.match(body[:_PIECE_BYTES]):
+        return " For one object a line, set 'Content-Type: application/x-ndjson'."
+    if _TABLE.match(body):
+        return " For a table, set its Content-Type, such as 'Content-Type: text/csv'."
+    return ""

@@ -1,0 +1,112 @@
+"""Rows that name different features, read in time and memory that follow their entries."""
+
+from collections.abc import Sequence
+from itertools import compress, count, repeat
+from typing import Any
+
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Floats, Indices
+from rillfit.features.assembly import level_indices, require_distinct, require_size
+from rillfit.features.block import Block, Header, Kind
+from rillfit.features.columns import Cells, plain_numbers, read_column
+from rillfit.features.labels import passed_over
+from rillfit.features.reading import Batch, Reading
+from rillfit.features.values import feature_name
+
+_UNSETTLED = 255
+_ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
+
+
+def sparse_batch(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Batch:
+    names, slots, raw, starts = _entries(xs)
+    passed = passed_over(reading)
+    if not _are_tidy(names) or not passed.isdisjoint(names):
+        names, slots, raw, starts = _entries([_tidied(x, passed) for x in xs])
+    require_size(1, len(names))
+    kinds = bytes(map(reading.kinds.get, names, repeat(_UNSETTLED)))
+    values = _plain_values(raw, reading)
+    # Only names that hold something other than plain numbers are typed one by one.
+    plain_kinds = bytes([Kind.NUMBER] if reading.date_format else [Kind.NUMBER, _UNSETTLED])
+    special = ~np.isin(np.frombuffer(kinds, np.uint8), list(plain_kinds))
+    special[slots[np.isnan(values)]] = True
+    header = Header(tuple(names), bytes(len(names)))
+    block = Block(header, len(xs), values, starts, slots.astype(np.int32))
+    return _retyped(block, special, raw, rows, reading) if special.any() else Batch(block)
+
+
+def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Indices, list[Any], Indices]:
+    """The distinct names, each entry's slot and raw value, and where each row starts."""
+    first_entries: dict[str, int] = {}
+    firsts: list[int] = []
+    raw: list[Any] = []
+    starts = [0]
+    positions = count()
+    for x in xs:
+        keys = sorted(x)
+        firsts += map(first_entries.setdefault, keys, positions)
+        raw += map(x.__getitem__, keys)
+        starts.append(len(raw))
+    first = np.fromiter(firsts, np.int64, len(firsts))
+    slots = (np.cumsum(first == np.arange(len(first))) - 1)[first]
+    return list(first_entries), slots, raw, np.array(starts, np.int64)
+
+
+def _are_tidy(names: list[str]) -> bool:
+    if not "".join(names).isascii():
+        return names == [feature_name(name) for name in names]
+    fit = all(names) and max(map(len, names), default=0) <= limits.NAME_LENGTH
+    return fit and names == list(map(str.strip, names))
+
+
+def _tidied(x: dict[str, Any], passed: frozenset[str]) -> dict[str, Any]:
+    pairs = [(feature_name(key), cell) for key, cell in x.items() if key not in passed]
+    require_distinct([name for name, _ in pairs])
+    return {name: cell for name, cell in pairs if name not in passed}
+
+
+def _plain_values(raw: list[Any], reading: Reading) -> Floats:
+    """The plain numbers, with NaN in place of everything else."""
+    values = np.empty(len(raw))
+    for start in range(0, len(raw), _ENTRIES_AT_ONCE):
+        run = raw[start : start + _ENTRIES_AT_ONCE]
+        values[start : start + len(run)] = plain_numbers(run, reading) or [
+            (type(cell) is not str and plain_numbers([cell], reading) or [np.nan])[0]
+            for cell in run
+        ]
+    return values
+
+
+def _retyped(
+    block: Block, special: Any, raw: list[Any], rows: Sequence[int], reading: Reading
+) -> Batch:
+    """Type the special slots, which drops those that are empty and adds those of offsets."""
+    names = block.header.names
+    row_of = np.repeat(np.arange(block.rows), np.diff(block.starts))
+    entries_of: dict[int, list[int]] = {}
+    chosen = np.flatnonzero(special[block.slots])
+    for entry, slot in zip(chosen.tolist(), block.slots[chosen].tolist(), strict=True):
+        entries_of.setdefault(slot, []).append(entry)
+
+    # Each slot and each entry gets a twin for an offset; those that go unused are then dropped.
+    kinds = np.tile(np.array([Kind.NUMBER, Kind.OFFSET], np.uint8), (len(names), 1))
+    used = np.tile([True, False], (len(names), 1))
+    values = np.column_stack([block.values, block.values])
+    levels: list[str] = []
+    for slot, entries in entries_of.items():
+        cells = Cells(names[slot], [raw[e] for e in entries], [rows[row_of[e]] for e in entries])
+        column = read_column(cells, reading.kinds.get(cells.name), reading)
+        kinds[slot, 0] = column.kind or Kind.NUMBER
+        used[slot] = column.kind is not None, column.offsets is not None
+        values[entries, 0] = level_indices(column, levels)
+        if column.offsets is not None:
+            values[entries, 1] = column.offsets
+
+    kept = used[block.slots]
+    renumbered = (np.cumsum(used) - 1).reshape(-1, 2).astype(np.int32)
+    starts = np.concatenate([[0], np.cumsum(kept.sum(axis=1))])[block.starts]
+    kept_names = tuple(names[slot] for slot in np.nonzero(used)[0].tolist())
+    header = Header(kept_names, kinds[used].tobytes(), tuple(levels))
+    block = Block(header, block.rows, values[kept], starts, renumbered[block.slots][kept])
+    return Batch(block, empty=list(compress(names, ~used[:, 0])) or ())
