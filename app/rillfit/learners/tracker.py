@@ -1,0 +1,198 @@
+"""`half_life: "auto"`: a drifting linear correction to an all-history fit.
+
+Each filter of a bank proposes a correction. They are blended by their recent absolute errors
+at the horizon, along with no correction at all, which wins while nothing drifts.
+"""
+
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from rillfit.arrays import Design, Floats, Indices, Slots, inlined, kernel, require_shape
+from rillfit.learners.horizon import widened
+from rillfit.learners.tracker_filters import FILTERS, forecast, prior_variance, update_filter
+from rillfit.learners.tracker_inputs import LAGS, MOMENTS, push_lags, standardise, tamed
+
+COUNT, MEAN_WEIGHT, NOISE, LAST_ERROR, FIRST_TARGET = range(5)
+TALLIES = 5
+BLEND = FILTERS  # in `corrections`; that place in `regrets` is for no correction
+
+NOISE_MEMORY, REGRET_MEMORY, WEIGHT_MEMORY = 10.0, 100.0, 100.0  # in rows
+REGRET_RATE, MOST_REGRET_A_ROW, MOST_REGRET = 0.5, 2.0, 20.0
+SMALLEST_NOISE, LARGEST_ERROR = 1e-100, 1e100
+
+
+class Tracker(msgspec.Struct):
+    """`corrections` and `lags` are rings: they hold what stood after each of the last rows."""
+
+    intercept: bool
+    tallies: Floats
+    regrets: Floats
+    moments: Floats
+    states: Floats
+    covariances: Floats
+    corrections: Floats
+    lags: Floats
+    oldest: int = 0
+
+    @classmethod
+    def blank(cls, intercept: bool, horizon: int) -> Self:
+        tracker = cls(
+            intercept,
+            tallies=np.zeros(TALLIES),
+            regrets=np.zeros(FILTERS + 1),
+            moments=np.zeros((MOMENTS, 0)),
+            states=np.zeros((FILTERS, 2, 0)),
+            covariances=np.zeros((FILTERS, 0, 0)),
+            corrections=np.zeros((horizon, FILTERS + 1, 0)),
+            lags=np.zeros((horizon, LAGS)),
+        )
+        tracker.grow(0)
+        return tracker
+
+    def grow(self, width: int) -> None:
+        """Append columns that were zero in all earlier rows."""
+        old, size = self.moments.shape[1], LAGS + width
+        self.moments = widened(self.moments, size)
+        self.states = widened(self.states, size)
+        self.corrections = widened(self.corrections, width)
+        covariances = np.zeros((FILTERS, size, size))
+        covariances[:, :old, :old] = self.covariances
+        _set_priors(covariances, old, self.intercept)
+        self.covariances = covariances
+
+    def check(self, width: int) -> None:
+        size, horizon = LAGS + width, self.lags.size // LAGS
+        require_shape(self.tallies, TALLIES)
+        require_shape(self.regrets, FILTERS + 1)
+        require_shape(self.moments, MOMENTS, size)
+        require_shape(self.states, FILTERS, 2, size)
+        require_shape(self.covariances, FILTERS, size, size)
+        require_shape(self.corrections, horizon, FILTERS + 1, width)
+        require_shape(self.lags, horizon, LAGS)
+        if not 0 <= self.oldest < horizon:
+            raise ValueError("the tracker's place in its ring is outside it")
+
+    def learn(
+        self, design: Design, targets: Floats, weights: Floats, base: Floats, base_ahead: Floats
+    ) -> Floats:
+        """Learn rows, and return their predictions as made `horizon` rows earlier.
+
+        `base` holds the base's predictions from just before each row, and `base_ahead` those
+        from `horizon` rows before; NaN where it had none.
+        """
+        predictions = np.empty(len(targets))
+        self.oldest = _learn_rows(
+            self.tallies, self.regrets, self.moments, self.states, self.covariances,
+            self.corrections, self.lags, self.oldest, self.intercept,
+            *design, targets, weights, base, base_ahead, predictions,
+        )  # fmt: skip
+        return predictions
+
+    def correction(self) -> Floats:
+        """What to add to the base's weights, to predict `horizon` rows on."""
+        return np.array(self.corrections[self.oldest - 1, BLEND])
+
+
+@kernel
+def _set_priors(covariances: Floats, first: int, intercept: bool) -> None:
+    for which in range(FILTERS):
+        for j in range(first, covariances.shape[1]):
+            covariances[which, j, j] = prior_variance(which, j, intercept)
+
+
+@inlined
+def _tally(tallies: Floats, target: float, weight: float, error: float) -> float:
+    """Follow the usual weight and absolute error; return the row's relative weight."""
+    if not tallies[COUNT]:
+        tallies[FIRST_TARGET] = target
+    tallies[COUNT] += 1.0
+    share = 1.0 / min(tallies[COUNT], WEIGHT_MEMORY)
+    tallies[MEAN_WEIGHT] = (1.0 - share) * tallies[MEAN_WEIGHT] + share * weight
+    weight /= tallies[MEAN_WEIGHT]
+    size = tamed(abs(error), tallies[NOISE], tallies[LAST_ERROR])
+    share = min(weight / min(tallies[COUNT], NOISE_MEMORY), 1.0)
+    tallies[NOISE] = max((1.0 - share) * tallies[NOISE] + share * size, SMALLEST_NOISE)
+    tallies[LAST_ERROR] = abs(error)
+    return weight
+
+
+@inlined
+def _score(
+    regrets: Floats, proposals: Floats, residual: float, weight: float, noise: float
+) -> None:
+    """Charge each proposal for its absolute error beyond the best one's."""
+    best = least = np.inf
+    for which in range(FILTERS + 1):
+        best = min(best, abs(residual - proposals[which]))
+    for which in range(FILTERS + 1):
+        excess = REGRET_RATE * (abs(residual - proposals[which]) - best) / noise
+        regrets[which] *= 1.0 - 1.0 / REGRET_MEMORY
+        regrets[which] += weight * min(excess, MOST_REGRET_A_ROW)
+        least = min(least, regrets[which])
+    for which in range(FILTERS + 1):
+        regrets[which] = min(regrets[which] - least, MOST_REGRET)
+
+
+@inlined
+def _blend(corrections: Floats, regrets: Floats) -> None:
+    """Exponential weights, but none at the most regret, so that an exact base stays exact."""
+    total = 0.0
+    for j in range(corrections.shape[1]):
+        corrections[BLEND, j] = 0.0
+    for which in range(FILTERS + 1):
+        share = np.exp(-regrets[which]) if regrets[which] < MOST_REGRET else 0.0
+        total += share
+        for j in range(corrections.shape[1] if which < FILTERS else 0):
+            corrections[BLEND, j] += share * corrections[which, j]
+    for j in range(corrections.shape[1]):
+        corrections[BLEND, j] /= total
+
+
+@kernel
+def _learn_rows(
+    tallies: Floats, regrets: Floats, moments: Floats, states: Floats, covariances: Floats,
+    corrections: Floats, lags: Floats, slot: int, intercept: bool,
+    starts: Indices, columns: Slots, values: Floats,
+    targets: Floats, weights: Floats, base: Floats, base_ahead: Floats, predictions: Floats,
+) -> int:  # fmt: skip
+    horizon, size = len(lags), moments.shape[1]
+    intercept = intercept and size > LAGS
+    inputs, gain, proposals = np.empty(size), np.empty(size), np.empty(FILTERS + 1)
+    for row in range(len(targets)):
+        now, now_lags = corrections[slot], lags[slot]
+        for j in range(size):
+            inputs[j] = now_lags[j] if j < LAGS and intercept else 0.0
+        for which in range(FILTERS + 1):
+            proposals[which] = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            inputs[LAGS + columns[entry]] = values[entry]
+            for which in range(FILTERS + 1):
+                proposals[which] += values[entry] * now[which, columns[entry]]
+        predictions[row] = base_ahead[row] + proposals[BLEND]
+
+        for j in range(LAGS):
+            now_lags[j] = lags[slot - 1, j]
+        residual = targets[row] - base[row]
+        residual_ahead = residual if np.isnan(base_ahead[row]) else targets[row] - base_ahead[row]
+        error = residual_ahead - proposals[BLEND]
+        if weights[row] > 0.0 and abs(residual) + abs(error) < LARGEST_ERROR:
+            weight = _tally(tallies, targets[row], weights[row], error)
+            noise = tallies[NOISE]
+            proposals[BLEND] = 0.0
+            _score(regrets, proposals, residual_ahead, weight, noise)
+            standardise(moments, inputs, tallies[COUNT], intercept)
+            push_lags(now_lags, targets[row] - tallies[FIRST_TARGET], residual, error, noise)
+            for which in range(FILTERS):
+                update_filter(
+                    states, covariances, which, inputs, gain, residual, weight, noise, intercept
+                )
+                forecast(states, which, moments, now_lags, horizon, intercept, now)
+            _blend(now, regrets)
+        else:
+            for which in range(FILTERS + 1):
+                for j in range(size - LAGS):
+                    now[which, j] = corrections[slot - 1, which, j]
+        slot = (slot + 1) % horizon
+    return slot

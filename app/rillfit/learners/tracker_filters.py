@@ -1,0 +1,88 @@
+"""A bank of Kalman filters, each following the base's residuals at its own speed.
+
+Every coefficient reverts to zero (an Ornstein–Uhlenbeck process), so its variance is bounded
+however long its column idles. Variances are in units of the noise's, for standardised inputs.
+"""
+
+import numpy as np
+
+from rillfit.arrays import Floats, inlined
+from rillfit.learners.tracker_inputs import INVERSE_SCALE, LAGS, MEAN
+
+MEMORY, LAG, LEVEL, SLOPE = range(4)
+BANK = np.array(
+    [  # memory in rows, then the long-run variance of each kind of coefficient
+        [10_000.0, 1.0, 1.0, 0.1],
+        [10_000.0, 100.0, 10_000.0, 10.0],
+        [1_000.0, 1.0, 3.0, 3.0],
+        [1_000.0, 0.0, 100.0, 100.0],
+        [100.0, 0.0, 100.0, 1.0],
+    ]
+)
+FILTERS = len(BANK)
+
+COEFFICIENT, TREND = range(2)
+TREND_MEMORY = 20.0
+MOST_HASTE = 100.0
+
+
+@inlined
+def prior_variance(which: int, j: int, intercept: bool) -> float:
+    variance: float = BANK[which, LAG if j < LAGS else LEVEL if j == LAGS and intercept else SLOPE]
+    return variance
+
+
+@inlined
+def update_filter(
+    states: Floats, covariances: Floats, which: int, inputs: Floats, gain: Floats,
+    residual: float, weight: float, noise: float, intercept: bool,
+) -> None:  # fmt: skip
+    """One measurement, then one step of time."""
+    size, error, spread = len(inputs), residual, 0.0
+    for j in range(size):
+        gain[j] = 0.0
+    for i in range(size):
+        value = inputs[i]
+        error -= value * states[which, COEFFICIENT, i]
+        for j in range(size):
+            gain[j] += value * covariances[which, i, j]
+    for j in range(size):
+        spread += gain[j] * inputs[j]
+    spread = max(spread, 0.0)
+    # Huber's weight: it bounds an outlier's pull, and aims between the mean and the median.
+    surprise = max(abs(error) / (noise * np.sqrt(1.0 + spread)), 1.0)
+    precision = 1.0 / (spread + surprise / weight)
+    keep = 1.0 - 1.0 / BANK[which, MEMORY]
+    shrink = keep * np.sqrt(precision)
+    for j in range(size):
+        step = gain[j] * precision * error
+        states[which, COEFFICIENT, j] = keep * (states[which, COEFFICIENT, j] + step)
+        states[which, TREND, j] += (step / noise - states[which, TREND, j]) / TREND_MEMORY
+        gain[j] *= shrink
+    for i in range(size):
+        value = gain[i]
+        for j in range(size):
+            covariances[which, i, j] = keep * keep * covariances[which, i, j] - value * gain[j]
+        # A coefficient that keeps moving one way is lagging, so it alone is let move faster.
+        drift = (1.0 - keep * keep) * prior_variance(which, i, intercept)
+        haste = TREND_MEMORY * states[which, TREND, i] ** 2
+        covariances[which, i, i] += drift + min(haste, MOST_HASTE * drift)
+
+
+@inlined
+def forecast(
+    states: Floats, which: int, moments: Floats, lags: Floats, horizon: int, intercept: bool,
+    corrections: Floats,
+) -> None:  # fmt: skip
+    """Write a filter's correction, `horizon` rows on, in the model's own columns."""
+    keep = (1.0 - 1.0 / BANK[which, MEMORY]) ** (horizon - 1)
+    offset = 0.0
+    for j in range(states.shape[2]):
+        slope = keep * states[which, COEFFICIENT, j] * moments[INVERSE_SCALE, j]
+        if j < LAGS:
+            offset += slope * (lags[j] - moments[MEAN, j])
+        else:
+            offset -= slope * moments[MEAN, j]
+            corrections[which, j - LAGS] = slope
+    if intercept:
+        corrections[which, 0] += offset

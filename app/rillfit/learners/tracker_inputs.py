@@ -1,0 +1,52 @@
+"""What the tracker's filters see: standardised columns, and the last targets and residuals."""
+
+import numpy as np
+
+from rillfit.arrays import Floats, inlined
+
+# The inputs are LAGS numbers, then the model's columns. The lags are pairs of a target and
+# the base's residual, newest first.
+LAGS = 4
+MEAN, SQUARES, NONZEROS, LAST_GAP, INVERSE_SCALE = range(5)
+MOMENTS = 5
+
+WILD = 10.0  # times the usual size
+SMALLEST_VARIANCE = 1e-200
+
+
+@inlined
+def tamed(size: float, usual: float, previous: float) -> float:
+    """Cap a wild size, unless the one before was as large: twice running is a real change."""
+    return min(size, max(WILD * usual, previous)) if usual > 0.0 else size
+
+
+@inlined
+def standardise(moments: Floats, inputs: Floats, count: float, intercept: bool) -> None:
+    """Take a row into the moments, and put it in their units.
+
+    The variance is per non-zero row, so a rare level is not magnified, and an idle column
+    keeps its scale. Only an intercept can absorb the means.
+    """
+    for j in range(len(inputs)):
+        gap, inverse = inputs[j] - moments[MEAN, j], moments[INVERSE_SCALE, j]
+        size = tamed(abs(gap), 1.0 / inverse if inverse else 0.0, moments[LAST_GAP, j])
+        moments[LAST_GAP, j] = abs(gap)
+        gap = np.copysign(size, gap)
+        step = gap / count if intercept and j != LAGS else 0.0
+        moments[MEAN, j] += step
+        moments[SQUARES, j] += gap * (gap - step)
+        moments[NONZEROS, j] += inputs[j] != 0.0
+        variance = moments[SQUARES, j] / max(moments[NONZEROS, j], 1.0)
+        moments[INVERSE_SCALE, j] = 1.0 / np.sqrt(variance) if variance > SMALLEST_VARIANCE else 0.0
+        inputs[j] = (gap - step) * moments[INVERSE_SCALE, j]
+
+
+@inlined
+def push_lags(lags: Floats, target: float, residual: float, error: float, noise: float) -> None:
+    """Add the newest pair, each held near its forecast or its predecessor, against outliers."""
+    for j in range(LAGS - 1, 1, -1):
+        lags[j] = lags[j - 2]
+    for j in range(2):
+        value = residual if j else target
+        low, high = min(value - error, lags[j]), max(value - error, lags[j])
+        lags[j] = min(max(value, low - WILD * noise), high + WILD * noise)
