@@ -1,7 +1,7 @@
 """The commands and their options. Each imports its work when it runs, which keeps --help quick."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -48,7 +48,7 @@ def demo(host: Host = None, port: Port = None) -> None:
     from rillfit.cli.demo import run_demo
 
     with _errors_in_one_line():
-        run_demo(_config(host=host, port=port, redis_url="", workers=1))
+        run_demo(_config(host=host, port=port, workers=1))
 
 
 @app.command()
@@ -90,7 +90,9 @@ def serve(
 
 @app.command()
 def feed(
-    file: Annotated[Path, Argument(metavar="FILE", help="The file, or - for standard input.")],
+    file: Annotated[
+        typer.FileBinaryRead, Argument(metavar="FILE", help="The file, or - for standard input.")
+    ],
     target: Annotated[
         str | None,
         Option(metavar="COLUMN", help="The column to predict.  [default: the model's, or y]"),
@@ -115,10 +117,14 @@ def feed(
     format: Annotated[
         Literal["csv", "ndjson", "parquet"] | None, Option(help="[default: told from the content]")
     ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of a text file.  [default: UTF-8 or UTF-16]")
+    ] = None,
 ) -> None:
     """Stream a CSV, NDJSON or Parquet file of any size into a model."""
     from rillfit.cli.client import Client
     from rillfit.cli.feed import feed
+    from rillfit.cli.pieces import cut
 
     reading = {
         "target": target,
@@ -127,8 +133,8 @@ def feed(
         "decimal": decimal,
         "date_format": date_format,
     }
-    with _errors_in_one_line(), Client(url, api_key) as client:
-        feed(client, model, file, format, _given(reading))
+    with _errors_in_one_line(), closing(Client(url, api_key)) as client:
+        feed(client, model, cut(file, format, encoding), _given(reading))
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
