@@ -11,7 +11,7 @@ has() { command -v "$1" >/dev/null; }
 
 use_tools() {
     PATH=$root/.venv/bin:$tools/conda/bin:$tools/debian/usr/bin:$PATH
-    for libraries in "$tools"/debian/usr/lib/*-linux-*; do
+    for libraries in "$tools"/debian/usr/lib/*-linux-* "$tools"/debian/lib/*-linux-*; do
         [ ! -d "$libraries" ] || export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
     done
     hash -r
@@ -24,10 +24,10 @@ private_apt() {
 
 from_debian() {
     has apt-get || return
-    say "Unpacking $1 from the system's apt packages into $tools"
+    say "Unpacking $* from the system's apt packages into $tools"
     mkdir -p "$tools/apt/lists/partial" "$tools/apt/archives/partial"
     private_apt update || say "Some package lists are out of reach; trying with the others."
-    private_apt install --yes --download-only --reinstall --no-install-recommends "$1" || return
+    private_apt install --yes --download-only --reinstall --no-install-recommends "$@" || return
     for package in "$tools"/apt/archives/*.deb; do
         dpkg-deb --extract "$package" "$tools/debian" || return
     done
@@ -54,7 +54,7 @@ has_redis() {
 }
 
 need_redis() {
-    has_redis || { from_debian redis-server && has_redis; } || from_homebrew redis ||
+    has_redis || { from_debian redis-server redis-tools && has_redis; } || from_homebrew redis ||
         from_conda_forge redis-server || say "Could not install Redis 6.2 or later."
 }
 
