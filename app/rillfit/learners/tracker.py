@@ -16,10 +16,10 @@ from rillfit.learners.tracker_inputs import LAGS, MOMENTS, push_lags, standardis
 
 COUNT, MEAN_WEIGHT, NOISE, LAST_ERROR, FIRST_TARGET = range(5)
 TALLIES = 5
-BLEND = FILTERS  # in `corrections`; that place in `regrets` is for no correction
+BLEND = FILTERS  # the row after the filters'; in `regrets` it stands for no correction
 
-NOISE_MEMORY, REGRET_MEMORY, WEIGHT_MEMORY = 10.0, 100.0, 100.0  # in rows
-REGRET_RATE, MOST_REGRET_A_ROW, MOST_REGRET = 0.5, 2.0, 20.0
+MEMORY, NOISE_MEMORY = 100.0, 30.0  # in rows
+REGRET_RATE, MOST_EXCESS, MOST_REGRET = 0.4, 5.0, 12.0
 SMALLEST_NOISE, LARGEST_ERROR = 1e-100, 1e100
 
 
@@ -103,33 +103,33 @@ def _set_priors(covariances: Floats, first: int, intercept: bool) -> None:
 
 
 @inlined
-def _tally(tallies: Floats, target: float, weight: float, error: float) -> float:
-    """Follow the usual weight and absolute error; return the row's relative weight."""
+def _tally(tallies: Floats, target: float, weight: float, error: float) -> None:
+    """Follow the usual weight and the usual absolute error."""
     if not tallies[COUNT]:
         tallies[FIRST_TARGET] = target
     tallies[COUNT] += 1.0
-    share = 1.0 / min(tallies[COUNT], WEIGHT_MEMORY)
+    share = 1.0 / min(tallies[COUNT], MEMORY)
     tallies[MEAN_WEIGHT] = (1.0 - share) * tallies[MEAN_WEIGHT] + share * weight
-    weight /= tallies[MEAN_WEIGHT]
-    size = tamed(abs(error), tallies[NOISE], tallies[LAST_ERROR])
-    share = min(weight / min(tallies[COUNT], NOISE_MEMORY), 1.0)
+    share = min(weight / tallies[MEAN_WEIGHT] / min(tallies[COUNT], NOISE_MEMORY), 1.0)
+    size = tamed(min(abs(error), LARGEST_ERROR), tallies[NOISE], tallies[LAST_ERROR])
     tallies[NOISE] = max((1.0 - share) * tallies[NOISE] + share * size, SMALLEST_NOISE)
-    tallies[LAST_ERROR] = abs(error)
-    return weight
+    tallies[LAST_ERROR] = min(abs(error), LARGEST_ERROR)
 
 
 @inlined
 def _score(
-    regrets: Floats, proposals: Floats, residual: float, weight: float, noise: float
+    regrets: Floats, proposals: Floats, residual: float, weight: float, noise: float, horizon: int
 ) -> None:
     """Charge each proposal for its absolute error beyond the best one's."""
+    proposals[BLEND] = 0.0
+    # Errors made far ahead overlap, so each tells less.
+    pace = 1.0 / np.sqrt(horizon)
     best = least = np.inf
     for which in range(FILTERS + 1):
         best = min(best, abs(residual - proposals[which]))
     for which in range(FILTERS + 1):
-        excess = REGRET_RATE * (abs(residual - proposals[which]) - best) / noise
-        regrets[which] *= 1.0 - 1.0 / REGRET_MEMORY
-        regrets[which] += weight * min(excess, MOST_REGRET_A_ROW)
+        excess = min((abs(residual - proposals[which]) - best) / noise, MOST_EXCESS)
+        regrets[which] += pace * (weight * REGRET_RATE * excess - regrets[which] / MEMORY)
         least = min(least, regrets[which])
     for which in range(FILTERS + 1):
         regrets[which] = min(regrets[which] - least, MOST_REGRET)
@@ -138,16 +138,26 @@ def _score(
 @inlined
 def _blend(corrections: Floats, regrets: Floats) -> None:
     """Exponential weights, but none at the most regret, so that an exact base stays exact."""
-    total = 0.0
-    for j in range(corrections.shape[1]):
+    width, total = corrections.shape[1], np.exp(-regrets[BLEND])
+    for j in range(width):
         corrections[BLEND, j] = 0.0
-    for which in range(FILTERS + 1):
-        share = np.exp(-regrets[which]) if regrets[which] < MOST_REGRET else 0.0
-        total += share
-        for j in range(corrections.shape[1] if which < FILTERS else 0):
-            corrections[BLEND, j] += share * corrections[which, j]
-    for j in range(corrections.shape[1]):
+    for which in range(FILTERS):
+        if regrets[which] < MOST_REGRET:
+            share = np.exp(-regrets[which])
+            total += share
+            for j in range(width):
+                corrections[BLEND, j] += share * corrections[which, j]
+    for j in range(width):
         corrections[BLEND, j] /= total
+
+
+@inlined
+def _propose(corrections: Floats, inputs: Floats, proposals: Floats) -> None:
+    for which in range(FILTERS + 1):
+        total = 0.0
+        for j in range(corrections.shape[1]):
+            total += corrections[which, j] * inputs[LAGS + j]
+        proposals[which] = total
 
 
 @kernel
@@ -161,38 +171,36 @@ def _learn_rows(
     intercept = intercept and size > LAGS
     inputs, gain, proposals = np.empty(size), np.empty(size), np.empty(FILTERS + 1)
     for row in range(len(targets)):
-        now, now_lags = corrections[slot], lags[slot]
+        # The slot holds what was known `horizon` rows ago, and is then brought up to date.
         for j in range(size):
-            inputs[j] = now_lags[j] if j < LAGS and intercept else 0.0
-        for which in range(FILTERS + 1):
-            proposals[which] = 0.0
+            inputs[j] = lags[slot, j] if j < LAGS and intercept else 0.0
         for entry in range(starts[row], starts[row + 1]):
             inputs[LAGS + columns[entry]] = values[entry]
-            for which in range(FILTERS + 1):
-                proposals[which] += values[entry] * now[which, columns[entry]]
+        _propose(corrections[slot], inputs, proposals)
         predictions[row] = base_ahead[row] + proposals[BLEND]
 
-        for j in range(LAGS):
-            now_lags[j] = lags[slot - 1, j]
         residual = targets[row] - base[row]
         residual_ahead = residual if np.isnan(base_ahead[row]) else targets[row] - base_ahead[row]
-        error = residual_ahead - proposals[BLEND]
-        if weights[row] > 0.0 and abs(residual) + abs(error) < LARGEST_ERROR:
-            weight = _tally(tallies, targets[row], weights[row], error)
-            noise = tallies[NOISE]
-            proposals[BLEND] = 0.0
-            _score(regrets, proposals, residual_ahead, weight, noise)
+        if weights[row] > 0.0 and abs(residual) + abs(residual_ahead) < LARGEST_ERROR:
+            _tally(tallies, targets[row], weights[row], residual_ahead - proposals[BLEND])
+            weight, noise = weights[row] / tallies[MEAN_WEIGHT], tallies[NOISE]
+            _score(regrets, proposals, residual_ahead, weight, noise, horizon)
             standardise(moments, inputs, tallies[COUNT], intercept)
-            push_lags(now_lags, targets[row] - tallies[FIRST_TARGET], residual, error, noise)
+            push_lags(lags, slot, targets[row] - tallies[FIRST_TARGET], residual)
             for which in range(FILTERS):
                 update_filter(
                     states, covariances, which, inputs, gain, residual, weight, noise, intercept
                 )
-                forecast(states, which, moments, now_lags, horizon, intercept, now)
-            _blend(now, regrets)
+                forecast(states, which, moments, lags[slot], horizon, intercept, corrections[slot])
+            _blend(corrections[slot], regrets)
         else:
-            for which in range(FILTERS + 1):
-                for j in range(size - LAGS):
-                    now[which, j] = corrections[slot - 1, which, j]
+            _repeat_last(corrections.reshape(horizon, (FILTERS + 1) * (size - LAGS)), slot)
+            _repeat_last(lags, slot)
         slot = (slot + 1) % horizon
     return slot
+
+
+@inlined
+def _repeat_last(ring: Floats, slot: int) -> None:
+    for j in range(ring.shape[1]):
+        ring[slot, j] = ring[slot - 1, j]

@@ -7,23 +7,27 @@ however long its column idles. Variances are in units of the noise's, for standa
 import numpy as np
 
 from rillfit.arrays import Floats, inlined
-from rillfit.learners.tracker_inputs import INVERSE_SCALE, LAGS, MEAN
+from rillfit.learners.tracker_inputs import INVERSE_SCALE, LAGS, MEAN, tamed_gap
 
 MEMORY, LAG, LEVEL, SLOPE = range(4)
 BANK = np.array(
     [  # memory in rows, then the long-run variance of each kind of coefficient
-        [10_000.0, 1.0, 1.0, 0.1],
-        [10_000.0, 100.0, 10_000.0, 10.0],
-        [1_000.0, 1.0, 3.0, 3.0],
-        [1_000.0, 0.0, 100.0, 100.0],
-        [100.0, 0.0, 100.0, 1.0],
+        [10_000.0, 0.0, 0.1, 0.01],  # nearly still
+        [10_000.0, 10.0, 10.0, 0.3],  # errors that carry over
+        [10_000.0, 100.0, 10_000.0, 10.0],  # a smooth series
+        [10_000.0, 0.0, 1_000_000.0, 100.0],  # a level that wanders
+        [1_000.0, 1.0, 3.0, 3.0],  # slopes that drift
+        [1_000.0, 0.0, 100.0, 100.0],  # slopes that drift fast
+        [100.0, 0.0, 10.0, 0.1],  # passing spells
     ]
 )
 FILTERS = len(BANK)
 
 COEFFICIENT, TREND = range(2)
 TREND_MEMORY = 20.0
-MOST_HASTE = 100.0
+MOST_HASTE = 1_000.0
+# Keeps an idle column's covariances from fading into subnormal numbers, which are slow.
+TRACE = 1e-100
 
 
 @inlined
@@ -62,8 +66,9 @@ def update_filter(
     for i in range(size):
         value = gain[i]
         for j in range(size):
-            covariances[which, i, j] = keep * keep * covariances[which, i, j] - value * gain[j]
-        # A coefficient that keeps moving one way is lagging, so it alone is let move faster.
+            kept = keep * keep * covariances[which, i, j]
+            covariances[which, i, j] = kept - value * gain[j] + TRACE
+        # A coefficient that keeps moving one way is lagging, so it alone may move faster.
         drift = (1.0 - keep * keep) * prior_variance(which, i, intercept)
         haste = TREND_MEMORY * states[which, TREND, i] ** 2
         covariances[which, i, i] += drift + min(haste, MOST_HASTE * drift)
@@ -80,7 +85,7 @@ def forecast(
     for j in range(states.shape[2]):
         slope = keep * states[which, COEFFICIENT, j] * moments[INVERSE_SCALE, j]
         if j < LAGS:
-            offset += slope * (lags[j] - moments[MEAN, j])
+            offset += slope * tamed_gap(moments, j, lags[j])
         else:
             offset -= slope * moments[MEAN, j]
             corrections[which, j - LAGS] = slope

@@ -1,6 +1,6 @@
 """What the tracker's filters see: standardised columns, and the last targets and residuals."""
 
-import numpy as np
+import math
 
 from rillfit.arrays import Floats, inlined
 
@@ -10,7 +10,7 @@ LAGS = 4
 MEAN, SQUARES, NONZEROS, LAST_GAP, INVERSE_SCALE = range(5)
 MOMENTS = 5
 
-WILD = 10.0  # times the usual size
+WILD = 30.0  # times the usual size
 SMALLEST_VARIANCE = 1e-200
 
 
@@ -21,6 +21,13 @@ def tamed(size: float, usual: float, previous: float) -> float:
 
 
 @inlined
+def tamed_gap(moments: Floats, j: int, value: float) -> float:
+    gap, inverse = value - moments[MEAN, j], moments[INVERSE_SCALE, j]
+    size = tamed(abs(gap), 1.0 / inverse if inverse else 0.0, moments[LAST_GAP, j])
+    return math.copysign(size, gap)
+
+
+@inlined
 def standardise(moments: Floats, inputs: Floats, count: float, intercept: bool) -> None:
     """Take a row into the moments, and put it in their units.
 
@@ -28,25 +35,22 @@ def standardise(moments: Floats, inputs: Floats, count: float, intercept: bool) 
     keeps its scale. Only an intercept can absorb the means.
     """
     for j in range(len(inputs)):
-        gap, inverse = inputs[j] - moments[MEAN, j], moments[INVERSE_SCALE, j]
-        size = tamed(abs(gap), 1.0 / inverse if inverse else 0.0, moments[LAST_GAP, j])
-        moments[LAST_GAP, j] = abs(gap)
-        gap = np.copysign(size, gap)
+        gap = tamed_gap(moments, j, inputs[j])
+        moments[LAST_GAP, j] = abs(inputs[j] - moments[MEAN, j])
         step = gap / count if intercept and j != LAGS else 0.0
         moments[MEAN, j] += step
         moments[SQUARES, j] += gap * (gap - step)
         moments[NONZEROS, j] += inputs[j] != 0.0
         variance = moments[SQUARES, j] / max(moments[NONZEROS, j], 1.0)
-        moments[INVERSE_SCALE, j] = 1.0 / np.sqrt(variance) if variance > SMALLEST_VARIANCE else 0.0
+        moments[INVERSE_SCALE, j] = (
+            1.0 / math.sqrt(variance) if variance > SMALLEST_VARIANCE else 0.0
+        )
         inputs[j] = (gap - step) * moments[INVERSE_SCALE, j]
 
 
 @inlined
-def push_lags(lags: Floats, target: float, residual: float, error: float, noise: float) -> None:
-    """Add the newest pair, each held near its forecast or its predecessor, against outliers."""
+def push_lags(lags: Floats, slot: int, target: float, residual: float) -> None:
+    """Fill a slot of the ring with the newest pair, then the older pairs of the slot before."""
     for j in range(LAGS - 1, 1, -1):
-        lags[j] = lags[j - 2]
-    for j in range(2):
-        value = residual if j else target
-        low, high = min(value - error, lags[j]), max(value - error, lags[j])
-        lags[j] = min(max(value, low - WILD * noise), high + WILD * noise)
+        lags[slot, j] = lags[slot - 1, j - 2]
+    lags[slot, 0], lags[slot, 1] = target, residual
