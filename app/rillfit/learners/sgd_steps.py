@@ -14,23 +14,24 @@ from rillfit.arrays import Floats, Indices, Slots, inlined, kernel
 from rillfit.learners.horizon import sparse_dot
 
 # Learner k has gain FLOORS[k] + DECAYING[k] / (rows that had the column).
-FLOORS = (0.0, 1 / 512, 1 / 24, 1.0)
+FLOORS = (0.0, 1 / 256, 1 / 16, 1.0)
 DECAYING = (2.0, 8.0, 16.0, 16.0)
 LEARNERS = len(FLOORS)
 LOSS_MEMORY = 300.0
-SHARPNESS = 2.0
+SHARPNESS = 0.7
 SIZE_MEMORY = 32.0
 LARGEST_STEP = 1e150
 SMALLEST_VARIANCE = 1e-140
 
 # Robust learning: in mean absolute errors, in standard deviations, and in rows.
-OUTLYING_ERROR = 3.5
+OUTLYING_ERROR = 4.0
 OUTLYING_VALUE = 6.0
 FAMILIAR = 10.0
-LONGEST_REJECTION = 8.0
+LONGEST_REJECTION = 6.0
+PROBATION = 400.0
 
 # A column's row of `table`: one weight for each learner, then statistics of its non-zeros.
-COUNT, MEAN, VARIANCE, PLACE, TABLE_SIZE = range(LEARNERS, LEARNERS + 5)
+COUNT, MEAN, VARIANCE, LAST, PLACE, TABLE_SIZE = range(LEARNERS, LEARNERS + 6)
 # A row of `active`, which lists the columns that the step will move.
 COLUMN, VALUE, CENTRE, DIRECTION, PRECISION, NOVELTY, ACTIVE_SIZE = range(7)
 # `state`: a few numbers, then runs with one number for each learner.
@@ -79,9 +80,11 @@ def learn_rows(
                     weight = weights[row] * state[ROWS] / state[TOTAL_WEIGHT]
                     _adaptive_step(state, table, active, first, weight, ridge, forgetting, agility)
                     _mix(state, min(weight, 1.0))
-                _follow_errors(state, error)
-                _count_values(state, table, active)
+                _count_values(state, table, active, robust and not state[STREAK])
                 out[WEIGHT, row] = weights[row]
+            else:
+                error = min(error, 2.5 * state[ERROR_SIZE])
+            _follow_errors(state, error)
             _keep_common(state, table, active, first > 0 and not rate)
         if len(ring):
             past = ring[int(state[SEEN]) % len(ring)]
@@ -188,9 +191,12 @@ def _standardise(state: Floats, table: Floats, active: Floats, first: int) -> tu
             absent = (state[ROWS] - count) * per_row
             centre = mean - absent * mean
             variance = (1.0 - absent) * (table[column, VARIANCE] + absent * mean * mean)
-        elif count < 2.0:
-            # One value says little of a scale, but a 1 is most likely a level of a category.
+        elif count < 3.0:
+            # Two values say little of a scale, but a 1 is most likely a level of a category.
             variance = 1.0 if value == 1.0 and state[ROWS] >= first else 0.0
+        else:
+            # Too small a scale does lasting harm, so one from few values is taken larger.
+            variance += 20.0 * table[column, VARIANCE] / count
         precision = 1.0 / variance if variance > SMALLEST_VARIANCE else 0.0
         active[place, CENTRE], active[place, PRECISION] = centre, precision
         active[place, DIRECTION] = (value - centre) * precision
@@ -299,13 +305,20 @@ def _follow_errors(state: Floats, error: float) -> None:
 
 
 @inlined
-def _count_values(state: Floats, table: Floats, active: Floats) -> None:
+def _count_values(state: Floats, table: Floats, active: Floats, wary: bool) -> None:
+    """Wary statistics clip new values, and at first forget quickly, to shed early outliers."""
     for place in range(_listed(state, active)):
         if active[place, VALUE] != 0.0:
             column = _column(table, active, place)
             table[column, COUNT] += 1.0
             rate = 1.0 / table[column, COUNT]
             deviation = active[place, VALUE] - table[column, MEAN]
+            # A repeated value would shrink the scale to nothing.
+            varying = active[place, VALUE] != table[column, LAST] and table[column, VARIANCE] > 0.0
+            table[column, LAST] = active[place, VALUE]
+            if wary and varying and FAMILIAR < table[column, COUNT] < PROBATION:
+                rate, reach = max(rate, 1.0 / 12.0), 2.0 * math.sqrt(table[column, VARIANCE])
+                deviation = min(max(deviation, -reach), reach)
             table[column, MEAN] += rate * deviation
             table[column, VARIANCE] += rate * deviation * deviation
             table[column, VARIANCE] *= 1.0 - rate
