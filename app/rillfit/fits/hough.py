@@ -1,0 +1,155 @@
+"""Find several lines in one plane by the Hough transform."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from rillfit.arrays import Floats, Mask
+from rillfit.errors import Conflict, InvalidInput
+
+MAX_LINES = 10
+MIN_BINS = 8
+MAX_BINS = 1_024
+BINS = 128
+USUAL_LINES = 4
+VOTING_ROWS = 2_000
+SECTORS = 6
+REACH = 5.0  # The accumulator's half width, in median absolute deviations.
+BAND = 3.0  # Voters are within this many standard deviations of their line.
+# The chance, at most, that clutter is as dense along a line: when lines are asked for, and not.
+PLAUSIBLE = 1e-3
+CLEAR = 1e-6
+
+
+class Line(NamedTuple):
+    slope: float
+    intercept: float
+    votes: int
+    voters: Mask
+
+
+class _Bands(NamedTuple):
+    """Candidate lines and the noise around each, as columns that broadcast against the points."""
+
+    slopes: Floats
+    heights: Floats
+    noises: Floats
+
+    def distances(self, x: Floats, y: Floats) -> Floats:
+        return np.abs(y - self.slopes * x - self.heights) / self.noises
+
+    def only(self, index: int) -> "_Bands":
+        return _Bands._make(part[index : index + 1] for part in self)
+
+
+def hough(
+    x: Floats, y: Floats, weights: Floats, *, lines: int | None = None, bins: int | None = None
+) -> list[Line]:
+    """At most `lines` lines, those with the most voters first. Every row has one vote.
+
+    Each line is weighted least squares on its voters. A row at a crossing votes for both.
+    """
+    if lines is not None and not 1 <= lines <= MAX_LINES:
+        raise InvalidInput(f"lines is {lines}. Give 1 to {MAX_LINES}.")
+    if bins is not None and not MIN_BINS <= bins <= MAX_BINS:
+        raise InvalidInput(f"bins is {bins}. Give {MIN_BINS} to {MAX_BINS:,}.")
+    if len(x) < 3 or x.min() == x.max():
+        raise Conflict(
+            "Hough needs at least 3 samples, at two or more values of the feature. Observe more."
+        )
+    rows = np.random.default_rng(0).permutation(len(x))[:VOTING_ROWS]
+    x_origin, y_origin = np.median(x[rows]), np.median(y[rows])
+    least_noise = 1e-9 * _spread(y[rows] - y_origin) + 1e-14 * abs(y_origin)
+    x, y = x - x_origin, y - y_origin
+    found = []
+    for band in _search(x[rows], y[rows], least_noise, lines, bins or BINS):
+        voters = _refine(band, x, y, least_noise, steps=3).distances(x, y)[0] <= BAND
+        slopes, heights = _least_squares(x, y, (weights * voters)[None])
+        intercept = float(y_origin + heights.item() - slopes.item() * x_origin)
+        found.append(Line(slopes.item(), intercept, int(voters.sum()), voters))
+    return sorted(found, key=lambda line: -line.votes)[: lines or USUAL_LINES]
+
+
+def _search(x: Floats, y: Floats, least_noise: float, lines: int | None, bins: int) -> list[_Bands]:
+    """Take the densest line that stands above its surroundings, remove its voters, and repeat."""
+    found: list[_Bands] = []
+    free = np.ones(len(x), dtype=bool)
+    thickest = math.inf
+    while len(found) < max(lines or 0, USUAL_LINES) + 1 and free.sum() >= 3:
+        bands = _refine(_peaks(x[free], y[free], bins), x[free], y[free], least_noise, steps=30)
+        distances, noises = bands.distances(x, y), bands.noises[:, 0]
+        near = np.sum(distances[:, free] <= 2, axis=1)
+        beside = np.sum((distances > 2) & (distances <= 10), axis=1)
+        # Any two points lie on a line, so two votes are no evidence.
+        chances = special.betainc(np.maximum(near - 2, 1e-9), beside + 1, 2 / 10)
+        clear = (chances < (PLAUSIBLE if lines and found else CLEAR)) & (noises <= thickest)
+        if found and not clear.any():
+            break
+        best = int(np.argmax(clear * near / noises) if clear.any() else np.argmin(chances))
+        found.append(bands.only(best))
+        free &= distances[best] > BAND
+        # The clutter as a whole is also a band with little beside it, but a thick one.
+        thickest = max(0.25 * _spread(y), 3 * found[0].noises.item())
+    return found
+
+
+def _peaks(x: Floats, y: Floats, bins: int) -> _Bands:
+    """The fullest cell in each sector of angles, in a fine accumulator and a coarse one.
+
+    Points are first sheared and scaled by medians, so that units and trend cost no resolution.
+    """
+    x_origin = np.median(x)
+    runs, rises = x - np.roll(x, 1), y - np.roll(y, 1)
+    trend = np.median(rises[runs != 0] / runs[runs != 0]) if runs.any() else 0.0
+    y_origin = np.median(y - trend * x)
+    across, up = x - x_origin, y - trend * x - y_origin
+    x_unit, y_unit = _spread(across), _spread(up)
+    angles = (np.arange(bins) + 0.5) * (math.pi / bins) - math.pi / 2
+    offsets = np.outer(np.cos(angles), up / y_unit) - np.outer(np.sin(angles), across / x_unit)
+    peaks = []
+    for cells in (bins, bins // 4):
+        size = 2 * REACH / cells
+        places = np.floor((offsets + REACH) / size).clip(-1, cells).astype(np.int64) + 1
+        places += (cells + 2) * np.arange(bins)[:, None]
+        votes = np.bincount(places.ravel(), minlength=bins * (cells + 2)).reshape(bins, -1)
+        pairs = votes[:, 1:-2] + votes[:, 2:-1]
+        for sector in np.array_split(np.arange(bins), SECTORS):
+            row, cell = divmod(int(pairs[sector].argmax()), cells - 1)
+            angle = angles[sector[row]]
+            stretch = y_unit / math.cos(angle)
+            tilt = math.tan(angle) * y_unit / x_unit
+            height = y_origin + ((cell + 1) * size - REACH) * stretch - tilt * x_origin
+            peaks.append((trend + tilt, height, size * stretch / 2))
+    return _Bands._make(np.array(peaks).T[:, :, None])
+
+
+def _refine(bands: _Bands, x: Floats, y: Floats, least_noise: float, steps: int) -> _Bands:
+    """Expectation-maximisation of a Gaussian band over the flat clutter measured beside it."""
+    for _ in range(steps):
+        distances = bands.distances(x, y)
+        inside = np.sum(distances <= BAND, axis=1, keepdims=True)
+        beside = np.sum(distances <= 2 * BAND, axis=1, keepdims=True) - inside
+        peak = np.maximum(inside - beside, inside / 4 + 1) / math.sqrt(2 * math.pi)
+        signal = peak * np.exp(-(np.minimum(distances, 30) ** 2) / 2)
+        shares = signal / (signal + (beside + 0.5) / (2 * BAND))
+        slopes, heights = _least_squares(x, y, shares)
+        squares = np.sum(shares * (y - slopes * x - heights) ** 2, axis=1, keepdims=True)
+        variances = squares / np.maximum(shares.sum(axis=1, keepdims=True) - 2, 1)
+        bands = _Bands(slopes, heights, np.maximum(np.sqrt(variances), least_noise))
+    return bands
+
+
+def _least_squares(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
+    x_means, y_means = shares @ x[:, None], shares @ y[:, None]
+    pulls = shares * (x - x_means)
+    variances = np.sum(pulls * (x - x_means), axis=1, keepdims=True)
+    slopes = np.sum(pulls * (y - y_means), axis=1, keepdims=True) / variances.clip(1e-300)
+    return slopes, y_means - slopes * x_means
+
+
+def _spread(deviations: Floats) -> float:
+    sizes = np.abs(deviations[deviations != 0])
+    return float(np.median(sizes)) if sizes.size else 1.0

@@ -1,0 +1,181 @@
+"""Lasso and elastic net from the triangular factor."""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from rillfit.arrays import Floats, Indices, Mask, kernel
+from rillfit.errors import Conflict, InvalidInput
+from rillfit.fits.penalised import Path, PenalisedFit, Problem, check_alpha
+
+# Shares of the smallest penalty that leaves every weight zero, ten a decade.
+GRID = np.logspace(0, -8, 81)
+TOLERANCE = 1e-13
+# Added to the unit diagonal, so that dependent columns can be factored.
+JITTER = 1e-12
+COLD_SWEEPS = 500
+WARM_SWEEPS = 30
+ROUNDS = 200
+
+
+def lasso(
+    factor: Floats,
+    *,
+    intercept: bool,
+    penalised: Mask,
+    samples: float,
+    total_weight: float,
+    alpha: float | None,
+    l1_ratio: float = 1.0,
+) -> PenalisedFit:
+    """Minimise half the mean squared error + alpha·(l1_ratio·|w|₁ + (1 − l1_ratio)·|w|²/2).
+
+    An alpha that is chosen here applies to columns of unit variance.
+    """
+    check_alpha(alpha)
+    if not 0 <= l1_ratio <= 1:
+        raise InvalidInput(f"l1_ratio is {l1_ratio}. Give a number from 0 to 1.")
+    if alpha is None and l1_ratio < 1e-6:
+        raise InvalidInput("alpha cannot be chosen with no L1 part. Raise l1_ratio, or use ridge.")
+    problem = Problem(factor, intercept, penalised)
+    if alpha is None:
+        units = np.full(len(problem.lengths), math.sqrt(total_weight))
+        net = _Net(problem, l1_ratio * units, (1 - l1_ratio) * np.ones_like(units))
+        scaled, alpha, path = _choose(net, problem.spare_samples(samples))
+        penalties = problem.spread(alpha * (1 - l1_ratio) * problem.lengths**2)
+        return PenalisedFit(problem.weights(scaled), alpha, penalties, path)
+    l1, l2 = total_weight * l1_ratio, total_weight * (1 - l1_ratio)
+    if alpha * l1 == 0:
+        scaled = problem.solve(alpha * l2)
+    else:
+        scaled = _Net(problem, l1 / problem.lengths, l2 / problem.lengths**2).solve(alpha)
+    return PenalisedFit(problem.weights(scaled), alpha, alpha * l2 * penalised, [])
+
+
+class _Net:
+    """|y − x·w|²/2 + alpha·Σ(l1·|w| + l2·w²/2), for columns of unit length."""
+
+    def __init__(self, problem: Problem, l1: Floats, l2: Floats) -> None:
+        self.gram = problem.x.T @ problem.x
+        self.moments = problem.x.T @ problem.y
+        self.total = float(problem.y @ problem.y)
+        self.l1, self.l2 = l1, l2
+        self.alphas = GRID * np.max(np.abs(self.moments) / l1, initial=0.0)
+
+    def solve(self, alpha: float) -> Floats:
+        """Descend from zero; where correlated columns make that slow, come down the path."""
+        weights = np.zeros(len(self.moments))
+        if not self._descend(weights, alpha, COLD_SWEEPS):
+            weights[:] = 0.0
+            for step in (*self.alphas[self.alphas > alpha], alpha):
+                self.move(weights, step)
+        return weights
+
+    def move(self, weights: Floats, alpha: float) -> None:
+        """Turn the solution for a nearby alpha into the one for this alpha."""
+        for _ in range(ROUNDS):
+            if self._descend(weights, alpha, WARM_SWEEPS):
+                return
+            while not self._newton_step(weights, alpha):
+                pass
+        raise Conflict("The lasso did not converge. Give a larger alpha, or use ridge.")
+
+    def refit_error(self, support: Indices) -> float:
+        """The share of the target's squares that least squares on these columns leaves."""
+        explained = self.moments[support] @ self._divide(support, 0.0, self.moments[support])
+        return max(1 - float(explained) / self.total, 100 * JITTER) if support.size else 1.0
+
+    def _descend(self, weights: Floats, alpha: float, sweeps: int) -> bool:
+        tolerance = TOLERANCE * (math.sqrt(self.total) + np.linalg.norm(weights))
+        pull = self.moments - self.gram @ weights
+        l1, l2 = alpha * self.l1, alpha * self.l2
+        return _coordinate_descent(self.gram, pull, l1, l2, weights, sweeps, tolerance)
+
+    def _newton_step(self, weights: Floats, alpha: float) -> bool:
+        """Go to the minimum for the present signs, or (False) until a weight reaches zero."""
+        support = np.flatnonzero(weights)
+        present, l2 = weights[support], alpha * self.l2[support]
+        pull = (self.moments - self.gram @ weights - alpha * self.l1 * np.sign(weights))[support]
+        step = self._divide(support, l2, pull - l2 * present)
+        overshoot = -step / present
+        if overshoot.max(initial=0.0) <= 1:
+            weights[support] += step
+            return True
+        weights[support] += step / overshoot.max()
+        weights[support[overshoot.argmax()]] = 0.0
+        return False
+
+    def _divide(self, support: Indices, l2: Floats | float, vector: Floats) -> Floats:
+        block = self.gram[support][:, support]
+        block.flat[:: len(block) + 1] += l2 + JITTER
+        root = linalg.cho_factor(block.T, overwrite_a=True, check_finite=False)
+        return np.asarray(linalg.cho_solve(root, vector, check_finite=False))
+
+
+def _choose(net: _Net, spare: float) -> tuple[Floats, float, Path]:
+    """Walk down the path, scoring each support by the extended BIC of least squares on it.
+
+    Scoring the shrunken weights would let noise columns in, only to lessen the shrinkage.
+    Of the alphas that give the best support, the smallest wins.
+    """
+    width = len(net.moments)
+    weights = np.zeros(width)
+    if not net.alphas[0]:
+        return weights, 0.0, []
+    most = width if width < spare - 1 else spare / 2
+    least_error = net.refit_error(np.arange(width))
+    errors: dict[bytes, float] = {}
+    path: Path = []
+    best, best_alpha, best_score = weights, 0.0, math.inf
+    for alpha in net.alphas.tolist():
+        net.move(weights, alpha)
+        support = np.flatnonzero(weights)
+        size, key = len(support), support.tobytes()
+        if size > most:
+            break
+        if key not in errors:
+            errors[key] = net.refit_error(support)
+        score = _extended_bic(errors[key], size, width, spare)
+        path.append({"alpha": alpha, "score": score, "non_zeros": size})
+        if score <= best_score:
+            best, best_alpha, best_score = weights.copy(), alpha, score
+        elif spare * math.log(least_error) + size * math.log(spare) > best_score:
+            break  # Not even the error of all columns would pay for this many.
+    return best, best_alpha, path
+
+
+def _extended_bic(error: float, size: int, width: int, spare: float) -> float:
+    log_supports = math.lgamma(width + 1) - math.lgamma(size + 1) - math.lgamma(width - size + 1)
+    variance = error * spare / (spare - size)
+    return spare * math.log(variance) + size * math.log(spare) + 2 * log_supports
+
+
+@kernel
+def _coordinate_descent(
+    gram: Floats,
+    pull: Floats,
+    l1: Floats,
+    l2: Floats,
+    weights: Floats,
+    sweeps: int,
+    tolerance: float,
+) -> bool:
+    """Soft-threshold each weight in turn, keeping pull = xᵀ(y − x·w). True once none moves."""
+    for _ in range(sweeps):
+        largest = 0.0
+        for j in range(len(weights)):
+            alone = pull[j] + weights[j]
+            excess = abs(alone) - l1[j]
+            if excess > 0 and (weights[j] != 0 or excess > tolerance):
+                change = math.copysign(excess, alone) / (1 + l2[j]) - weights[j]
+            else:
+                change = -weights[j]
+            if change != 0:
+                weights[j] += change
+                largest = max(largest, abs(change))
+                for k in range(len(weights)):
+                    pull[k] -= change * gram[j, k]
+        if largest <= tolerance:
+            return True
+    return False

@@ -1,0 +1,57 @@
+"""Ridge regression from the triangular factor."""
+
+import numpy as np
+
+from rillfit.arrays import Floats, Mask
+from rillfit.fits.penalised import Path, PenalisedFit, Problem, check_alpha
+
+# Penalties on columns of unit length, five a decade.
+GRID = np.logspace(4, -14, 91)
+
+
+def ridge(
+    factor: Floats,
+    *,
+    intercept: bool,
+    penalised: Mask,
+    samples: float,
+    total_weight: float,
+    alpha: float | None,
+) -> PenalisedFit:
+    """Minimise the weighted squared error plus alpha·|w|².
+
+    An alpha that is chosen here applies to columns of unit variance.
+    """
+    check_alpha(alpha)
+    problem = Problem(factor, intercept, penalised)
+    if alpha is not None:
+        return PenalisedFit(problem.weights(problem.solve(alpha)), alpha, alpha * penalised, [])
+    scaled, penalty, path = _cross_validate(problem, samples, total_weight)
+    penalties = problem.spread(penalty * problem.lengths**2)
+    return PenalisedFit(problem.weights(scaled), penalty * total_weight, penalties, path)
+
+
+def _cross_validate(
+    problem: Problem, samples: float, total_weight: float
+) -> tuple[Floats, float, Path]:
+    """Generalised cross-validation over GRID, from one SVD.
+
+    The noise level is charged one degree of freedom. Without that, the score favours
+    interpolation when there are fewer rows than columns.
+    """
+    spare = problem.spare_samples(samples)
+    left, values, right = np.linalg.svd(problem.x, full_matrices=False)
+    along = left.T @ problem.y
+    shrinkage = GRID[:, None] / (values**2 + GRID[:, None])
+    errors = np.sum((problem.y - left @ along) ** 2) + shrinkage**2 @ along**2
+    freedom = np.sum(1 - shrinkage, axis=1)
+    usable = np.flatnonzero(freedom < spare - 1)
+    scores = errors[usable] / total_weight * (samples / (spare - 1 - freedom[usable])) ** 2
+    penalty = float(GRID[usable[np.argmin(scores)]])
+    path = [
+        {"alpha": float(alpha), "score": float(score), "degrees_of_freedom": float(used)}
+        for alpha, score, used in zip(
+            GRID[usable] * total_weight, scores, freedom[usable], strict=True
+        )
+    ]
+    return right.T @ (along * values / (values**2 + penalty)), penalty, path
