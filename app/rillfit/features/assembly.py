@@ -53,7 +53,7 @@ def dense_batch(columns: Mapping[str, Column], rows: int) -> Batch:
             continue
         names.append(name)
         kinds.append(column.kind)
-        slots.append(level_indices(column, levels) if column.levels else column.values)
+        slots.append(block_values(column, levels))
         if column.offsets is not None:
             names.append(name)
             kinds.append(Kind.OFFSET)
@@ -62,13 +62,15 @@ def dense_batch(columns: Mapping[str, Column], rows: int) -> Batch:
     return Batch(Block(header, rows, _row_major(slots, rows)), empty=empty or ())
 
 
-def level_indices(column: Column, levels: list[str]) -> Sequence[float] | Floats:
-    """Add the column's levels to those of the block, and give its values as indices into these."""
+def block_values(column: Column, levels: list[str]) -> Sequence[float] | Floats:
+    """The column's values in a block. A category's levels join the block's, which it indexes."""
     first = len(levels)
     levels += column.levels
+    if not (first and column.levels):
+        return column.values
     if isinstance(column.values, np.ndarray):
         return column.values + first
-    return [code + first for code in column.values] if first else column.values
+    return [code + first for code in column.values]
 
 
 def _row_major(slots: list[Sequence[float] | Floats], rows: int) -> Floats:

@@ -52,7 +52,7 @@ class Column(msgspec.Struct, gc=False):
 def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
     """Type the cells as `kind`, or by what they hold when that is not settled."""
     date_format = reading.date_format
-    if kind is Kind.NUMBER or (kind is None and not date_format):
+    if kind is Kind.NUMBER or (kind is None and not dates.spells_digits(date_format)):
         numbers = plain_numbers(cells.raw, reading) or _numbers_with_gaps(cells.raw, reading)
         if numbers:
             return Column(Kind.NUMBER, numbers)
@@ -135,7 +135,8 @@ def _inferred_kind(cells: Cells, values: list[Value]) -> Kind:
     """Words make a category only where they outnumber the rest, so that a typo does not."""
     distinct: dict[Form, set[object]] = {form: set() for form in Form}
     for cell, value in zip(cells.raw, values, strict=True):
-        distinct[value.form].add(cell if value.form is Form.WORD else value.readings)
+        if value.form is not Form.NESTED:
+            distinct[value.form].add(cell)
     numbers, moments = distinct[Form.NUMBER], distinct[Form.DATE]
     if len(distinct[Form.WORD]) > len(numbers) + len(moments):
         return Kind.CATEGORY
@@ -186,7 +187,8 @@ def _quantity(cells: Cells, values: list[Value], kind: Kind, reading: Reading) -
                 if value.form not in sides:
                     sides[value.form] = _side(cells, values, value.form, reading)
                 number = value.readings[sides[value.form]]
-            if number is None or abs(number) > limits.MAGNITUDE:
+            misplaced = value.form is Form.DATE and is_label(cells.name, reading)
+            if number is None or abs(number) > limits.MAGNITUDE or misplaced:
                 raise cells.refusal(position, _problem(value, reading, cells.name))
         numbers.append(math.nan if number is None else number)
     offsets = [value.offset for value in values] if kind is Kind.DATE else []
@@ -212,16 +214,20 @@ def _side(cells: Cells, values: list[Value], form: Form, reading: Reading) -> in
     return 0
 
 
+def is_label(name: str, reading: Reading) -> bool:
+    return name in (reading.target, reading.weight) and name not in reading.kinds
+
+
 def _problem(value: Value, reading: Reading, name: str) -> str:
     readings = [number for number in value.readings if number is not None]
     if value.form is Form.NESTED:
         return "is nested. Give each value a name of its own."
+    if is_label(name, reading) and (value.form is Form.DATE or not readings):
+        return "is not a number. Correct it, or list it in missing_values."
     if value.form is Form.DATE:
         return f"is not a date in the column's format. Correct it. {_DATE_FORMAT}, if need be."
     if any(abs(number) > limits.MAGNITUDE for number in readings):
         return f"is infinite or beyond ±{limits.MAGNITUDE:g}. Rescale it, or leave it out."
     if readings:
         return f"has another decimal mark than the other numbers. Use one throughout. {_DECIMAL}"
-    if name in (reading.target, reading.weight):
-        return "is not a number. Correct it, or list it in missing_values."
     return f"is not a number or a date. Correct it, list it in missing_values, {_AS_CATEGORY}."

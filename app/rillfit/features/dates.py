@@ -65,9 +65,9 @@ def formatted_moment(text: str, date_format: str) -> datetime | None:
 
 
 @lru_cache(maxsize=16)
-def spells_digits(date_format: str) -> bool:
+def spells_digits(date_format: str | None) -> bool:
     """Whether dates in this format, like 20240131, could pass for numbers."""
-    return re.fullmatch(r"(%[YymdjHMS])+", date_format) is not None
+    return re.fullmatch(r"(%[YymdjHMS])+", date_format or "") is not None
 
 
 def days(moment: datetime) -> float:

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 
 import msgspec
@@ -20,12 +21,12 @@ from rillfit.features.block import Kind
 from rillfit.features.columns import DECIMAL_MARKS
 from rillfit.features.preamble import Preamble, is_blank, read_preamble
 from rillfit.features.reading import UNSURE, Batch, Reading
-from rillfit.features.tables import needs_spelling, table_batch
-from rillfit.features.values import MISSING_WORDS, Form, read_value, required_sides, shown, tidy
+from rillfit.features.tables import gaps, needs_spelling, table_batch
+from rillfit.features.values import Form, read_value, required_sides, shown, tidy
 
 # Python's other codecs are not character sets, and some take quadratic time.
 _CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
-_NUMBER_CHARACTERS = re.compile(rf"(?:[-+.0-9eE \n]++|{'|'.join(MISSING_WORDS)})*+")
+_NUMBER_LINES = re.compile(r"(?:[-+]?\d*+\.?\d*+(?:[eE][-+]?\d++)?(?:\n|$))*+", re.ASCII)
 _FRACTION = re.compile(r"\.0*[1-9]")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 
@@ -117,9 +118,7 @@ def _schema(preamble: Preamble, reading: Reading) -> pl.Schema:
             and not (name == "id" and has_ids)
             and not needs_spelling(kind, reading)
             and (kind is Kind.NUMBER or _FRACTION.search(text))
-            and _NUMBER_CHARACTERS.fullmatch(text)
-            and all(read_value(field).form is not Form.DATE for field in column[:1])
-            and read_value(column[0]).form is not Form.WORD
+            and _NUMBER_LINES.fullmatch(text)
         )
         dtypes[str(position)] = pl.Float64() if is_float else pl.String()
     return pl.Schema(dtypes)
@@ -137,18 +136,12 @@ def _regular_frame(body: bytes, preamble: Preamble, schema: pl.Schema) -> pl.Dat
     except pl.exceptions.PolarsError:
         return None
     # Polars pads a short row with nulls, so a last column without gaps shows that there is none.
-    if frame.height and not _is_gap(frame[:, -1]).any():
+    if frame.height and not gaps(frame[:, -1]).any():
         return frame
     expected = head.count(separator) + frame.height * (frame.width - 1)
     if quoted or not frame.height or _count(body, separator) != expected:
         return None
-    return None if pl.select(pl.all_horizontal(map(_is_gap, frame))).to_series().any() else frame
-
-
-def _is_gap(series: pl.Series) -> pl.Series:
-    if series.dtype == pl.String:
-        return (series.str.strip_chars() == "").fill_null(True)
-    return series.is_null()
+    return None if pl.select(pl.all_horizontal(map(gaps, frame))).to_series().any() else frame
 
 
 def _count(body: bytes, character: str) -> int:
@@ -189,18 +182,10 @@ def _tidied_frame(text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema)
 
 
 def _frame(body: bytes, separator: str, skipped_lines: int, schema: pl.Schema) -> pl.DataFrame:
-    def read(dtypes: pl.Schema) -> pl.DataFrame:
-        numbers = [name for name, dtype in dtypes.items() if dtype == pl.Float64]
-        return pl.read_csv(
-            body,
-            has_header=False,
-            separator=separator,
-            skip_lines=skipped_lines,
-            schema=dtypes,
-            null_values=dict.fromkeys(numbers, "NA") or None,
-        )
-
+    read = partial(
+        pl.read_csv, body, has_header=False, separator=separator, skip_lines=skipped_lines
+    )
     try:
-        return read(schema)
-    except pl.exceptions.ComputeError:
-        return read(pl.Schema(dict.fromkeys(schema, pl.String())))
+        return read(schema=schema)
+    except pl.exceptions.ComputeError:  # further down, a column holds more than numbers
+        return read(schema=dict.fromkeys(schema, pl.String()))

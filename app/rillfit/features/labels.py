@@ -20,9 +20,9 @@ _NAMES_SHOWN = 30
 
 def is_late_label(names: Collection[str], reading: Reading) -> bool:
     """Whether a row to learn holds an id and no feature."""
-    if not reading.learning or "id" not in names:
+    if not reading.learning or "id" not in names or reading.target == "id":
         return False
-    known = {"id", "y", "weight", reading.target, reading.weight}
+    known = {"id", *label_names(names, reading)}
     ignored = () if "id" in reading.ignore else reading.ignore
     return all(name in known or name in ignored for name in names)
 
@@ -30,7 +30,8 @@ def is_late_label(names: Collection[str], reading: Reading) -> bool:
 def label_names(names: Collection[str], reading: Reading) -> tuple[str, str | None]:
     """The target and weight of a sample or a late label, which may go by either name."""
     target = reading.target if reading.target in names else "y"
-    return target, reading.weight if reading.weight in names else "weight"
+    weight = reading.weight if reading.weight in names else "weight"
+    return target, None if weight == target else weight
 
 
 def names_prediction_id(reading: Reading) -> bool:

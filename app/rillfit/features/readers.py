@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+import polars as pl
+
 from rillfit.errors import InvalidInput
 from rillfit.features.assembly import require_distinct
-from rillfit.features.columnar import columnar_frame
 from rillfit.features.delimited import delimited_batch, delimited_names, header_end
 from rillfit.features.documents import parse_json, parse_json_lines
 from rillfit.features.reading import Batch, Reading
@@ -39,8 +40,7 @@ def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
     if _DELIMITED.fullmatch(media):
         return delimited_batch(body, charset, reading)
     if _COLUMNAR.fullmatch(media):
-        frame = columnar_frame(body)
-        return table_batch(frame.columns, frame, reading)
+        return table_batch(*_columnar_frame(body), reading)
     document = _document(body, media)
     if not isinstance(document, list):
         batch = read_records([document], reading)
@@ -73,7 +73,7 @@ def read_columns(body: bytes, content_type: str) -> list[str]:
     if _DELIMITED.fullmatch(media):
         names = delimited_names(body, charset)
     elif _COLUMNAR.fullmatch(media):
-        names = columnar_frame(body).columns
+        names = _columnar_frame(body)[0]
     else:
         document = _document(body, media)
         records = document if isinstance(document, list) else [document]
@@ -84,6 +84,12 @@ def read_columns(body: bytes, content_type: str) -> list[str]:
 def _media_type(content_type: str) -> tuple[str, str | None]:
     charset = _CHARSET.search(content_type)
     return content_type.partition(";")[0].strip().lower(), charset[1] if charset else None
+
+
+def _columnar_frame(body: bytes) -> tuple[list[str], pl.DataFrame]:
+    from rillfit.features.columnar import columnar_frame  # most workers never need PyArrow
+
+    return columnar_frame(body)
 
 
 def _document(body: bytes, media: str) -> object:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from rillfit.errors import InvalidInput
-from rillfit.features import labels
+from rillfit.features import dates, labels
 from rillfit.features.assembly import (
     dense_batch,
     name_order,
@@ -125,7 +125,7 @@ def _parts(
                     f'Row {row}: {shown(key)} stands beside "x". A sample has only "x", "y",'
                     ' "weight" and "id": correct the name, or move the feature into "x".'
                 )
-    elif "x" in record and record.keys() <= _SAMPLE_KEYS and not _names_target(record, reading):
+    elif "x" in record and record.keys() <= _SAMPLE_KEYS and not _is_flat(record, reading):
         x = {"x": x}
     elif "id" in record and labels.is_late_label(record, reading):
         if record["id"] is None:
@@ -135,7 +135,8 @@ def _parts(
         x = record.copy()
         if reading.learning:
             x.pop(reading.target, None)
-            x.pop(reading.weight, None)
+            if reading.weight:
+                x.pop(reading.weight, None)
         elif flat_ids:
             x.pop("id", None)
         return x, reading.target, reading.weight, flat_ids
@@ -147,8 +148,11 @@ def _parts(
     return x, *labels.label_names(record, reading), not reading.learning
 
 
-def _names_target(record: dict[str, Any], reading: Reading) -> bool:
-    return reading.target != "y" and reading.target in record
+def _is_flat(record: dict[str, Any], reading: Reading) -> bool:
+    """Whether a row with a lone "x" uses the other keys of a sample for columns of its own."""
+    if reading.target != "y" and reading.target in record:
+        return True
+    return any(key in reading.kinds or key in reading.ignore for key in record if key != "x")
 
 
 def _features(xs: list[Any], rows: Sequence[int], reading: Reading) -> Batch:
@@ -180,7 +184,7 @@ def _dense(xs: list[Any], shape: Shape, rows: Sequence[int], reading: Reading) -
         columns = [[x[key] for x in xs] for key in shape.keys]
     else:
         raw = shape.pick(xs[0]) if len(xs) == 1 else [*chain.from_iterable(map(shape.pick, xs))]
-        unsettled = Kind.DATE if reading.date_format else Kind.NUMBER
+        unsettled = Kind.DATE if dates.spells_digits(reading.date_format) else Kind.NUMBER
         if not any(map(reading.kinds.get, names, repeat(unsettled))):
             numbers = plain_numbers(raw, reading)
             if numbers is not None:

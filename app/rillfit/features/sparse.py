@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices
-from rillfit.features.assembly import level_indices, require_distinct, require_size
+from rillfit.arrays import Floats, Indices, Mask
+from rillfit.features import dates
+from rillfit.features.assembly import block_values, require_distinct, require_size
 from rillfit.features.block import Block, Header, Kind
-from rillfit.features.columns import Cells, plain_numbers, read_column
+from rillfit.features.columns import Cells, plain_numbers, read_column, sentinels
 from rillfit.features.labels import passed_over
 from rillfit.features.reading import Batch, Reading
 from rillfit.features.values import feature_name
 
-_UNSETTLED = 255
 _ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
 
 
@@ -25,11 +25,10 @@ def sparse_batch(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Rea
     if not _are_tidy(names) or not passed.isdisjoint(names):
         names, slots, raw, starts = _entries([_tidied(x, passed) for x in xs])
     require_size(1, len(names))
-    kinds = bytes(map(reading.kinds.get, names, repeat(_UNSETTLED)))
     values = _plain_values(raw, reading)
     # Only names that hold something other than plain numbers are typed one by one.
-    plain_kinds = bytes([Kind.NUMBER] if reading.date_format else [Kind.NUMBER, _UNSETTLED])
-    special = ~np.isin(np.frombuffer(kinds, np.uint8), list(plain_kinds))
+    unsettled = Kind.DATE if dates.spells_digits(reading.date_format) else Kind.NUMBER
+    special = np.frombuffer(bytes(map(reading.kinds.get, names, repeat(unsettled))), np.uint8) > 0
     special[slots[np.isnan(values)]] = True
     header = Header(tuple(names), bytes(len(names)))
     block = Block(header, len(xs), values, starts, slots.astype(np.int32))
@@ -69,17 +68,20 @@ def _tidied(x: dict[str, Any], passed: frozenset[str]) -> dict[str, Any]:
 def _plain_values(raw: list[Any], reading: Reading) -> Floats:
     """The plain numbers, with NaN in place of everything else."""
     values = np.empty(len(raw))
+    stated, largest = sentinels(reading), limits.MAGNITUDE
     for start in range(0, len(raw), _ENTRIES_AT_ONCE):
         run = raw[start : start + _ENTRIES_AT_ONCE]
         values[start : start + len(run)] = plain_numbers(run, reading) or [
-            (type(cell) is not str and plain_numbers([cell], reading) or [np.nan])[0]
+            cell
+            if type(cell) in (float, int) and abs(cell) <= largest and cell not in stated
+            else np.nan
             for cell in run
         ]
     return values
 
 
 def _retyped(
-    block: Block, special: Any, raw: list[Any], rows: Sequence[int], reading: Reading
+    block: Block, special: Mask, raw: list[Any], rows: Sequence[int], reading: Reading
 ) -> Batch:
     """Type the special slots, which drops those that are empty and adds those of offsets."""
     names = block.header.names
@@ -99,7 +101,7 @@ def _retyped(
         column = read_column(cells, reading.kinds.get(cells.name), reading)
         kinds[slot, 0] = column.kind or Kind.NUMBER
         used[slot] = column.kind is not None, column.offsets is not None
-        values[entries, 0] = level_indices(column, levels)
+        values[entries, 0] = block_values(column, levels)
         if column.offsets is not None:
             values[entries, 1] = column.offsets
 

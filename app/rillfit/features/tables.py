@@ -13,9 +13,9 @@ from rillfit.errors import InvalidInput
 from rillfit.features import dates, labels
 from rillfit.features.assembly import dense_batch, name_order, no_rows, require_distinct
 from rillfit.features.block import Kind
-from rillfit.features.columns import Cells, Column, read_column, sentinels
+from rillfit.features.columns import Cells, Column, is_label, read_column, sentinels
 from rillfit.features.reading import Batch, Reading
-from rillfit.features.values import feature_name, shown, tidy
+from rillfit.features.values import MISSING_WORDS, feature_name, shown, tidy
 
 _FEW_ROWS = 500  # below this, finding the distinct values costs more than it saves
 _DAY_MICROSECONDS = 86_400_000_000
@@ -26,7 +26,7 @@ Table = dict[str, pl.Series]
 
 
 def table_batch(names: Sequence[str], frame: pl.DataFrame, reading: Reading) -> Batch:
-    if not frame.height:
+    if frame.is_empty():
         raise no_rows()
     table = _named_columns(names, frame)
     rows: Any = range(1, frame.height + 1)
@@ -66,16 +66,23 @@ def _named_columns(names: Sequence[str], frame: pl.DataFrame) -> Table:
             continue
         if name:
             table[feature_name(name)] = series
-        elif (series.cast(pl.String).str.strip_chars() != "").any():
+        elif not gaps(series).all():
             raise InvalidInput(
-                f"Column {position + 1} has values but no name. Name it in the header, or remove it."
+                f"Column {position + 1} has values but no name. Name it or remove it."
             )
     return table
 
 
 def _holds_whole_numbers(series: pl.Series) -> bool:
-    numbers = series.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
-    return not numbers.has_nulls() and bool((numbers % 1 == 0).all())
+    if series.dtype == pl.String:
+        series = series.str.strip_chars().cast(pl.Float64, strict=False)
+    return series.dtype.is_numeric() and not series.has_nulls() and bool((series % 1 == 0).all())
+
+
+def gaps(series: pl.Series) -> pl.Series:
+    if series.dtype == pl.String:
+        return (series.str.strip_chars() == "").fill_null(True)
+    return series.is_null()
 
 
 def _refuse_total_row(table: Table, targets: Floats) -> None:
@@ -83,10 +90,10 @@ def _refuse_total_row(table: Table, targets: Floats) -> None:
         label = series[-1] if series.dtype == pl.String else None
         if label and _TOTAL.fullmatch(label.strip()) and len(series) > 2:
             adds_up = np.isclose(np.nansum(targets[:-1]), targets[-1], rtol=1e-3)
-            has_gaps = any(other[-1] is None for other in table.values())
+            has_gaps = any(gaps(other.tail(1)).item() for other in table.values())
             if adds_up or (has_gaps and (series == label).sum() == 1):
                 raise InvalidInput(
-                    f"Row {len(series)} is a row of totals ({shown(label)}), not a sample. Remove it."
+                    f"Row {len(series)} holds totals ({shown(label)}), not a sample. Remove it."
                 )
 
 
@@ -113,7 +120,7 @@ def _features(table: Table, rows: Sequence[int], reading: Reading) -> Batch:
 
 def needs_spelling(kind: Kind | None, reading: Reading) -> bool:
     """Whether a column's numbers must be read as they are written, and not as floats."""
-    may_be_dates = bool(reading.date_format and dates.spells_digits(reading.date_format))
+    may_be_dates = dates.spells_digits(reading.date_format)
     return kind is Kind.CATEGORY or (may_be_dates and kind is not Kind.NUMBER)
 
 
@@ -126,7 +133,11 @@ def _column(
             f"The column {shown(name)} holds {dtype.base_type()} values. Convert it to numbers,"
             " dates or text, or list it in ignore=."
         )
-    if dtype in (pl.Date, pl.Datetime) and kind is not Kind.CATEGORY:
+    if (
+        dtype in (pl.Date, pl.Datetime)
+        and kind is not Kind.CATEGORY
+        and not is_label(name, reading)
+    ):
         return _moments(series, kind)
     if (dtype.is_numeric() or dtype == pl.Boolean) and not needs_spelling(kind, reading):
         return _numbers(name, series.cast(pl.Float64), rows, kind, reading)
@@ -167,7 +178,7 @@ def _moments(series: pl.Series, kind: Kind | None) -> Column:
 def _spelled_numbers(series: pl.Series, reading: Reading) -> pl.Series | None:
     """A text column at once, if it holds only numbers that can be read in one way."""
     doubtful = {None: "", ".": "", ",": r"|\."}.get(reading.decimal, r"|\.\d{3}$")
-    text = series.str.strip_chars()
+    text = series.str.strip_chars().replace(["", *MISSING_WORDS], None)
     pointed = text.str.replace(",", ".", literal=True) if reading.decimal == "," else text
     numbers = pointed.cast(pl.Float64, strict=False)
     if numbers.null_count() > text.null_count() or text.str.contains(rf"^0\d+${doubtful}").any():

@@ -32,7 +32,9 @@ _NUMBERS = {
     for mark, grouping in _GROUPING.items()
 }
 # Amounts such as $5, 12%, (520), 520- and 1,23,456, which must not become levels.
-_AMOUNT = re.compile(r"[-+($€£¥₹ ]*[.,]?[0-9][0-9,' ]*(?:\.[0-9]+)?[-)%$€£¥₹ ]*")
+_AMOUNT = re.compile(
+    r"[-+( ]*+\d[\d,' ]*+(\.\d+)?[-)]?|(?=.*\d)(?=.*[%$€£¥₹])[-+()\d.,' %$€£¥₹]+", re.ASCII
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -137,11 +139,11 @@ def _read_text(text: str, date_format: str | None) -> Value:
         return MISSING
     if lower in _NUMBER_WORDS:
         return Value(Form.NUMBER, (_NUMBER_WORDS[lower], _NUMBER_WORDS[lower]))
-    if moments := dates.read_moments(text, date_format):
-        first, second = moments
-        either = first or second
-        readings = (first and dates.days(first), second and dates.days(second))
-        return Value(Form.DATE, readings, dates.offset_days(either) if either else 0.0)
+    may_be_date = dates.spells_digits(date_format) or not _PLAIN.fullmatch(text)
+    if may_be_date and (moments := dates.read_moments(text, date_format)):
+        first, second = [dates.days(moment) if moment else None for moment in moments]
+        either = moments[0] or moments[1]
+        return Value(Form.DATE, (first, second), dates.offset_days(either) if either else 0.0)
     readings = (_number(text, "."), _number(text, ","))
     if readings != (None, None) or _AMOUNT.fullmatch(text):
         return Value(Form.CODE if _CODE.fullmatch(text) else Form.NUMBER, readings)
