@@ -19,7 +19,9 @@ TALLIES = 5
 BLEND = FILTERS  # the row after the filters'; in `regrets` it stands for no correction
 
 MEMORY, NOISE_MEMORY = 100.0, 30.0  # in rows
-REGRET_RATE, MOST_EXCESS, MOST_REGRET = 0.4, 5.0, 12.0
+REGRET_RATE, MOST_EXCESS = 0.4, 5.0
+FIRST_REGRET, MOST_REGRET = 3.0, 12.0
+EXACT = 1e-6  # of the usual error
 SMALLEST_NOISE, LARGEST_ERROR = 1e-100, 1e100
 
 
@@ -41,7 +43,7 @@ class Tracker(msgspec.Struct):
         tracker = cls(
             intercept,
             tallies=np.zeros(TALLIES),
-            regrets=np.zeros(FILTERS + 1),
+            regrets=np.append(np.full(FILTERS, FIRST_REGRET), 0.0),
             moments=np.zeros((MOMENTS, 0)),
             states=np.zeros((FILTERS, 2, 0)),
             covariances=np.zeros((FILTERS, 0, 0)),
@@ -127,8 +129,10 @@ def _score(
     best = least = np.inf
     for which in range(FILTERS + 1):
         best = min(best, abs(residual - proposals[which]))
+    # An exact hit is no luck: it wins outright, while the noise still recalls earlier misses.
+    unit = min(noise, best / EXACT + SMALLEST_NOISE)
     for which in range(FILTERS + 1):
-        excess = min((abs(residual - proposals[which]) - best) / noise, MOST_EXCESS)
+        excess = min((abs(residual - proposals[which]) - best) / unit, MOST_EXCESS)
         regrets[which] += pace * (weight * REGRET_RATE * excess - regrets[which] / MEMORY)
         least = min(least, regrets[which])
     for which in range(FILTERS + 1):

@@ -13,7 +13,7 @@ MEMORY, LAG, LEVEL, SLOPE = range(4)
 BANK = np.array(
     [  # memory in rows, then the long-run variance of each kind of coefficient
         [10_000.0, 0.0, 0.1, 0.01],  # nearly still
-        [10_000.0, 10.0, 10.0, 0.3],  # errors that carry over
+        [100_000.0, 3.0, 10.0, 1.0],  # errors that carry over
         [10_000.0, 100.0, 10_000.0, 10.0],  # a smooth series
         [10_000.0, 0.0, 1_000_000.0, 100.0],  # a level that wanders
         [1_000.0, 1.0, 3.0, 3.0],  # slopes that drift

@@ -7,7 +7,7 @@ from rillfit.arrays import Floats, inlined
 # The inputs are LAGS numbers, then the model's columns. The lags are pairs of a target and
 # the base's residual, newest first.
 LAGS = 4
-MEAN, SQUARES, NONZEROS, LAST_GAP, INVERSE_SCALE = range(5)
+MEAN, SQUARES, NONZEROS, PRECEDENT, INVERSE_SCALE = range(5)
 MOMENTS = 5
 
 WILD = 30.0  # times the usual size
@@ -15,15 +15,15 @@ SMALLEST_VARIANCE = 1e-200
 
 
 @inlined
-def tamed(size: float, usual: float, previous: float) -> float:
-    """Cap a wild size, unless the one before was as large: twice running is a real change."""
-    return min(size, max(WILD * usual, previous)) if usual > 0.0 else size
+def tamed(size: float, usual: float, precedent: float) -> float:
+    """Cap a wild size, unless it has a precedent: once is a fault, twice is real."""
+    return min(size, max(WILD * usual, precedent)) if usual > 0.0 else size
 
 
 @inlined
 def tamed_gap(moments: Floats, j: int, value: float) -> float:
     gap, inverse = value - moments[MEAN, j], moments[INVERSE_SCALE, j]
-    size = tamed(abs(gap), 1.0 / inverse if inverse else 0.0, moments[LAST_GAP, j])
+    size = tamed(abs(gap), 1.0 / inverse if inverse else 0.0, moments[PRECEDENT, j])
     return math.copysign(size, gap)
 
 
@@ -36,7 +36,9 @@ def standardise(moments: Floats, inputs: Floats, count: float, intercept: bool) 
     """
     for j in range(len(inputs)):
         gap = tamed_gap(moments, j, inputs[j])
-        moments[LAST_GAP, j] = abs(inputs[j] - moments[MEAN, j])
+        # A prediction can cap a lag but not a feature, so a feature's precedent never lapses.
+        record = moments[PRECEDENT, j] if j >= LAGS else 0.0
+        moments[PRECEDENT, j] = max(abs(inputs[j] - moments[MEAN, j]), record)
         step = gap / count if intercept and j != LAGS else 0.0
         moments[MEAN, j] += step
         moments[SQUARES, j] += gap * (gap - step)

@@ -1,0 +1,257 @@
+import copy
+import json
+
+import msgspec
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.sparse import csr_array
+from scipy.stats import gmean
+
+from rillfit.arrays import Design
+from rillfit.learners.rls import Rls
+from rillfit.learners.tracker import Tracker
+from tests.support.data import shared_file
+
+SLOPES = np.array([2.0, -1.0, 0.5, 3.0])
+
+
+def design_of(x):
+    rows = csr_array(x)
+    return Design(rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data)
+
+
+def with_intercept(x):
+    return np.column_stack([np.ones(len(x)), x - x[0]])
+
+
+def blank(width, horizon=1, intercept=True):
+    tracker = Tracker.blank(intercept, horizon)
+    tracker.grow(width)
+    return tracker
+
+
+def least_squares(x, y, weights, horizon=1, intercept=True):
+    rls = Rls.blank(intercept, ridge=0.0, half_life=None, horizon=horizon, robust=False)
+    rls.grow(np.arange(x.shape[1]) >= intercept)
+    learned = rls.learn(design_of(x), y, weights)
+    return learned.predictions, learned.ahead
+
+
+def errors(x, y, horizon=1, intercept=True, weights=None):
+    """The absolute errors of least squares with the tracker, and without."""
+    weights = np.ones(len(y)) if weights is None else weights
+    base, ahead = least_squares(x, y, weights, horizon, intercept)
+    tracker = blank(x.shape[1], horizon, intercept)
+    return abs(y - tracker.learn(design_of(x), y, weights, base, ahead)), abs(y - ahead)
+
+
+def stream(rows, noise=1.0, wander=0.0):
+    """Features and targets, with slopes and an intercept that wander at the given pace."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, len(SLOPES)))
+    walks = wander * rng.normal(size=(rows, len(SLOPES) + 1)).cumsum(axis=0)
+    y = 5.0 + walks[:, 0] + (x * (SLOPES + walks[:, 1:])).sum(axis=1)
+    return x, y + noise * rng.normal(size=rows)
+
+
+@pytest.mark.parametrize("horizon", [1, 2, 7])
+def test_row_by_row_with_late_columns_equals_a_batch_and_its_own_corrections(horizon):
+    x, y = stream(200, wander=0.3)
+    x = with_intercept(x)
+    x[:60, -1] = 0.0
+    weights = np.random.default_rng(1).choice([0.0, 1.0, 3.0], len(y))
+    base, ahead = least_squares(x, y, weights, horizon)
+    batch = blank(5, horizon).learn(design_of(x), y, weights, base, ahead)
+
+    tracker, singles, corrections = blank(4, horizon), [], [np.zeros(5)] * horizon
+    for i in range(len(y)):
+        if i == 60:
+            tracker = copy.deepcopy(tracker)
+            tracker.grow(5)
+        row = slice(i, i + 1)
+        singles += [*tracker.learn(design_of(x[row]), y[row], weights[row], base[row], ahead[row])]
+        corrections.append(np.append(tracker.correction(), 0.0)[:5])
+    np.testing.assert_allclose(singles, batch, atol=1e-9)
+    np.testing.assert_allclose(singles, ahead + (x * corrections[: len(y)]).sum(axis=1), atol=1e-9)
+
+
+def test_units_origins_column_order_and_the_scale_of_weights_change_nothing():
+    x, y = stream(1_000, wander=0.1)
+    ones = np.ones(len(y))
+    base = x @ SLOPES
+    plain = blank(5).learn(design_of(with_intercept(x)), y, ones, base, base)
+    other = with_intercept(x[:, ::-1] * [1e-9, 1e9, 1.0, 1e3] + [0.0, 0.0, 1e3, 1.7e12])
+    for unit in (1e-9, 1e9):
+        moved = unit * (base + 1e4)
+        got = blank(5).learn(design_of(other), unit * (y + 1e4), ones * unit, moved, moved)
+        np.testing.assert_allclose(got / unit - 1e4, plain, atol=1e-4)
+
+
+def test_a_row_without_weight_teaches_nothing():
+    x, y = stream(300, wander=0.1)
+    weights = 1.0 * (np.arange(300) % 5 != 4)
+    kept = weights > 0
+    wild = with_intercept(np.where(kept[:, None], x, 1e9)), np.where(kept, y, np.nan)
+    omitted = errors(with_intercept(x)[kept], y[kept])[0]
+    np.testing.assert_allclose(errors(*wild, weights=weights)[0][kept], omitted)
+
+
+@pytest.mark.parametrize("horizon", [1, 50])
+def test_costs_little_when_nothing_drifts(horizon):
+    x, y = stream(5_000)
+    tracked, plain = errors(with_intercept(x), y, horizon)
+    assert tracked[100:].mean() < 1.01 * plain[100:].mean()
+
+
+def test_exact_data_stays_exact():
+    x, y = stream(500, noise=0.0)
+    assert errors(with_intercept(x), y)[0][20:].max() < 1e-10
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("noise", [0.0, 0.1])
+def test_follows_an_abrupt_change_of_slopes(intercept, noise):
+    x, y = stream(2_500, noise)
+    y[2_000:] -= 2.0 * x[2_000:] @ SLOPES
+    tracked, plain = errors(with_intercept(x) if intercept else x, y - 5.0, intercept=intercept)
+    assert tracked[2_100:].mean() < 0.2 < 4.0 < plain[2_100:].mean()
+
+
+def test_follows_gradual_drift_nearly_as_well_as_a_filter_that_knows_its_pace():
+    x, y = stream(4_000, wander=0.05)
+    state, covariance, ideal = np.zeros(5), 100.0 * np.eye(5), []
+    for row, target in zip(np.column_stack([np.ones(len(y)), x]), y, strict=True):
+        ideal.append(target - row @ state)
+        gain = covariance @ row / (1.0 + row @ covariance @ row)
+        state += gain * ideal[-1]
+        covariance += 0.05**2 * np.eye(5) - np.outer(gain, row @ covariance)
+    assert errors(with_intercept(x), y)[0][50:].mean() < 1.05 * np.abs(ideal[50:]).mean()
+
+
+def test_carries_errors_forward_only_as_far_as_they_last():
+    x, y = stream(4_000, noise=0.0)
+    shocks = np.random.default_rng(1).normal(size=len(y))
+    y += np.convolve(shocks, 0.8 ** np.arange(100))[: len(y)]
+    assert errors(with_intercept(x), y)[0][100:].mean() < 1.03 * abs(shocks[100:]).mean()
+    tracked, plain = errors(with_intercept(x), y, horizon=30)
+    assert tracked[100:].mean() < 1.03 * plain[100:].mean()
+
+
+@pytest.mark.parametrize("idle", [[0], [0, 1, 2, 3]])
+def test_idle_features_do_not_wind_up(idle):
+    x, y = stream(51_000, noise=0.0)
+    x[500:-500, idle] = 0.0
+    y += 0.1 * np.random.default_rng(1).normal(size=len(y))
+    y[500:-500] = 5.0 + x[500:-500] @ SLOPES
+    assert errors(with_intercept(x), y)[0][-500:].max() < 0.5
+
+
+@pytest.mark.parametrize("column", [0, -1], ids=["feature", "target"])
+def test_one_wild_value_is_soon_forgotten(column):
+    x, y = stream(2_000, wander=0.05)
+    base, ones = x @ SLOPES, np.ones(len(y))
+    table, misses = np.column_stack([x, y]), []
+    for value in (table[1_000, column], 1e12):
+        table[1_000, column] = value
+        design = design_of(with_intercept(table[:, :-1]))
+        misses.append(abs(y - blank(5).learn(design, table[:, -1].copy(), ones, base, base)))
+    assert misses[1][1_003:].mean() < 1.02 * misses[0][1_003:].mean()
+
+
+def test_a_feature_that_is_often_huge_gets_no_loose_slope():
+    x, y = stream(4_000)
+    x[1_000::500, 0] += 1e6
+    y[1_000::500] += 1e6 * SLOPES[0]
+    assert errors(with_intercept(x), y)[0][2_000::500].max() < 5.0
+
+
+EXTREMES = st.sampled_from([0.0, 0.0, 1.0, -3.0, 1e-300, 1e-90, 1e-9, 1e9, 1e50, -1e50])
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@given(
+    table=arrays(float, (30, 4), elements=EXTREMES),
+    base=arrays(float, 30, elements=EXTREMES | st.sampled_from([np.nan, np.inf, 9e99, 1e300])),
+    weights=arrays(float, 30, elements=st.sampled_from([0.0, 1e-30, 1.0, 1e30])),
+    horizon=st.sampled_from([1, 3]),
+    intercept=st.booleans(),
+)
+def test_state_stays_finite(table, base, weights, horizon, intercept):
+    x = with_intercept(table[:, 1:]) if intercept else table[:, 1:]
+    tracker = blank(x.shape[1], horizon, intercept)
+    for _ in range(20):
+        predictions = tracker.learn(design_of(x), table[:, 0].copy(), weights, base, base)
+    assert all(np.isfinite(part).all() for part in msgspec.structs.astuple(tracker))
+    assert np.array_equal(np.isfinite(predictions), np.isfinite(base))
+
+
+@pytest.mark.parametrize("field", Tracker.__struct_fields__[1:])
+def test_check_refuses_a_misshapen_state(field):
+    tracker = blank(3, horizon=2)
+    tracker.check(3)
+    part = getattr(tracker, field)
+    setattr(tracker, field, 2 if field == "oldest" else part[1:])
+    with pytest.raises(ValueError, match=r"shape|ring"):
+        tracker.check(3)
+
+
+def read_stream(name, without=(), calendar=None, rows=None):
+    about = json.loads(shared_file("streams/streams.json").read_text())[f"{name}.csv"]
+    table = pl.read_csv(shared_file(f"streams/{name}.csv"), infer_schema_length=None, n_rows=rows)
+    table = table.with_columns(pl.col(about["categorical"]).cast(str)).drop(
+        *about["drop"], *without
+    )
+    if calendar:
+        time = pl.col(calendar).str.head(19).str.to_datetime().dt
+        parts = {"hour": time.hour().cast(str), "weekday": time.weekday().cast(str)}
+        table = table.with_columns(**parts).drop(calendar)
+    table = table.drop_nulls(about["target"])
+    return table.drop(about["target"]), table[about["target"]].cast(float).to_numpy(writable=True)
+
+
+def encoded(table):
+    numbers = table.select(pl.selectors.numeric()).cast(float).to_numpy()
+    columns = [np.nan_to_num(with_intercept(numbers)), np.isnan(numbers)]
+    columns += [column.to_dummies().to_numpy() for column in table.select(pl.selectors.string())]
+    return np.hstack(columns)
+
+
+# How each stream is prepared, then the MAE of the best peer by default, and tuned in hindsight.
+PEERS = {
+    "trump_approval": ({}, 0.5465, 0.1663),
+    "chick_weights": ({}, 19.62, 9.821),
+    "bike_hour": ({"without": ["dteday"]}, 72.96, 48.88),
+    "air_quality": ({"without": ["Date"]}, 0.2847, 0.2441),
+    "metro_traffic": (
+        {"without": ["weather_description"], "calendar": "date_time", "rows": 20_000},
+        595.4,
+        419.3,
+    ),
+    "vic_elec": ({"calendar": "Time", "rows": 20_000}, 222.6, 113.3),
+    "taxis": ({"without": ["pickup", "pickup_zone", "dropoff_zone"]}, 2.032, 2.032),
+    "california_housing": ({}, 50_380, 50_380),
+    "power_plant": ({}, 3.968, 3.968),
+}
+
+
+def test_beats_the_peers_on_nine_real_streams():
+    ratios = []
+    for name, (preparation, *peers) in PEERS.items():
+        table, y = read_stream(name, **preparation)
+        ratios.append(errors(encoded(table), y)[0][10:].mean() / np.array(peers))
+    assert np.max(ratios) < 1.05
+    assert (gmean(ratios) < [0.60, 0.90]).all()
+
+
+def test_beats_same_time_last_week_a_day_ahead():
+    day, week = 48, 7 * 48
+    table, y = read_stream("vic_elec", calendar="Time", rows=10_000)
+    table = table.with_columns(
+        hour_of_week=pl.concat_str("hour", "weekday"), squared=pl.col("Temperature") ** 2
+    )
+    tracked, _ = errors(encoded(table), y, horizon=day)
+    assert tracked[week:].mean() < 0.8 * abs(y[week:] - y[:-week]).mean()
