@@ -21,6 +21,8 @@ MESSY = {
     "byte-order mark": "\ufeff" + CLEAN,
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "Mac line ends": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("10\n", "10\r"),
+    "blank last lines": CLEAN + "\n\n",
     "no last line end": CLEAN.rstrip(),
     "title": "Rates, by city\n\n" + CLEAN,
     "padded titles": "Rates,,\nExported,2024-01-01,\n,,\n" + CLEAN,
@@ -93,6 +95,11 @@ def test_refusals(text, message):
 
 def test_one_column_settles_the_decimal_mark_of_another():
     assert rows_of(read("a;b;y\n1.234;2,5;1\n")) == [{"a": 1234, "b": 2.5}]
+
+
+def test_inch_marks_do_not_join_rows():
+    batch = read("pipe,y\n" + '5" pipe,1\nhose,2\n' * 30_000)
+    assert (batch.block.rows, batch.block.header.levels) == (60_000, ('5" pipe', "hose"))
 
 
 def test_a_level_called_total_is_no_row_of_totals():

@@ -5,6 +5,8 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,6 +79,31 @@ def test_a_nested_column_is_refused_unless_ignored(media, writer, compression):
     assert rows_of(read_body(body, media, learning(ignore=frozenset({"tags"})))) == [{"a": 2}]
     with pytest.raises(InvalidInput, match=r"'tags'.*ignore="):
         read_body(body, media, LEARN)
+
+
+def test_a_repeated_text_counts_in_every_row(monkeypatch):
+    frame = pl.DataFrame({"c": ["u" * 1000] * 100, "y": range(100)})
+    monkeypatch.setattr(columnar, "_UNPACKED_BYTES", 50_000)
+    with pytest.raises(TooLarge, match="unpacks"):
+        read_body(written(frame, "write_parquet", "zstd"), BINARY[0][0], LEARN)
+
+
+@pytest.mark.parametrize("media", ["application/json", "application/x-ndjson"])
+def test_json_is_sized_before_it_is_parsed(monkeypatch, media):
+    monkeypatch.setattr(limits, "TABLE_CELLS", 1_000_000)
+    with pytest.raises(TooLarge, match="1,000,000 values"):
+        read_body(b"[" + b"{}," * 200_000, media, PREDICT)
+
+
+def test_parquet_timestamps():
+    def read(ticks):
+        file = io.BytesIO()
+        pq.write_table(pa.table({"t": ticks}), file)
+        return rows_of(read_body(file.getvalue(), BINARY[0][0], PREDICT))
+
+    assert read(pa.array([0], pa.timestamp("ns", "+05:30"))) == [{"t": 0, "t offset": 5.5 / 24}]
+    with pytest.raises(InvalidInput, match=r"Row 2, 't'.*time unit"):
+        read(pa.array([0, 2**62], pa.timestamp("ms", "Europe/Oslo")))
 
 
 def test_one_object_is_single_whatever_curl_calls_it():

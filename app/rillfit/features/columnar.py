@@ -7,12 +7,14 @@ import struct
 
 import polars as pl
 import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
+import pyarrow.compute as pc  # type: ignore[import-untyped, unused-ignore]
 import pyarrow.parquet as pq  # type: ignore[import-untyped, unused-ignore]
 
 from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.features.arrow_size import FILE_MARK, batch_sizes
 from rillfit.features.assembly import require_size
+from rillfit.features.values import shown
 
 _UNPACKED_BYTES = 16 * limits.TABLE_CELLS
 _DAMAGE = (
@@ -33,12 +35,13 @@ def columnar_frame(body: bytes) -> tuple[list[str], pl.DataFrame]:
     try:
         table = _parquet_table(body) if body.startswith(b"PAR1") else _arrow_table(body)
         table.validate(full=True)
-        numbered = table.rename_columns([str(index) for index in range(table.num_columns)])
-        return table.column_names, pl.DataFrame(numbered)
+        _require_unpacked_size(sum(map(_spelled_out_bytes, table.columns)))
+        columns = {str(index): _portable(column) for index, column in enumerate(table.columns)}
+        return table.column_names, pl.DataFrame(pa.table(columns))
     except _DAMAGE as error:
         raise InvalidInput(
-            "The body is not a whole Parquet or Arrow file. Write it again, and send it as it is"
-            " (with curl, use --data-binary)."
+            f"The body is not a whole Parquet or Arrow file of plain types: {shown(str(error))}."
+            " Write it again, and send it as it is (with curl, use --data-binary)."
         ) from error
 
 
@@ -68,6 +71,23 @@ def _arrow_table(body: bytes) -> pa.Table:
     require_size(sum(rows for rows, _ in sizes), len(reader.schema))
     _require_unpacked_size(sum(size for _, size in sizes))
     return reader.read_all()
+
+
+def _portable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars knows no time zone like +05:30, so such timestamps go as text."""
+    zone = getattr(column.type, "tz", None) or ""
+    return column.cast(pa.string()) if zone.startswith(("+", "-")) else column
+
+
+def _spelled_out_bytes(column: pa.ChunkedArray) -> int:
+    """The size of a dictionary column once every row has its own text."""
+    if not pa.types.is_dictionary(column.type) or pa.types.is_primitive(column.type.value_type):
+        return 0
+    lengths = (
+        pc.binary_length(chunk.dictionary.cast(pa.large_binary())).take(chunk.indices)
+        for chunk in column.chunks
+    )
+    return sum(pc.sum(chunk).as_py() or 0 for chunk in lengths)
 
 
 def _require_unpacked_size(size: int) -> None:

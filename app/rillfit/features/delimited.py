@@ -11,7 +11,6 @@ from functools import partial
 from itertools import islice
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from rillfit.errors import InvalidInput
@@ -19,6 +18,7 @@ from rillfit.features import labels
 from rillfit.features.assembly import no_rows, require_size
 from rillfit.features.block import Kind
 from rillfit.features.columns import DECIMAL_MARKS
+from rillfit.features.documents import occurrences
 from rillfit.features.preamble import Preamble, is_blank, read_preamble
 from rillfit.features.reading import UNSURE, Batch, Reading
 from rillfit.features.tables import gaps, needs_spelling, table_batch
@@ -28,7 +28,6 @@ from rillfit.features.values import Form, read_value, required_sides, shown, tid
 _CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
 _NUMBER_LINES = re.compile(r"(?:[-+]?\d*+\.?\d*+(?:[eE][-+]?\d++)?(?:\n|$))*+", re.ASCII)
 _FRACTION = re.compile(r"\.0*[1-9]")
-_LONE_RETURN = re.compile(r"\r(?!\n)")
 
 
 def delimited_batch(body: bytes, charset: str | None, reading: Reading) -> Batch:
@@ -127,10 +126,11 @@ def _schema(preamble: Preamble, reading: Reading) -> pl.Schema:
 def _regular_frame(body: bytes, preamble: Preamble, schema: pl.Schema) -> pl.DataFrame | None:
     """The table as Polars reads it, or None if rows may be ragged, blank or oddly quoted."""
     separator, head = preamble.separator, "".join(preamble.lines)
-    quoted = b'"' in body
-    if _LONE_RETURN.search(head) or (quoted and f'{separator} "'.encode() in body):
+    if _is_irregular(body, separator):
         return None
-    require_size(_count(body, "\n") - len(preamble.lines), len(schema))
+    if body.endswith((b"\n\n", b"\n\r\n")):
+        body = body.rstrip(b"\r\n")
+    require_size(occurrences(body, "\n") - len(preamble.lines), len(schema))
     try:
         frame = _frame(body, separator, len(preamble.lines), schema)
     except pl.exceptions.PolarsError:
@@ -139,15 +139,16 @@ def _regular_frame(body: bytes, preamble: Preamble, schema: pl.Schema) -> pl.Dat
     if frame.height and not gaps(frame[:, -1]).any():
         return frame
     expected = head.count(separator) + frame.height * (frame.width - 1)
-    if quoted or not frame.height or _count(body, separator) != expected:
+    if b'"' in body or not frame.height or occurrences(body, separator) != expected:
         return None
     return None if pl.select(pl.all_horizontal(map(gaps, frame))).to_series().any() else frame
 
 
-def _count(body: bytes, character: str) -> int:
-    data, step = np.frombuffer(body, np.uint8), 1 << 18
-    runs = (data[start : start + step] for start in range(0, len(data), step))
-    return sum(int(np.count_nonzero(run == ord(character))) for run in runs)
+def _is_irregular(body: bytes, separator: str) -> bool:
+    """Whether a line ends in a lone return, or a quote follows a space: Polars reads neither."""
+    if b"\r" in body and occurrences(body, "\r") > occurrences(body, "\r\n"):
+        return True
+    return b'"' in body and any(occurrences(body, f'{mark} "') for mark in (separator, "\n", " "))
 
 
 def _tidied_frame(text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema) -> pl.DataFrame:
@@ -157,7 +158,7 @@ def _tidied_frame(text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema)
     lines = islice(text, len(preamble.lines), None)
     reader = csv.reader(lines, delimiter=preamble.separator, skipinitialspace=True, strict=True)
     tidied = io.BytesIO()
-    writer = csv.writer(codecs.getwriter("utf-8")(tidied))
+    writer = csv.writer(io.TextIOWrapper(tidied, "utf-8", newline="", write_through=True))
     row = 0
     try:
         for fields in reader:

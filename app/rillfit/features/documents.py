@@ -3,12 +3,16 @@
 import codecs
 import io
 import re
+from functools import reduce
 
+import numpy as np
 import pydantic_core
 
-from rillfit.errors import InvalidInput
+from rillfit import limits
+from rillfit.errors import InvalidInput, TooLarge
 
 _PIECE_BYTES = 1 << 19  # other threads wait while a piece is parsed
+_CELLS_A_CONTAINER = 8  # an object or a list takes the memory of several values
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
 _ARRAY = re.compile(rb"\s*\[")
 _TABLE = re.compile(rb"PAR1|ARROW1|\xff\xff\xff\xff|\s*+[^\s{\[].{0,1000}?[,;\t]", re.DOTALL)
@@ -18,9 +22,11 @@ _LINES = re.compile(rb"\s*+\{[^\n]*\}\s*\n\s*\{")
 def parse_json(body: bytes) -> object:
     """Parse JSON, in which NaN and Infinity may stand."""
     body = body.removeprefix(codecs.BOM_UTF8)
-    try:
-        if len(body) > _PIECE_BYTES and (records := _array_in_pieces(body)):
+    if len(body) > _PIECE_BYTES:
+        _require_few_values(body)
+        if records := _array_in_pieces(body):
             return records
+    try:
         return pydantic_core.from_json(body)
     except ValueError as error:
         if not body.strip():
@@ -29,6 +35,7 @@ def parse_json(body: bytes) -> object:
 
 
 def parse_json_lines(body: bytes) -> list[object]:
+    _require_few_values(body)
     records: list[object] = []
     for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):
         try:
@@ -40,6 +47,26 @@ def parse_json_lines(body: bytes) -> list[object]:
                 f"Row {len(records) + 1} is not valid JSON: {problem}. Put one object on each line."
             ) from error
     return records
+
+
+def occurrences(body: bytes, text: str) -> int:
+    """Count ASCII text faster than `bytes.count`, and without making other threads wait."""
+    data, total = np.frombuffer(body, np.uint8), 0
+    end = len(data) - len(text) + 1
+    for start in range(0, end, _PIECE_BYTES):
+        stop = min(start + _PIECE_BYTES, end)
+        matches = (data[start + at : stop + at] == ord(mark) for at, mark in enumerate(text))
+        total += int(np.count_nonzero(reduce(np.logical_and, matches)))
+    return total
+
+
+def _require_few_values(body: bytes) -> None:
+    containers = occurrences(body, "{") + occurrences(body, "[")
+    if occurrences(body, ",") + _CELLS_A_CONTAINER * containers > limits.TABLE_CELLS:
+        raise TooLarge(
+            f"The JSON has more than {limits.TABLE_CELLS:,} values, where an object or a list"
+            f" counts as {_CELLS_A_CONTAINER}. Send it in parts, as `rillfit feed` does."
+        )
 
 
 def _array_in_pieces(body: bytes) -> list[object] | None:

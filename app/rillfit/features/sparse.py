@@ -22,7 +22,7 @@ _ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
 def sparse_batch(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Batch:
     names, slots, raw, starts = _entries(xs)
     passed = passed_over(reading)
-    if not _are_tidy(names) or not passed.isdisjoint(names):
+    if not _are_tidy(names) or (passed and not passed.isdisjoint(names)):
         names, slots, raw, starts = _entries([_tidied(x, passed) for x in xs])
     require_size(1, len(names))
     values = _plain_values(raw, reading)

@@ -18,7 +18,8 @@ from rillfit.features.reading import Batch, Reading
 from rillfit.features.values import MISSING_WORDS, feature_name, shown, tidy
 
 _FEW_ROWS = 500  # below this, finding the distinct values costs more than it saves
-_DAY_MICROSECONDS = 86_400_000_000
+_TICKS_A_DAY = {"day": 1.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+_FARTHEST_DAY = 2_932_897  # the end of the year 9999
 _INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")  # as pandas writes its row index
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)\W*", re.IGNORECASE)
 
@@ -133,12 +134,10 @@ def _column(
             f"The column {shown(name)} holds {dtype.base_type()} values. Convert it to numbers,"
             " dates or text, or list it in ignore=."
         )
-    if (
-        dtype in (pl.Date, pl.Datetime)
-        and kind is not Kind.CATEGORY
-        and not is_label(name, reading)
-    ):
-        return _moments(series, kind)
+    if dtype in (pl.Date, pl.Datetime):
+        _require_calendar_range(name, series, rows)
+        if kind is not Kind.CATEGORY and not is_label(name, reading):
+            return _moments(series, kind)
     if (dtype.is_numeric() or dtype == pl.Boolean) and not needs_spelling(kind, reading):
         return _numbers(name, series.cast(pl.Float64), rows, kind, reading)
     series = series.cast(pl.String)
@@ -164,14 +163,24 @@ def _numbers(
     return Column(None if np.isnan(largest) else kind or Kind.NUMBER, values)
 
 
+def _require_calendar_range(name: str, series: pl.Series, rows: Sequence[int]) -> None:
+    ticks_a_day = _TICKS_A_DAY[getattr(series.dtype, "time_unit", "day")]
+    far = np.abs(series.to_physical().to_numpy() / ticks_a_day) > _FARTHEST_DAY
+    if far.any():
+        raise InvalidInput(
+            f"Row {rows[int(far.argmax())]}, {shown(name)}: the date is millennia away."
+            " Check the column's time unit."
+        )
+
+
 def _moments(series: pl.Series, kind: Kind | None) -> Column:
-    values = series.dt.epoch("us").to_numpy() / _DAY_MICROSECONDS
+    values = series.dt.epoch("us").to_numpy() / _TICKS_A_DAY["us"]
     if series.null_count() == len(series):
         return Column(None, values)
     if kind is Kind.NUMBER or not getattr(series.dtype, "time_zone", None):
         return Column(Kind.DATE if kind is None else kind, values)
     shift = (series.dt.base_utc_offset() + series.dt.dst_offset()).dt.total_microseconds()
-    offsets = shift.fill_null(0).to_numpy() / _DAY_MICROSECONDS
+    offsets = shift.fill_null(0).to_numpy() / _TICKS_A_DAY["us"]
     return Column(Kind.DATE, values, offsets=offsets if offsets.any() else None)
 
 

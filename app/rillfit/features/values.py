@@ -95,7 +95,7 @@ def required_sides(values: Iterable[Value]) -> set[int]:
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def text_fault(text: str) -> str | None:
