@@ -111,12 +111,14 @@ def test_free_columns_escape_the_penalty(method):
 
 
 @both
-def test_a_chosen_alpha_is_for_standardised_columns(method):
+def test_a_chosen_alpha_selects_on_standardised_columns(method):
     x, y, _ = problem(60)
     x *= np.logspace(-8, 8, 8)
     chosen = fit(method, x, y, alpha=None)
     given = fit(method, x / x.std(axis=0), y, alpha=chosen.alpha)
-    np.testing.assert_allclose(chosen.weights[1:] * x.std(axis=0), given.weights[1:], atol=1e-9)
+    kept = given.weights[1:] != 0
+    expected = given if method is ridge else fit(ridge, x / x.std(axis=0) * kept, y, alpha=0.0)
+    np.testing.assert_allclose(chosen.weights[1:] * x.std(axis=0), expected.weights[1:], atol=1e-9)
     np.testing.assert_allclose(chosen.penalties[1:], given.penalties[1:] * x.var(axis=0))
     scores = {step["alpha"]: step["score"] for step in chosen.path}
     assert scores[chosen.alpha] == min(scores.values())

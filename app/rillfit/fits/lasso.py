@@ -31,7 +31,8 @@ def lasso(
 ) -> PenalisedFit:
     """Minimise half the mean squared error + alpha·(l1_ratio·|w|₁ + (1 − l1_ratio)·|w|²/2).
 
-    An alpha that is chosen here applies to columns of unit variance.
+    An alpha that is chosen here applies to columns of unit variance, and its L1 part only
+    selects: the weights of the selected columns are not shrunk by it.
     """
     check_alpha(alpha)
     if not 0 <= l1_ratio <= 1:
@@ -41,10 +42,11 @@ def lasso(
     problem = Problem(factor, intercept, penalised)
     if alpha is None:
         units = np.full(len(problem.lengths), math.sqrt(total_weight))
-        net = _Net(problem, l1_ratio * units, (1 - l1_ratio) * np.ones_like(units))
-        scaled, alpha, path = _choose(net, problem.spare_samples(samples))
-        penalties = problem.spread(alpha * (1 - l1_ratio) * problem.lengths**2)
-        return PenalisedFit(problem.weights(scaled), alpha, penalties, path)
+        target_length = np.linalg.norm(problem.y) or 1.0
+        net = _Net(problem, l1_ratio * units, (1 - l1_ratio) * units / target_length)
+        support, alpha, path = _choose(net, problem.spare_samples(samples))
+        penalties = problem.spread(alpha * net.l2 * problem.lengths**2)
+        return PenalisedFit(problem.weights(net.refit(support, alpha)), alpha, penalties, path)
     l1, l2 = total_weight * l1_ratio, total_weight * (1 - l1_ratio)
     if alpha * l1 == 0:
         scaled = problem.solve(alpha * l2)
@@ -81,9 +83,15 @@ class _Net:
                 pass
         raise Conflict("The lasso did not converge. Give a larger alpha, or use ridge.")
 
+    def refit(self, support: Indices, alpha: float) -> Floats:
+        """The minimum on these columns with no L1 part."""
+        weights = np.zeros(len(self.moments))
+        weights[support] = self._divide(support, alpha * self.l2[support], self.moments[support])
+        return weights
+
     def refit_error(self, support: Indices) -> float:
         """The share of the target's squares that least squares on these columns leaves."""
-        explained = self.moments[support] @ self._divide(support, 0.0, self.moments[support])
+        explained = self.moments @ self.refit(support, 0.0)
         return max(1 - float(explained) / self.total, 100 * JITTER) if support.size else 1.0
 
     def _descend(self, weights: Floats, alpha: float, sweeps: int) -> bool:
@@ -106,28 +114,27 @@ class _Net:
         weights[support[overshoot.argmax()]] = 0.0
         return False
 
-    def _divide(self, support: Indices, l2: Floats | float, vector: Floats) -> Floats:
+    def _divide(self, support: Indices, l2: Floats, vector: Floats) -> Floats:
         block = self.gram[support][:, support]
         block.flat[:: len(block) + 1] += l2 + JITTER
         root = linalg.cho_factor(block.T, overwrite_a=True, check_finite=False)
         return np.asarray(linalg.cho_solve(root, vector, check_finite=False))
 
 
-def _choose(net: _Net, spare: float) -> tuple[Floats, float, Path]:
+def _choose(net: _Net, spare: float) -> tuple[Indices, float, Path]:
     """Walk down the path, scoring each support by the extended BIC of least squares on it.
 
-    Scoring the shrunken weights would let noise columns in, only to lessen the shrinkage.
     Of the alphas that give the best support, the smallest wins.
     """
     width = len(net.moments)
     weights = np.zeros(width)
+    best, best_alpha, best_score = np.flatnonzero(weights), 0.0, math.inf
     if not net.alphas[0]:
-        return weights, 0.0, []
+        return best, best_alpha, []
     most = width if width < spare - 1 else spare / 2
     least_error = net.refit_error(np.arange(width))
     errors: dict[bytes, float] = {}
     path: Path = []
-    best, best_alpha, best_score = weights, 0.0, math.inf
     for alpha in net.alphas.tolist():
         net.move(weights, alpha)
         support = np.flatnonzero(weights)
@@ -139,7 +146,7 @@ def _choose(net: _Net, spare: float) -> tuple[Floats, float, Path]:
         score = _extended_bic(errors[key], size, width, spare)
         path.append({"alpha": alpha, "score": score, "non_zeros": size})
         if score <= best_score:
-            best, best_alpha, best_score = weights.copy(), alpha, score
+            best, best_alpha, best_score = support, alpha, score
         elif spare * math.log(least_error) + size * math.log(spare) > best_score:
             break  # Not even the error of all columns would pay for this many.
     return best, best_alpha, path

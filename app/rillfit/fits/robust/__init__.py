@@ -1,0 +1,1 @@
+"""The parts of `rillfit.fits.ransac`."""
