@@ -27,7 +27,7 @@ class Sgd(msgspec.Struct):
     width: int
     state: Floats
     table: Floats
-    active: Floats
+    common: Floats
     ring: Floats
 
     @classmethod
@@ -48,10 +48,10 @@ class Sgd(msgspec.Struct):
             ridge=float(ridge),
             forgetting=-math.expm1(-math.log(2) / half_life) if half_life else 0.0,
             robust=robust,
-            width=int(intercept),
+            width=0,
             state=state,
             table=np.zeros((1, steps.TABLE_SIZE)),
-            active=np.zeros((1, steps.ACTIVE_SIZE)),
+            common=np.zeros(0),
             ring=widened(blank_ring(horizon), 1),
         )
 
@@ -64,22 +64,21 @@ class Sgd(msgspec.Struct):
         if width > len(self.table):
             capacity = max(width, len(self.table) * 5 // 4)
             self.table = np.pad(self.table, ((0, capacity - len(self.table)), (0, 0)))
-            self.active = np.pad(self.active, ((0, capacity - len(self.active)), (0, 0)))
             self.ring = widened(self.ring, capacity)
 
     def check(self, width: int) -> None:
-        capacity = max(len(self.table), width, 1)
+        capacity = max(self.table.size // steps.TABLE_SIZE, width, 1)
         require_shape(self.state, steps.STATE_SIZE)
         require_shape(self.table, capacity, steps.TABLE_SIZE)
-        require_shape(self.active, max(len(self.active), 1), steps.ACTIVE_SIZE)
-        require_shape(self.ring, len(self.ring), capacity)
+        require_shape(self.common, self.common.size)
+        require_shape(self.ring, self.ring.size // capacity, capacity)
         if self.width != width or not np.isfinite(self.state).all():
             raise ValueError("the learner's state does not fit its columns")
 
     def learn(self, design: Design, targets: Floats, weights: Floats) -> Learned:
-        out = np.empty((4, len(targets)))
-        steps.learn_rows(
-            self.state, self.table, self.active, self.ring, *design, targets, weights, out,
+        out = np.empty((5, len(targets)))
+        self.common = steps.learn_rows(
+            self.state, self.table, self.common, self.ring, *design, targets, weights, out,
             int(self.intercept), float(self.rate or 0), self.ridge, self.forgetting, self.robust,
         )  # fmt: skip
         predictions, unknown = out[steps.PREDICTION], out[steps.SPREAD]

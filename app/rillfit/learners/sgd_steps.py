@@ -10,6 +10,8 @@ side at different gains, and the model is their mixture, by recent error.
 
 import math
 
+import numpy as np
+
 from rillfit.arrays import Floats, Indices, Slots, inlined, kernel
 from rillfit.learners.horizon import sparse_dot
 
@@ -36,15 +38,15 @@ COUNT, MEAN, VARIANCE, LAST, PLACE, TABLE_SIZE = range(LEARNERS, LEARNERS + 6)
 COLUMN, VALUE, CENTRE, DIRECTION, PRECISION, NOVELTY, ACTIVE_SIZE = range(7)
 # `state`: a few numbers, then runs with one number for each learner.
 SEEN, ROWS, TOTAL_WEIGHT, SKIPPED, LISTED, ERROR_SIZE, STREAK = range(7)
-SHARE, LOSS, ERROR, STEP, STATE_SIZE = range(7, 7 + 5 * LEARNERS, LEARNERS)
-PREDICTION, AHEAD, SPREAD, WEIGHT = range(4)
+SHARE, LOSS, ERROR, STATE_SIZE = range(7, 7 + 4 * LEARNERS, LEARNERS)
+PREDICTION, AHEAD, SPREAD, WEIGHT, STEADY = range(5)
 
 
 @kernel
 def learn_rows(
     state: Floats,
     table: Floats,
-    active: Floats,
+    common: Floats,
     ring: Floats,
     starts: Indices,
     columns: Slots,
@@ -57,12 +59,18 @@ def learn_rows(
     ridge: float,
     forgetting: float,
     robust: bool,
-) -> None:
-    """`first` is the first column that is not the intercept; a `rate` of 0 means adaptive."""
+) -> Floats:
+    """Learn rows, and return the columns that are now common.
+
+    `first` is the first column that is not the intercept; a `rate` of 0 means adaptive.
+    """
+    active = _list_common(state, table, common, len(values))
+    # Chasing the newest rows helps one step ahead, and hurts far ahead.
     agility = 1.0 / max(len(ring), 1)
     for row in range(len(targets)):
         prediction = _predict(state, table, starts, columns, values, row)
         out[PREDICTION, row] = prediction if state[ROWS] else math.nan
+        out[STEADY, row] = state[ERROR]
         out[SPREAD, row] = math.nan
         out[WEIGHT, row] = 0.0
         if weights[row] > 0.0:
@@ -93,6 +101,10 @@ def learn_rows(
             for column in range(len(past)):
                 past[column] = _mixed(state, table, column)
         state[SEEN] += 1.0
+    common = np.empty(int(state[LISTED]))
+    for place in range(len(common)):
+        common[place] = active[place, COLUMN]
+    return common
 
 
 @kernel
@@ -130,13 +142,13 @@ def _predict(
 
 
 @inlined
-def _listed(state: Floats, active: Floats) -> int:
-    return min(max(int(state[LISTED]), 0), len(active))
-
-
-@inlined
-def _column(table: Floats, active: Floats, place: int) -> int:
-    return min(max(int(active[place, COLUMN]), 0), len(table) - 1)
+def _list_common(state: Floats, table: Floats, common: Floats, entries: int) -> Floats:
+    active = np.empty((min(len(common) + entries, len(table)) + 1, ACTIVE_SIZE))
+    state[LISTED] = min(len(common), len(active))
+    for place in range(int(state[LISTED])):
+        active[place, COLUMN] = min(max(int(common[place]), 0), len(table) - 1)
+        active[place, VALUE] = 0.0
+    return active
 
 
 @inlined
@@ -151,7 +163,7 @@ def _list_columns(
     first: int,
 ) -> None:
     """Add the row's non-zeros to the common columns, which are listed already as zeros."""
-    listed = _listed(state, active)
+    listed = int(state[LISTED])
     for entry in range(starts[row] + first, starts[row + 1]):
         if values[entry] != 0.0:
             place = int(table[columns[entry], PLACE]) - 1
@@ -166,8 +178,8 @@ def _list_columns(
 def _keep_common(state: Floats, table: Floats, active: Floats, centring: bool) -> None:
     """Columns in over half of all rows stay listed: a centred column moves even when absent."""
     kept = 0
-    for place in range(_listed(state, active)):
-        column = _column(table, active, place)
+    for place in range(int(state[LISTED])):
+        column = int(active[place, COLUMN])
         table[column, PLACE] = 0.0
         if centring and 2.0 * table[column, COUNT] > state[ROWS]:
             active[kept, COLUMN], active[kept, VALUE] = column, 0.0
@@ -183,8 +195,8 @@ def _standardise(state: Floats, table: Floats, active: Floats, first: int) -> tu
     Returns the smallest count among the columns, and the largest squared standard score.
     """
     newest, farthest, per_row = state[ROWS], 0.0, 1.0 / max(state[ROWS], 1.0)
-    for place in range(_listed(state, active)):
-        column, value = _column(table, active, place), active[place, VALUE]
+    for place in range(int(state[LISTED])):
+        column, value = int(active[place, COLUMN]), active[place, VALUE]
         count, mean = table[column, COUNT], table[column, MEAN]
         centre, variance = 0.0, table[column, VARIANCE] + mean * mean
         if table[column, PLACE]:
@@ -230,8 +242,8 @@ def _plain_step(
         return
     table[0, 0] += first * step
     penalty = rate * ridge
-    for place in range(_listed(state, active)):
-        column = _column(table, active, place)
+    for place in range(int(state[LISTED])):
+        column = int(active[place, COLUMN])
         table[column, 0] += step * active[place, VALUE]
         table[column, 0] /= 1.0 + penalty * active[place, NOVELTY]
 
@@ -248,9 +260,9 @@ def _adaptive_step(
     agility: float,
 ) -> None:
     """A column pays 1/count of the ridge penalty each time that it moves."""
-    norm, novel_norm, longest = float(first), first * max(1.0 / state[ROWS], forgetting), 1.0
-    own_novelty = novel_norm
-    for place in range(_listed(state, active)):
+    intercept_novelty = first * max(1.0 / state[ROWS], forgetting)
+    norm, novel_norm, longest = float(first), intercept_novelty, 1.0
+    for place in range(int(state[LISTED])):
         active[place, NOVELTY] = max(active[place, NOVELTY], forgetting)
         square = active[place, DIRECTION] * (active[place, VALUE] - active[place, CENTRE])
         norm += square
@@ -259,16 +271,17 @@ def _adaptive_step(
     penalty = ridge * state[ROWS] / state[TOTAL_WEIGHT]
     # The first row has only the intercept to explain it, and must leave no trace of an offset.
     slack = 1.0 / weight if state[ROWS] > 1.0 or not first else 0.0
+    skipped = False
     for k in range(LEARNERS):
         floor = agility * FLOORS[k]
         damping = 1.0 / (slack + floor * norm + DECAYING[k] * novel_norm)
         step = damping * state[ERROR + k]
         if not abs(step) * longest < LARGEST_STEP:
-            state[SKIPPED] += 1.0
+            skipped = True
             continue
-        offset = step * (floor + DECAYING[k] * own_novelty)
-        for place in range(_listed(state, active)):
-            column, novelty = _column(table, active, place), active[place, NOVELTY]
+        offset = step * (floor + DECAYING[k] * intercept_novelty)
+        for place in range(int(state[LISTED])):
+            column, novelty = int(active[place, COLUMN]), active[place, NOVELTY]
             gain = floor + DECAYING[k] * novelty
             change = gain * step * active[place, DIRECTION]
             if ridge:
@@ -277,6 +290,7 @@ def _adaptive_step(
             table[column, k] += change
             offset -= change * active[place, CENTRE]
         table[0, k] += first * offset
+    state[SKIPPED] += skipped
 
 
 @inlined
@@ -307,9 +321,9 @@ def _follow_errors(state: Floats, error: float) -> None:
 @inlined
 def _count_values(state: Floats, table: Floats, active: Floats, wary: bool) -> None:
     """Wary statistics clip new values, and at first forget quickly, to shed early outliers."""
-    for place in range(_listed(state, active)):
+    for place in range(int(state[LISTED])):
         if active[place, VALUE] != 0.0:
-            column = _column(table, active, place)
+            column = int(active[place, COLUMN])
             table[column, COUNT] += 1.0
             rate = 1.0 / table[column, COUNT]
             deviation = active[place, VALUE] - table[column, MEAN]

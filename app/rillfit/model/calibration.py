@@ -26,8 +26,8 @@ DISTRUST_BEYOND = 3.3
 TRUST_WITHIN = 1.2
 
 # The state: a few numbers, then runs with one number for each level.
-ERRORS, SIZE, PEAK, CORRECTED, MISS_VARIANCE, JUDGED = range(6)
-QUANTILE, DEBT, STUDENT_EXCESS, COVERED, STATE_SIZE = range(6, 6 + 5 * COUNT, COUNT)
+ERRORS, SIZE, PEAK, PREVIOUS, CORRECTED, MISS_VARIANCE, JUDGED = range(7)
+QUANTILE, DEBT, STUDENT_EXCESS, COVERED, STATE_SIZE = range(7, 7 + 5 * COUNT, COUNT)
 
 _MISS_RATES = 1 - np.array(LEVELS)
 _MISS_SDS = np.sqrt(_MISS_RATES * (1 - _MISS_RATES))
@@ -76,8 +76,10 @@ def student(dof: float, level: int) -> float:
 def follow_size(state: Floats, error: float) -> None:
     """A running mean that shrugs off one outlier, yet soon follows a run of any size."""
     state[ERRORS] += 1.0
-    if state[SIZE] > 0.0 and state[ERRORS] > FEWEST_ERRORS:
-        error = min(error, 4.0 * max(state[SIZE], state[PEAK]))
+    ceiling = 4.0 * max(state[SIZE], state[PEAK], state[PREVIOUS])
+    state[PREVIOUS] = error
+    if state[ERRORS] > FEWEST_ERRORS:
+        error = min(error, ceiling)
     state[PEAK] = max(error, 0.9 * state[PEAK])
     rate = max(2.0 / (state[ERRORS] + 1.0), 1.0 / SIZE_MEMORY)
     state[SIZE] = min(state[SIZE] + rate * (error - state[SIZE]), 4.0 * state[PEAK])

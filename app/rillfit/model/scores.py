@@ -111,8 +111,13 @@ class Scores(msgspec.Struct):
         spreads: Floats,
         dofs: Floats,
         trust: Floats,
+        steady: Floats | None = None,
     ) -> None:
-        """Score consecutive samples. A row with trust 0 is left out of the intervals."""
+        """Score consecutive samples. A row with trust 0 is left out of the intervals.
+
+        A quick learner hides a change by adapting to it, so drift is sought in the errors of
+        `steady`, the predictions of a slow one, if there are any.
+        """
         self.offered += len(targets)
         if len(self.latest) < tally.LATEST_ROWS and len(self.latest) < self.offered:
             rows, buckets = self._capacities()
@@ -121,6 +126,7 @@ class Scores(msgspec.Struct):
         tally.record_rows(
             self.totals, self.past, self.latest, self.history, self.widths, self.changes,
             self.modelled, first_number, targets, predictions, spreads, dofs, trust,
+            predictions if steady is None else steady,
         )  # fmt: skip
 
     def half_widths(self, spreads: Floats, dof: float, level: float) -> Floats:
@@ -198,7 +204,7 @@ class Scores(msgspec.Struct):
 
     def _recent(self) -> Recent:
         rows, errors = self._recent_errors()
-        n, squared = len(rows), errors @ errors
+        n, squared = len(rows), float(errors @ errors)
         deviations = rows[:, tally.ACTUAL] - rows[:1, tally.ACTUAL]
         deviations -= deviations.sum() / max(n, 1)
         half_widths = rows[:, tally.HALF_WIDTH]
@@ -207,7 +213,7 @@ class Scores(msgspec.Struct):
             n=n,
             mae=_ratio(np.abs(errors).sum(), n),
             rmse=_root_mean(squared, n),
-            r2=_r2(squared, deviations @ deviations),
+            r2=_r2(squared, float(deviations @ deviations)),
             coverage=_ratio((np.abs(errors) <= half_widths)[judged].sum(), judged.sum()),
         )
 

@@ -2,7 +2,9 @@
 
 import math
 
-from rillfit.arrays import Floats, inlined, kernel
+import numba
+
+from rillfit.arrays import Floats, inlined
 from rillfit.model import calibration, drift
 from rillfit.model.calibration import COUNT, HEADLINE
 
@@ -11,6 +13,8 @@ HISTORY_BUCKETS = 80
 ABSURD = 1e100
 ROUND_OFF = 1e-15
 TINY = 1e-100
+# A fit that has been exact so far gives a spread of nothing.
+MOST_SPREADS = 100.0
 
 # `totals`. Targets are summed as differences from the first, which keeps their digits.
 SEEN, ORIGIN, SUM, SCORED, MEAN, VARIATION, SQUARED, MEAN_SQUARED, LAST_SQUARED = range(9)
@@ -18,13 +22,16 @@ BUCKET, BUCKET_ROWS, MERGES, TOTALS_SIZE = range(9, 13)
 # A row of `past`: what was known after a sample, to be judged `horizon` samples later.
 PAST_TARGET, PAST_MEAN, PAST_WIDTHS = range(3)
 PAST_SIZE = PAST_WIDTHS + COUNT
-# A row of `latest` and a bucket of `history` begin alike.
+# A row of `latest` and a bucket of `history` begin alike. A rejected row's HALF_WIDTH is negated.
 NUMBER, MEAN_ERROR, LAST_ERROR = range(3)
 ACTUAL, PREDICTION, HALF_WIDTH, LATEST_SIZE = range(3, 7)
 ERROR, JUDGED, COVERED, HISTORY_SIZE = range(3, 7)
 
+# The loop allocates nothing, and is four times as fast without reference counts.
+uncounted = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
-@kernel
+
+@uncounted  # type: ignore[untyped-decorator]
 def record_rows(
     totals: Floats,
     past: Floats,
@@ -39,7 +46,9 @@ def record_rows(
     spreads: Floats,
     dofs: Floats,
     trust: Floats,
+    steady: Floats,
 ) -> None:
+    """`then` is the row of `past` from a horizon ago; `slot` is the row of `latest` to fill."""
     then, slot = int(totals[SEEN]) % len(past), int(totals[SEEN]) % len(latest)
     # Feedback comes `horizon` rows late, so a quick pace would overshoot.
     pace = min(1.0, 30.0 / len(past))
@@ -67,7 +76,8 @@ def record_rows(
                     unit = 1.0 / max(spread, TINY)
                     if judged:
                         _judge(widths, past, then, abs(error) * unit, dofs[row], modelled, pace)
-                    calibration.follow_size(widths, max(abs(error), resolution) * unit)
+                    size = max(abs(error), resolution) * unit
+                    calibration.follow_size(widths, min(size, MOST_SPREADS) if modelled else size)
             _add_to_totals(totals, target, error, mean_error, last_error)
             bucket = _open_bucket(totals, history)
             history[bucket, NUMBER] = number
@@ -76,7 +86,9 @@ def record_rows(
             history[bucket, LAST_ERROR] += last_error
             history[bucket, JUDGED] += judged
             history[bucket, COVERED] += judged and abs(error) <= half_width
-            if drift.add_error(changes, error, 100.0 * resolution):
+            watched = target - steady[row] if abs(steady[row]) <= ABSURD else error
+            pull = min(4.0 / totals[SCORED], 0.1) * trust[row]
+            if drift.add_error(changes, watched, 100.0 * resolution, pull):
                 drift.end_block(changes, number)
             if trust[row] == 0.0:
                 half_width = -half_width

@@ -1,0 +1,21 @@
+"""Feeding `Scores` without a model."""
+
+import numpy as np
+
+from rillfit.model.scores import Scores
+
+
+def record(scores, targets, predictions, spreads=np.nan, dofs=np.nan, *, first=1, trust=1):
+    columns = targets, predictions, spreads, dofs, trust
+    scores.record(first, *(np.full(len(targets), column, float) for column in columns))
+
+
+def scored(targets, predictions, horizon=1):
+    scores = Scores.blank(horizon, modelled=False)
+    record(scores, targets, predictions)
+    return scores
+
+
+def running_mean(targets):
+    """Least squares with only an intercept: its predictions, made before each target."""
+    return np.r_[np.nan, np.cumsum(targets)[:-1] / np.arange(1, len(targets))]
