@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from rillfit.arrays import Floats, Mask
+from rillfit.arrays import Floats, Indices, Mask
 from rillfit.errors import Conflict, InvalidInput
 
 MAX_LINES = 10
@@ -60,16 +60,26 @@ def hough(
             "Hough needs at least 3 samples, at two or more values of the feature. Observe more."
         )
     rows = np.random.default_rng(0).permutation(len(x))[:VOTING_ROWS]
-    x_origin, y_origin = np.median(x[rows]), np.median(y[rows])
-    least_noise = 1e-9 * _spread(y[rows] - y_origin) + 1e-14 * abs(y_origin)
-    x, y = x - x_origin, y - y_origin
-    found = []
-    for band in _search(x[rows], y[rows], least_noise, lines, bins or BINS):
-        voters = _refine(band, x, y, least_noise, steps=3).distances(x, y)[0] <= BAND
-        slopes, heights = _least_squares(x, y, (weights * voters)[None])
-        intercept = float(y_origin + heights.item() - slopes.item() * x_origin)
-        found.append(Line(slopes.item(), intercept, int(voters.sum()), voters))
-    return sorted(found, key=lambda line: -line.votes)[: lines or USUAL_LINES]
+    (across, _), (up, least_noise) = _standardised(x, rows), _standardised(y, rows)
+    electorates = [
+        _refine(band, across, up, least_noise, steps=3).distances(across, up)[0] <= BAND
+        for band in _search(across[rows], up[rows], least_noise, lines, bins or BINS)
+    ]
+    found: list[Line] = []
+    for voters in sorted(electorates, key=np.count_nonzero, reverse=True):
+        votes = int(voters.sum())
+        if all(np.sum(voters & line.voters) < 0.8 * votes for line in found):
+            slopes, heights = _least_squares(x, y, (weights * voters)[None])
+            found.append(Line(slopes.item(), heights.item(), votes, voters))
+    return found[: lines or USUAL_LINES]
+
+
+def _standardised(values: Floats, rows: Indices) -> tuple[Floats, float]:
+    """Values in median deviations, bounded so that no slope overflows, and their round-off."""
+    origin = float(np.median(values[rows]))
+    unit = _spread(values[rows] - origin)
+    scaled = ((values - origin) / unit).clip(-1e15, 1e15).round(15)
+    return scaled, 1e-9 + 1e-14 * abs(origin) / unit
 
 
 def _search(x: Floats, y: Floats, least_noise: float, lines: int | None, bins: int) -> list[_Bands]:
@@ -78,7 +88,10 @@ def _search(x: Floats, y: Floats, least_noise: float, lines: int | None, bins: i
     free = np.ones(len(x), dtype=bool)
     thickest = math.inf
     while len(found) < max(lines or 0, USUAL_LINES) + 1 and free.sum() >= 3:
-        bands = _refine(_peaks(x[free], y[free], bins), x[free], y[free], least_noise, steps=30)
+        bands = _peaks(x[free], y[free], bins)
+        for _ in range(3):  # Widening frees a band that has settled on a streak within a line.
+            bands = bands._replace(noises=2 * bands.noises)
+            bands = _refine(bands, x[free], y[free], least_noise, steps=10)
         distances, noises = bands.distances(x, y), bands.noises[:, 0]
         near = np.sum(distances[:, free] <= 2, axis=1)
         beside = np.sum((distances > 2) & (distances <= 10), axis=1)
@@ -121,7 +134,7 @@ def _peaks(x: Floats, y: Floats, bins: int) -> _Bands:
             stretch = y_unit / math.cos(angle)
             tilt = math.tan(angle) * y_unit / x_unit
             height = y_origin + ((cell + 1) * size - REACH) * stretch - tilt * x_origin
-            peaks.append((trend + tilt, height, size * stretch / 2))
+            peaks.append((trend + tilt, height, size * stretch / 4))
     return _Bands._make(np.array(peaks).T[:, :, None])
 
 
@@ -152,4 +165,4 @@ def _least_squares(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Float
 
 def _spread(deviations: Floats) -> float:
     sizes = np.abs(deviations[deviations != 0])
-    return float(np.median(sizes)) if sizes.size else 1.0
+    return max(float(np.median(sizes)), 1e-100) if sizes.size else 1.0

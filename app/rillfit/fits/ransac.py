@@ -18,6 +18,8 @@ MAX_TRIAL_WORK = 10**11  # trials × the cost of one
 CLASSIC_TRIALS = 10_000
 AUTOMATIC_TRIALS = 300
 SCALING_ROWS = 2_000
+# The search sees no value further out than this, so that none of its products overflows.
+FARTHEST = 1e18
 
 
 class RobustFit(NamedTuple):
@@ -76,7 +78,7 @@ class _Table:
         indicators: Mask,
         rng: np.random.Generator,
     ) -> None:
-        self._intercept = intercept
+        self._x, self._targets, self._intercept = x, targets, intercept
         self.rows = np.column_stack([x, targets])
         ordered = np.sort(subsets.sample(self.rows, SCALING_ROWS, rng), axis=0)
         self._origins = ordered[len(ordered) // 2] * intercept
@@ -85,10 +87,11 @@ class _Table:
         ties = np.count_nonzero(distances == 0, axis=0)
         middles = np.minimum((ties + len(ordered)) // 2, len(ordered) - 1)
         medians = distances[middles, np.arange(len(ties))]
-        self._scales = np.where(medians > 0, medians.clip(1 / limits.MAGNITUDE), 1.0)
+        scales = np.where(medians > 0, medians.clip(1e-100), 1.0)
         self.rows -= self._origins
-        self.rows /= self._scales
-        self.unit = float(self._scales[-1])
+        self.rows /= scales
+        self.rows.clip(-FARTHEST, FARTHEST, out=self.rows)
+        self.unit = float(scales[-1])
         self.sparse: Mask = indicators | (2 * ties[:-1] >= len(ordered) - 1)
         self.least_noise = _resolution(ordered[:, -1]) / self.unit
         self.rank = subsets.rank_of(subsets.sample(self.rows, SCALING_ROWS, rng))
@@ -98,11 +101,12 @@ class _Table:
         width = self.rows.shape[1]
         factor = np.zeros((width, width))
         for block in subsets.blocks(self.rows):
-            chosen = members[block]
-            part = self.rows[block].compress(chosen, axis=0)
-            part *= np.sqrt(weights[block].compress(chosen))[:, None]
+            chosen = np.flatnonzero(members[block]) + block.start
+            part = np.column_stack([self._x.take(chosen, axis=0), self._targets[chosen]])
+            part -= self._origins
+            part *= np.sqrt(weights[chosen])[:, None]
             factor = np.linalg.qr(np.concatenate([factor, part]), mode="r")
-        problem = Problem(factor * self._scales, self._intercept, np.arange(width - 1) >= self._intercept)
+        problem = Problem(factor, self._intercept, np.arange(width - 1) >= self._intercept)
         fitted = problem.weights(problem.solve(0.0))
         fitted[0] += self._origins[-1] - self._origins[:-1] @ fitted
         return fitted
@@ -126,8 +130,11 @@ def _weighted_verdict(judge: Judge, rows: Floats, weights: Floats) -> Verdict:
         return verdict
     logs = np.log(weights)
     plane = subsets.planes_of(subsets.grams(rows, verdict.inliers[None]))[0]
-    squares, kept = (rows @ plane)[verdict.inliers] ** 2, logs[verdict.inliers]
-    if squares @ np.exp(kept - kept.mean()) >= squares.sum():
+    errors = np.log(np.abs(rows @ plane)[verdict.inliers] + 1e-12)
+    kept = logs[verdict.inliers] - logs[verdict.inliers].mean()
+    # The slope of log error on log weight nears −1/2 for precisions, and is otherwise 0.
+    # It must be below −0.1 by a standard error.
+    if kept @ (errors - errors.mean()) >= -0.1 * (kept @ kept) - math.sqrt(kept @ kept):
         return verdict
     return judge.verdict(rows * np.exp((logs - np.median(logs)) / 2)[:, None])
 

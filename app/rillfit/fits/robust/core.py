@@ -19,9 +19,12 @@ KEPT_VARIANCE = special.chdtr(3, CUTOFF**2) / special.chdtr(1, CUTOFF**2)
 PRECISION = 1e-9
 CONCENTRATION_STEPS = 2
 SETTLING_STEPS = 12
-GAMMA=0.7
-LAMBDA=1.0
-CAP=2.0
+# A search tries a subset of the sets that exist: about this power of their number.
+SEARCHED = 0.6
+# A core that holds another tenth of the rows may be 5% noisier, and still be as good.
+SIZE_BONUS = 0.5
+REMOTE_SHARE = 0.01
+FEWEST_STRAYS = 3
 
 
 class Cores(NamedTuple):
@@ -42,18 +45,41 @@ class Cores(NamedTuple):
         return np.abs(self.residuals) / np.sqrt(variances.clip(1e-9) * self.noises[:, None] ** 2)
 
     def agreeing(self) -> tuple[Mask, Floats]:
-        """The rows within the cutoff. A remote row gets no more allowance than a usual one."""
-        deviations = self.deviations((CAP * (self.sizes / self.freedom - 1))[:, None])
+        """The rows in each band, and how many band widths out every row is.
+
+        A remote row gets little allowance for its leverage, and none if it may be a stray.
+        A plane through a tight cluster is thereby left with the cluster alone, a minority.
+        """
+        deviations = self.deviations((2 * (self.sizes / self.freedom - 1))[:, None])
         cutoffs = special.stdtrit(self.freedom, special.ndtr(CUTOFF))
-        return deviations <= cutoffs[:, None], deviations
+        widths = deviations / cutoffs[:, None]
+        remote = remote_among(self.leverages, self.members, self.sizes - self.freedom)
+        widths[strays(remote, widths, FEWEST_STRAYS)] += 1
+        return widths <= 1, widths
 
     def flattery(self) -> Floats:
         """By what factor picking the tightest of many sets may understate the noise."""
         count = self.members.shape[1]
         picks = np.minimum(count - self.sizes, self.sizes - self.freedom)
         log_sets = -np.log(count + 1) - special.betaln(count - picks + 1, picks + 1)
-        luck = np.exp(-np.minimum(GAMMA * log_sets, 600)) / 2
+        luck = np.exp(-np.minimum(SEARCHED * log_sets, 600)) / 2
         return np.asarray(np.sqrt(self.freedom / (2 * special.gammaincinv(self.freedom / 2, luck))))
+
+
+def remote_among(leverages: Floats, members: Mask, ranks: Floats | int) -> Mask:
+    """The rows further out than nearly every member would be, were the features normal."""
+    ordered = np.sort(np.where(members, leverages, np.inf))
+    medians = ordered[np.arange(len(ordered)), np.count_nonzero(members, axis=1) // 2]
+    ranks = np.maximum(ranks - 1, 1e-3)
+    ratios = (1 + special.chdtri(ranks, REMOTE_SHARE)) / (1 + special.chdtri(ranks, 0.5))
+    return np.asarray(leverages > (ratios * medians)[:, None])
+
+
+def strays(remote: Mask, widths: Floats, fewest: int) -> Mask:
+    """The remote rows, if so many lie beside a band that those in it may be there by luck."""
+    inside = np.count_nonzero(remote & (widths <= 1), axis=1)
+    beside = np.count_nonzero(remote & (widths <= 3), axis=1) - inside
+    return np.asarray(remote & (beside >= np.maximum(fewest, inside / 4))[:, None])
 
 
 def fit(rows: Floats, members: Mask, least_noise: float) -> Cores:
@@ -76,12 +102,12 @@ def tightest(rows: Floats, members: Mask, majority: int, least_noise: float) -> 
         members = subsets.lowest(np.abs(planes @ rows.T), majority)
     for _ in range(SETTLING_STEPS):
         cores = fit(rows, _distinct(members), least_noise)
-        members, deviations = cores.agreeing()
+        members, widths = cores.agreeing()
         minority = np.count_nonzero(members, axis=1) < majority
-        members[minority] = subsets.lowest(deviations[minority], majority)
+        members[minority] = subsets.lowest(widths[minority], majority)
         if np.array_equal(members, cores.members):
             break
-    costs = np.log(cores.noises * cores.flattery()) - LAMBDA*cores.sizes / len(rows)
+    costs = np.log(cores.noises * cores.flattery()) - SIZE_BONUS * cores.sizes / len(rows)
     best = int(np.lexsort((costs, minority))[0])
     return Cores._make(part[best : best + 1] for part in cores)
 

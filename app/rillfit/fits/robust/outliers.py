@@ -1,5 +1,6 @@
 """Tell inliers from outliers when no threshold is given."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,11 @@ ODDS = 20
 # In a small sample, rejecting even one good row is costly: all stay unless chance is ruled out.
 SMALL_SAMPLE = 100
 SIGNIFICANCE = 0.03
-# A target with one value in most rows, and others in at least this share, is not a constant.
-SPIKE_REST = 0.25
+# The share of rows off the median target when that is a spike, and not a constant with outliers.
+SPIKE_REST = (0.2, 0.53)
 SPIKE_REACH = 20
+# Twice what the search asks for, as these rows are then rejected for good.
+FEWEST_STRAYS = 2 * core.FEWEST_STRAYS
 MAD_TO_SD = 1 / special.ndtri(0.75)
 
 
@@ -33,42 +36,68 @@ class Judge(NamedTuple):
     rng: np.random.Generator
 
     def verdict(self, rows: Floats) -> Verdict:
-        """Rows that share one target would pass for a flawless core, so the rest go first."""
         varied = rows[:, -1] != 0
-        if not SPIKE_REST <= varied.mean() <= 0.55:
-            return _reject(self._core(rows))
+        if SPIKE_REST[0] <= varied.mean() <= SPIKE_REST[1]:
+            return self._around_spike(rows, varied)
+        best = self._core(rows)
+        deviations = best.deviations()[0]
+        cutoff = _cutoff(best, deviations)
+        inliers = (deviations <= cutoff) & ~self._strays(rows, deviations / cutoff)
+        return Verdict(inliers, float(cutoff * best.noises[0]))
+
+    def _around_spike(self, rows: Floats, varied: Mask) -> Verdict:
+        """Rows that share one target would pass for a flawless core, so fit the others.
+
+        Unless that fit explains the spike too, no plane says what is usual: only wild rows go.
+        """
         rest = self._core(rows[varied])
-        threshold = _reject(rest).threshold
+        threshold = float(_cutoff(rest, rest.deviations()[0]) * rest.noises[0])
         inliers = levels.consensus(rows, rest.planes[0], threshold, self.sparse)
-        if inliers[~varied].mean() < 0.9:
-            threshold = SPIKE_REACH * float(np.median(np.abs(rows[varied, -1])))
-            inliers = np.abs(rows[:, -1]) <= threshold
-        return Verdict(inliers, threshold)
+        usual_distance = float(np.median(np.abs(rows[varied, -1])))
+        if threshold < usual_distance and inliers[~varied].mean() >= 0.9:
+            return Verdict(inliers, threshold)
+        threshold = SPIKE_REACH * usual_distance
+        return Verdict(np.abs(rows[:, -1]) <= threshold, threshold)
 
     def _core(self, rows: Floats) -> core.Cores:
         """Search a sample, then carry its core over to a larger one and to all rows."""
         checked = subsets.sample(rows, CHECK_ROWS, self.rng)
         best = self._search(subsets.sample(checked, SEARCH_ROWS, self.rng))
-        for stage in (checked, checked, rows):
-            if len(stage) > best.members.size or (self.sparse.any() and stage is rows):
-                reach = core.CUTOFF * best.noises[0]
+        for stage in (checked, rows):
+            if len(stage) > best.members.size or self.sparse.any():
+                reach = special.stdtrit(best.freedom[0], special.ndtr(core.CUTOFF)) * best.noises[0]
                 members = levels.consensus(stage, best.planes[0], reach, self.sparse)
-                if len(stage) == best.members.size:
-                    members |= best.members[0] & ~stage[:, :-1][:, self.sparse].any(axis=1)
                 best = core.fit(stage, members[None], self.least_noise)
         return best
 
     def _search(self, rows: Floats) -> core.Cores:
         rank = subsets.rank_of(rows)
         majority = min(len(rows), (len(rows) + rank + 1) // 2)
-        effort = int(np.clip(2e8 // (rows.size * rows.shape[1]), 1, 4))
-        random = starts.by_chance(rows, majority, rank, self.trials, effort, self.rng)
-        shaped = starts.by_shape(rows[:, np.append(~self.sparse, True)], majority, effort, self.rng)
+        # More starts where they are cheap.
+        splits = int(np.clip(2e8 // (rows.size * rows.shape[1]), 1, 4))
+        keep = int(np.clip(4_000 // rows.size, splits, 16))
+        random = starts.by_chance(rows, majority, rank, self.trials, keep, self.rng)
+        shaped = starts.by_shape(rows[:, np.append(~self.sparse, True)], majority, splits, self.rng)
         return core.tightest(rows, np.concatenate([random, shaped]), majority, self.least_noise)
 
+    def _strays(self, rows: Floats, widths: Floats) -> Mask:
+        """Sparse columns are left out of this: a rare level does not make a row remote."""
+        dense = np.append(~self.sparse, False)
+        for step in (math.ceil(len(rows) / CHECK_ROWS), 1):  # Mostly a sample shows there are none.
+            x, some = rows[::step, dense], widths[None, ::step]
+            members = usual = some <= 1
+            for _ in range(3):
+                white = x @ subsets.whiteners(subsets.grams(x, usual))
+                remote = core.remote_among(np.vecdot(white, white), members, x.shape[1])
+                usual = members & ~remote
+            strays = core.strays(remote, some, FEWEST_STRAYS)[0]
+            if not strays.any():
+                return np.zeros(len(rows), dtype=bool)
+        return np.asarray(strays)
 
-def _reject(best: core.Cores) -> Verdict:
-    deviations = best.deviations()[0]
+
+def _cutoff(best: core.Cores, deviations: Floats) -> float:
+    """How many standard errors out a row must be to be rejected."""
     count = len(deviations)
     far = np.sort(deviations[deviations > core.CUTOFF])[::-1]
     cutoff = -special.ndtri(0.5 / (ODDS * count))
@@ -80,7 +109,7 @@ def _reject(best: core.Cores) -> Verdict:
         cutoff = max(cutoff, core.CUTOFF * inflation)
         if _chance(best, deviations) > SIGNIFICANCE:
             cutoff = max(cutoff, deviations.max())
-    return Verdict(deviations <= cutoff, float(cutoff * best.noises[0]))
+    return float(cutoff)
 
 
 def _chance(best: core.Cores, deviations: Floats) -> float:

@@ -17,7 +17,7 @@ BLOCK_CELLS = 1 << 14
 
 def blocks(rows: Floats) -> list[slice]:
     """Runs of rows that stay in the processor's cache."""
-    step = max(BLOCK_CELLS // rows.shape[1], 4 * rows.shape[1])
+    step = max(BLOCK_CELLS // (1 + rows.shape[1]), 4 * rows.shape[1])
     return [slice(start, start + step) for start in range(0, len(rows), step)]
 
 
@@ -38,7 +38,9 @@ def grams(rows: Floats, members: Mask) -> Floats:
 
 def planes_of(products: Floats) -> Floats:
     planes = np.ones(products.shape[:-1])
-    planes[:, :-1] = -np.linalg.solve(_steadied(products[:, :-1, :-1]), products[:, :-1, -1:])[..., 0]
+    planes[:, :-1] = -np.linalg.solve(_steadied(products[:, :-1, :-1]), products[:, :-1, -1:])[
+        ..., 0
+    ]
     return planes
 
 
