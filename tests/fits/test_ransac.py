@@ -102,6 +102,13 @@ def test_counts_that_are_one_off_are_no_outliers(rng):
     assert robust_fit(with_constant(x), np.round(x + rng.uniform(-0.7, 0.7, 400))).inliers.all()
 
 
+def test_sound_rows_in_the_tail_of_a_skewed_feature_are_kept(rng):
+    x = with_constant(rng.lognormal(sigma=1.5, size=(2_000, 2)))
+    clean = rng.random(2_000) > 0.3
+    y = x @ [1, 2, 3] + rng.normal(size=2_000) + 10 * ~clean
+    assert robust_fit(x, y).inliers[clean].mean() > 0.998
+
+
 def test_a_stuck_sensor_is_not_the_consensus():
     x, y, clean, truth = plant("scattered", 500, 2, 0.4, seed=1)
     result = robust_fit(x, np.where(clean, y + x @ (9 * truth), 0.0))
@@ -172,6 +179,12 @@ def test_a_threshold_finds_a_consensus_that_is_a_minority():
     assert result.trials >= np.log(0.01) / np.log(1 - result.inliers.mean() ** 3)
     assert result.trials < robust_fit(x, y, threshold=3.0, confidence=0.999999).trials < 1_000
     assert robust_fit(x, y, threshold=3.0, max_trials=5).trials == 5
+
+
+def test_a_threshold_works_where_no_random_subset_is_clean():
+    data = plant("shifted", 600, 50, 0.3, seed=0)
+    result = robust_fit(data.x, data.y, threshold=4.0, max_trials=100)
+    assert data.succeeds(result.weights)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def lasso(
         scaled = problem.solve(alpha * l2)
     else:
         scaled = _Net(problem, l1 / problem.lengths, l2 / problem.lengths**2).solve(alpha)
-    return PenalisedFit(problem.weights(scaled), alpha, alpha * l2 * penalised, [])
+    return PenalisedFit(problem.weights(scaled), alpha, np.where(penalised, alpha * l2, 0.0), [])
 
 
 class _Net:

@@ -69,7 +69,7 @@ class Problem:
         width = len(self.lengths)
         prior = np.diag(math.sqrt(penalty) / self.lengths)
         stacked = np.block([[self.x, self.y[:, None]], [prior, np.zeros((width, 1))]])
-        top = np.linalg.qr(stacked, mode="r")[:width]
+        top = np.asarray(np.linalg.qr(stacked, mode="r"))[:width]
         return np.asarray(linalg.solve_triangular(top[:, :-1], top[:, -1]))
 
     def spare_samples(self, samples: float) -> float:

@@ -17,6 +17,7 @@ MAX_WORK = 10**10  # rows × columns²
 MAX_TRIAL_WORK = 10**11  # trials × the cost of one
 CLASSIC_TRIALS = 10_000
 AUTOMATIC_TRIALS = 300
+AUTOMATIC_WORK = 10**8
 SCALING_ROWS = 2_000
 # The search sees no value further out than this, so that none of its products overflows.
 FARTHEST = 1e18
@@ -52,16 +53,19 @@ def ransac(
             f"RANSAC needs more samples than independent columns, and any fit passes through "
             f"these {len(x)}. Observe more, or use ridge."
         )
+    cost = classic.trial_cost(*x.shape)
+    most = _trial_limit(max_trials, cost)
+    few = int(np.clip(AUTOMATIC_WORK // cost, 1, min(most, AUTOMATIC_TRIALS)))
+    trials = classic.trials_needed(0.5, table.rank, confidence, few)
+    judge = Judge(table.sparse, table.least_noise, trials, rng)
     if threshold is None:
-        most = _trial_limit(max_trials, AUTOMATIC_TRIALS, 10**8, x)
-        trials = classic.trials_needed(0.5, table.rank, confidence, most)
-        judge = Judge(table.sparse, table.least_noise, trials, rng)
         inliers, threshold = _weighted_verdict(judge, table.rows, weights)
         threshold *= table.unit
     else:
-        most = _trial_limit(max_trials, CLASSIC_TRIALS, 10**10, x)
+        # With many columns no random subset is clean, so the core enters as a first guess.
+        start = judge.find_core(table.rows).planes[0]
         inliers, trials = classic.largest_consensus(
-            table.rows, table.sparse, threshold / table.unit, most, confidence, rng
+            table.rows, start, table.sparse, threshold / table.unit, most, confidence, rng
         )
     _check_consensus(inliers, threshold, min_inliers, table.rank)
     return RobustFit(inliers, table.least_squares(inliers, weights), threshold, trials)
@@ -105,7 +109,7 @@ class _Table:
             part = np.column_stack([self._x.take(chosen, axis=0), self._targets[chosen]])
             part -= self._origins
             part *= np.sqrt(weights[chosen])[:, None]
-            factor = np.linalg.qr(np.concatenate([factor, part]), mode="r")
+            factor = np.asarray(np.linalg.qr(np.concatenate([factor, part]), mode="r"))
         problem = Problem(factor, self._intercept, np.arange(width - 1) >= self._intercept)
         fitted = problem.weights(problem.solve(0.0))
         fitted[0] += self._origins[-1] - self._origins[:-1] @ fitted
@@ -139,15 +143,11 @@ def _weighted_verdict(judge: Judge, rows: Floats, weights: Floats) -> Verdict:
     return judge.verdict(rows * np.exp((logs - np.median(logs)) / 2)[:, None])
 
 
-def _trial_limit(given: int | None, usual: int, usual_work: int, x: Floats) -> int:
-    cost = classic.trial_cost(*x.shape)
-    if given is None:
-        return max(1, min(usual, usual_work // cost))
-    if given * cost > MAX_TRIAL_WORK:
-        raise TooLarge(
-            f"With {x.shape[1]} columns, max_trials can be at most {MAX_TRIAL_WORK // cost:,}."
-        )
-    return given
+def _trial_limit(given: int | None, cost: int) -> int:
+    affordable = MAX_TRIAL_WORK // cost
+    if given is not None and given > affordable:
+        raise TooLarge(f"With this many columns, max_trials can be at most {affordable:,}.")
+    return given or min(CLASSIC_TRIALS, affordable // 10)
 
 
 def _check_options(

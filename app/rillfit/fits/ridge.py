@@ -25,7 +25,8 @@ def ridge(
     check_alpha(alpha)
     problem = Problem(factor, intercept, penalised)
     if alpha is not None:
-        return PenalisedFit(problem.weights(problem.solve(alpha)), alpha, alpha * penalised, [])
+        weights = problem.weights(problem.solve(alpha))
+        return PenalisedFit(weights, alpha, np.where(penalised, alpha, 0.0), [])
     scaled, penalty, path = _cross_validate(problem, samples, total_weight)
     penalties = problem.spread(penalty * problem.lengths**2)
     return PenalisedFit(problem.weights(scaled), penalty * total_weight, penalties, path)

@@ -28,21 +28,22 @@ def trial_cost(count: int, width: int) -> int:
 
 def largest_consensus(
     rows: Floats,
+    start: Floats,
     sparse: Mask,
     threshold: float,
     max_trials: int,
     confidence: float,
     rng: np.random.Generator,
 ) -> tuple[Mask, int]:
-    """The inliers, and the number of trials made."""
+    """The inliers, and the number of trials made. `start` is the plane to beat."""
     scored = subsets.sample(rows, SCORED_ROWS, rng)
     rank = subsets.rank_of(scored)
     largest_batch = max(1, BATCH_CELLS // (len(scored) + rows.shape[1] ** 2))
-    best, best_size, record = np.zeros(rows.shape[1]), -1, -1
+    best, best_size, record = start, -1, -1
     trials, needed = 0, max_trials
     while trials < needed:
         batch = min(needed - trials, 8 + trials, largest_batch)
-        planes = subsets.minimal_planes(scored, rank, batch, rng)
+        planes = np.vstack([subsets.minimal_planes(scored, rank, batch, rng), best])
         sizes = np.count_nonzero(np.abs(planes @ scored.T) <= threshold, axis=1)
         trials += batch
         if sizes.max() > record:

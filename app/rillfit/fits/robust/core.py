@@ -42,7 +42,8 @@ class Cores(NamedTuple):
         """Each row's error under the fit of the other members, in its own standard errors."""
         # A member's residual has variance 1 − leverage, and an outsider's 1 + leverage.
         variances = np.minimum(self.leverages * (1.0 - 2.0 * self.members), most_leverage) + 1
-        return np.abs(self.residuals) / np.sqrt(variances.clip(1e-9) * self.noises[:, None] ** 2)
+        errors = np.sqrt(variances.clip(1e-9)) * self.noises[:, None]
+        return np.asarray(np.abs(self.residuals) / errors)
 
     def agreeing(self) -> tuple[Mask, Floats]:
         """The rows in each band, and how many band widths out every row is.
@@ -54,7 +55,7 @@ class Cores(NamedTuple):
         cutoffs = special.stdtrit(self.freedom, special.ndtr(CUTOFF))
         widths = deviations / cutoffs[:, None]
         remote = remote_among(self.leverages, self.members, self.sizes - self.freedom)
-        widths[strays(remote, widths, FEWEST_STRAYS)] += 1
+        widths[strays(remote, widths)] += 1
         return widths <= 1, widths
 
     def flattery(self) -> Floats:
@@ -75,11 +76,17 @@ def remote_among(leverages: Floats, members: Mask, ranks: Floats | int) -> Mask:
     return np.asarray(leverages > (ratios * medians)[:, None])
 
 
-def strays(remote: Mask, widths: Floats, fewest: int) -> Mask:
-    """The remote rows, if so many lie beside a band that those in it may be there by luck."""
-    inside = np.count_nonzero(remote & (widths <= 1), axis=1)
-    beside = np.count_nonzero(remote & (widths <= 3), axis=1) - inside
-    return np.asarray(remote & (beside >= np.maximum(fewest, inside / 4))[:, None])
+def strays(remote: Mask, widths: Floats, caution: int = 1) -> Mask:
+    """The remote rows, if so many lie beside a band that those in it may be there by luck.
+
+    It must be far more than among the other rows, or these are just the usual outliers.
+    """
+    inside = widths <= 1
+    beside = (widths <= 3) & ~inside
+    usual_odds = np.sum(beside & ~remote, axis=1) / np.sum(inside & ~remote, axis=1).clip(1)
+    expected = np.sum(inside & remote, axis=1) * np.maximum(1 / 4, 2 * usual_odds)
+    lucky = np.sum(beside & remote, axis=1) >= caution * np.maximum(FEWEST_STRAYS, expected)
+    return np.asarray(remote & lucky[:, None])
 
 
 def fit(rows: Floats, members: Mask, least_noise: float) -> Cores:

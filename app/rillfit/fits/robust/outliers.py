@@ -19,8 +19,6 @@ SIGNIFICANCE = 0.03
 # The share of rows off the median target when that is a spike, and not a constant with outliers.
 SPIKE_REST = (0.2, 0.53)
 SPIKE_REACH = 20
-# Twice what the search asks for, as these rows are then rejected for good.
-FEWEST_STRAYS = 2 * core.FEWEST_STRAYS
 MAD_TO_SD = 1 / special.ndtri(0.75)
 
 
@@ -39,7 +37,7 @@ class Judge(NamedTuple):
         varied = rows[:, -1] != 0
         if SPIKE_REST[0] <= varied.mean() <= SPIKE_REST[1]:
             return self._around_spike(rows, varied)
-        best = self._core(rows)
+        best = self.find_core(rows)
         deviations = best.deviations()[0]
         cutoff = _cutoff(best, deviations)
         inliers = (deviations <= cutoff) & ~self._strays(rows, deviations / cutoff)
@@ -50,7 +48,7 @@ class Judge(NamedTuple):
 
         Unless that fit explains the spike too, no plane says what is usual: only wild rows go.
         """
-        rest = self._core(rows[varied])
+        rest = self.find_core(rows[varied])
         threshold = float(_cutoff(rest, rest.deviations()[0]) * rest.noises[0])
         inliers = levels.consensus(rows, rest.planes[0], threshold, self.sparse)
         usual_distance = float(np.median(np.abs(rows[varied, -1])))
@@ -59,7 +57,7 @@ class Judge(NamedTuple):
         threshold = SPIKE_REACH * usual_distance
         return Verdict(np.abs(rows[:, -1]) <= threshold, threshold)
 
-    def _core(self, rows: Floats) -> core.Cores:
+    def find_core(self, rows: Floats) -> core.Cores:
         """Search a sample, then carry its core over to a larger one and to all rows."""
         checked = subsets.sample(rows, CHECK_ROWS, self.rng)
         best = self._search(subsets.sample(checked, SEARCH_ROWS, self.rng))
@@ -90,7 +88,7 @@ class Judge(NamedTuple):
                 white = x @ subsets.whiteners(subsets.grams(x, usual))
                 remote = core.remote_among(np.vecdot(white, white), members, x.shape[1])
                 usual = members & ~remote
-            strays = core.strays(remote, some, FEWEST_STRAYS)[0]
+            strays = core.strays(remote, some, caution=2)[0]  # These are rejected for good.
             if not strays.any():
                 return np.zeros(len(rows), dtype=bool)
         return np.asarray(strays)
