@@ -73,7 +73,7 @@ create_environment() {
     base=$(find_python)
     say "Creating $root/.venv with $("$base" --version)"
     "$base" -m venv --clear --without-pip "$root/.venv"
-    "$python" -m ensurepip >/dev/null 2>&1 && return
+    "$python" -m ensurepip --default-pip >/dev/null 2>&1 && return
     # Debian's Python lacks ensurepip until python3-venv is installed.
     from_debian python3-pip-whl
     set -- "$tools"/debian/usr/share/python-wheels/pip-*.whl
