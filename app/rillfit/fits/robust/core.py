@@ -21,8 +21,8 @@ CONCENTRATION_STEPS = 2
 SETTLING_STEPS = 12
 # A search tries a subset of the sets that exist: about this power of their number.
 SEARCHED = 0.6
-# A core that holds another tenth of the rows may be 5% noisier, and still be as good.
-SIZE_BONUS = 0.5
+# Leaving out a tenth of the rows as near misses must lower the noise by 5% to be worth it.
+DOUBT_COST = 0.5
 REMOTE_SHARE = 0.01
 FEWEST_STRAYS = 3
 
@@ -58,10 +58,17 @@ class Cores(NamedTuple):
         widths[strays(remote, widths)] += 1
         return widths <= 1, widths
 
-    def flattery(self) -> Floats:
+    def costs(self) -> Floats:
+        """Low for a set that is tight, and that owes little of it to leaving out near misses."""
+        near = self.deviations() < 2 * CUTOFF * self.flattery()[:, None]
+        doubtful = np.sum(near & ~self.members, axis=1)
+        share = doubtful / self.members.shape[1]
+        return np.asarray(np.log(self.noises * self.flattery(doubtful)) + DOUBT_COST * share)
+
+    def flattery(self, most_left_out: Floats | float = np.inf) -> Floats:
         """By what factor picking the tightest of many sets may understate the noise."""
         count = self.members.shape[1]
-        picks = np.minimum(count - self.sizes, self.sizes - self.freedom)
+        picks = np.minimum(count - self.sizes, self.sizes - self.freedom).clip(0, most_left_out)
         log_sets = -np.log(count + 1) - special.betaln(count - picks + 1, picks + 1)
         luck = np.exp(-np.minimum(SEARCHED * log_sets, 600)) / 2
         return np.asarray(np.sqrt(self.freedom / (2 * special.gammaincinv(self.freedom / 2, luck))))
@@ -114,8 +121,7 @@ def tightest(rows: Floats, members: Mask, majority: int, least_noise: float) -> 
         members[minority] = subsets.lowest(widths[minority], majority)
         if np.array_equal(members, cores.members):
             break
-    costs = np.log(cores.noises * cores.flattery()) - SIZE_BONUS * cores.sizes / len(rows)
-    best = int(np.lexsort((costs, minority))[0])
+    best = int(np.lexsort((cores.costs(), minority))[0])
     return Cores._make(part[best : best + 1] for part in cores)
 
 
