@@ -13,6 +13,9 @@ SEARCH_ROWS = 600
 CHECK_ROWS = 4_000
 # Rows are rejected while outliers outnumber the clean rows expected that far out by this much.
 ODDS = 20
+# Outliers that crowd just beyond the cutoff are inside it too, so it pays to be stricter.
+CROWD = 4
+CROWDED_ODDS = 2
 # In a small sample, rejecting even one good row is costly: all stay unless chance is ruled out.
 SMALL_SAMPLE = 100
 SIGNIFICANCE = 0.03
@@ -99,7 +102,9 @@ def _cutoff(best: core.Cores, deviations: Floats) -> float:
     count = len(deviations)
     far = np.sort(deviations[deviations > core.CUTOFF])[::-1]
     cutoff = -special.ndtri(0.5 / (ODDS * count))
-    gains = np.arange(1, len(far) + 1) - ODDS * best.sizes[0] * 2 * special.ndtr(-far)
+    crowded = np.count_nonzero((far > cutoff) & (far < 1.5 * cutoff)) >= CROWD
+    odds = CROWDED_ODDS if crowded and best.freedom[0] >= SMALL_SAMPLE else ODDS
+    gains = np.arange(1, len(far) + 1) - odds * best.sizes[0] * 2 * special.ndtr(-far)
     if gains.max(initial=0) > 0:
         cutoff = min(cutoff, np.nextafter(far[gains.argmax()], 0))
     if best.freedom[0] < SMALL_SAMPLE:
