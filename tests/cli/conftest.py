@@ -1,0 +1,68 @@
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+
+class Command:
+    """A running `rillfit ...`, with its output and the processes that it started."""
+
+    def __init__(self, arguments, environment):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("RILLFIT_")}
+        self.process = psutil.Popen(
+            [sys.executable, "-m", "rillfit", *map(str, arguments)],
+            env=inherited | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self.lines = []
+        self.children = []
+
+    def ready(self):
+        for line in self.process.stdout:
+            self.lines.append(line)
+            if address := re.search(r"(http://\S+)/dashboard", line):
+                self.children = self.process.children(recursive=True)
+                return address[1]
+        pytest.fail("".join(self.lines))
+
+    def finish(self):
+        return self.process.wait(30), self.process.stdout.read()
+
+    def kill(self):
+        for process in [self.process, *self.children]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.communicate()
+
+
+@pytest.fixture
+def rillfit():
+    started = []
+
+    def start(*arguments, **environment):
+        started.append(Command(arguments, environment))
+        return started[-1]
+
+    yield start
+    for command in started:
+        command.kill()
+
+
+@pytest.fixture(scope="module")
+def keyed_server(tmp_path_factory):
+    """The URL of a server whose key is "s3cret"."""
+    environment = {
+        "RILLFIT_API_KEY": "s3cret",
+        "RILLFIT_DATA_DIR": str(tmp_path_factory.mktemp("d")),
+    }
+    server = Command(["serve", "--port", 0], environment)
+    yield server.ready()
+    server.process.terminate()
+    server.finish()
+    server.kill()

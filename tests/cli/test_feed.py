@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import httpx
+import numpy as np
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from rillfit.cli import pieces
+from rillfit.cli.main import app
+
+ROWS = 600
+
+
+@pytest.fixture
+def table():
+    random = np.random.default_rng(0)
+    size, age = random.uniform(0, 9, (2, ROWS))
+    price = 3 + 2 * size - age + random.normal(size=ROWS)
+    notes = ['a "long",\nnote'] * ROWS
+    return pl.DataFrame({"size": size, "age": age, "note": notes, "price": price})
+
+
+@pytest.fixture
+def feed(keyed_server, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 4096)
+    monkeypatch.setattr(pieces, "PIECE_CELLS", 400)
+
+    def run(path, model, *options, key="s3cret"):
+        arguments = ["feed", str(path), "--target", "price", "--model", model, *options]
+        environment = {"RILLFIT_URL": keyed_server, "RILLFIT_API_KEY": key}
+        return CliRunner().invoke(app, arguments, env=environment, catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture
+def described(keyed_server):
+    key = {"Authorization": "Bearer s3cret"}
+    return lambda model: httpx.get(f"{keyed_server}/models/{model}", headers=key).json()
+
+
+@pytest.mark.parametrize("format", ["csv", "ndjson", "parquet"])
+def test_a_file_in_pieces_gives_the_batch_fit(feed, described, table, tmp_path, format):
+    getattr(table, f"write_{format}")(tmp_path / "table")
+    result = feed(tmp_path / "table", format, "--ignore", "note")
+    assert result.exit_code == 0, result.output
+    assert f"learned {ROWS} rows" in result.output
+    assert "Mean absolute error" in result.output
+    design = np.column_stack([np.ones(ROWS), table["size"], table["age"]])
+    _, size, age = np.linalg.lstsq(design, table["price"])[0]
+    assert described(format)["coefficients"] == pytest.approx({"size": size, "age": age})
+
+
+def test_a_failure_names_the_files_row_and_what_was_learned(feed, described, tmp_path):
+    rows = [f"{n}.5,{n % 7 or ''}" for n in range(1, 2001)]
+    rows[1500] = "oops,1"
+    (tmp_path / "bad.csv").write_text("\n".join(["size,price", *rows]))
+    result = feed(tmp_path / "bad.csv", "bad")
+    learned = described("bad")["n"]
+    done = int(result.stderr.rstrip(".\n").rpartition(" ")[2])
+    assert result.exit_code == 1
+    assert "Row 1501" in result.stderr
+    assert f"{learned:,} rows were learned" in result.stderr
+    assert 0 < learned == done - done // 7
+
+
+def test_a_long_run_of_rows_without_a_target_is_skipped(feed, tmp_path):
+    (tmp_path / "gap.csv").write_text("size,price\n" + "1.5,\n" * 3000 + "1,2\n2,4\n3,6\n")
+    result = feed(tmp_path / "gap.csv", "gap")
+    assert result.exit_code == 0, result.output
+    assert "learned 3 rows" in result.output
+    assert "skipped 3,000" in result.output
+
+
+def test_a_wrong_key_and_an_empty_file_are_explained(feed, tmp_path):
+    (path := tmp_path / "small.csv").write_text("size,price\n1,2\n")
+    assert "--api-key" in feed(path, "small", key="wrong").stderr
+    path.write_text("size,price\n")
+    assert "no rows" in feed(path, "small").stderr
+
+
+def test_standard_input_with_its_reading_options(keyed_server, described):
+    rows = (f"{1 + n % 12:02}/02/2024;{n},5;{2 * n + 1}\n" for n in range(40))
+    text = "day;size;price\n" + "".join(rows)
+    options = "--target price --model piped --decimal , --date-format %d/%m/%Y --api-key s3cret"
+    command = [sys.executable, "-m", "rillfit", "feed", "-", "--url", keyed_server]
+    subprocess.run([*command, *options.split()], input=text.encode("utf-16"), check=True)
+    assert described("piped")["coefficients"] == pytest.approx({"day": 0, "size": 2}, abs=1e-6)

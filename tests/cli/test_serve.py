@@ -1,0 +1,101 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+
+import httpx
+import psutil
+import pytest
+
+
+def still_running(processes):
+    def runs(process):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 10
+    while any(map(runs, processes)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return list(filter(runs, processes))
+
+
+def test_samples_outlast_a_killed_supervisor_and_nothing_is_left_running(rillfit, tmp_path):
+    key = {"Authorization": "Bearer s3cret"}
+    options = "--data-dir", tmp_path, "--api-key", "s3cret", "--json-logs"
+    first = rillfit("serve", "--port", 0, "--workers", 2, *options)
+    url = first.ready()
+    line = [{"x": x, "y": 2 * x + 1} for x in range(5)]
+    assert httpx.post(f"{url}/observe", json=line).status_code == 401
+    assert httpx.post(f"{url}/observe", json=line, headers=key).json()["n"] == 5
+
+    first.process.kill()
+    assert not still_running([child for child in first.children if "python" in child.name()])
+
+    second = rillfit("serve", *options, RILLFIT_PORT=url.rpartition(":")[2])
+    assert second.ready() == url
+    reply = httpx.get(f"{url}/predict?x=10", headers=key)
+    assert reply.json()["prediction"] == pytest.approx(21)
+    assert not {"server", "date"} & set(reply.headers)
+
+    status, output = rillfit("serve", "--port", 0, *options).finish()
+    assert (status, output.count("\n")) == (1, 1)
+    assert "--data-dir" in output
+
+    second.process.send_signal(signal.SIGHUP)
+    assert second.finish() == (0, "")
+    assert not still_running(first.children + second.children)
+    logged = [json.loads(line) for line in first.lines + second.lines]
+    assert {entry["level"] for entry in logged} == {"INFO"}
+    assert "s3cret" not in str(logged)
+
+
+def test_the_demo_streams_and_leaves_the_users_models_alone(rillfit, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    demo = rillfit(
+        *("demo", "--port", 0),
+        RILLFIT_DATA_DIR=str(tmp_path / "mine"),
+        RILLFIT_REDIS_URL=f"unix://{tmp_path}/mine.sock",
+        TMPDIR=str(scratch),
+    )
+    models = demo.ready() + "/models"
+    at_first = httpx.get(f"{models}/sensor").json()
+    robust = httpx.post(f"{models}/sensor/ransac").json()
+    assert at_first["coefficients"]["volts"] < 16
+    assert robust["coefficients"]["volts"] == pytest.approx(18, abs=0.3)
+    metrics = httpx.get(f"{models}/delivery-time/metrics").json()
+    assert metrics["mae"] < metrics["baselines"]["mean"]["mae"] / 2
+    time.sleep(1)
+    assert httpx.get(f"{models}/sensor").json()["n"] > at_first["n"] > 1000
+
+    demo.process.send_signal(signal.SIGINT)
+    assert demo.finish()[0] == 0
+    assert not still_running(demo.children)
+    assert list(tmp_path.rglob("*")) == [scratch]
+
+
+def test_a_busy_port_is_one_line(rillfit, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        status, output = rillfit("serve", "--port", port, "--data-dir", tmp_path).finish()
+    assert (status, output.count("\n")) == (1, 1)
+    assert f"port {port}" in output
+
+
+def test_a_bad_setting_is_one_line_that_names_it(rillfit):
+    status, output = rillfit("serve", RILLFIT_WORKERS="many").finish()
+    assert (status, output.count("\n")) == (1, 1)
+    assert "--workers" in output
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "rillfit", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "pydantic", "redis", "rich", "httpx", "uvicorn"}
+
+
+def test_version(rillfit):
+    assert rillfit("--version").finish() == (0, f"rillfit {version('rillfit')}\n")
