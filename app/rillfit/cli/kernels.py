@@ -33,7 +33,7 @@ class _OnFirstMiss(event.Listener):  # type: ignore[misc]
         except BlockingIOError:
             fcntl.flock(self._lock, fcntl.LOCK_EX)
         else:
-            log.info("Compiling the numeric kernels. This takes a minute or so, and only once.")
+            log.info("Compiling the numeric kernels. This happens once, and takes up to a minute.")
 
     def on_end(self, _: object) -> None:
         pass
