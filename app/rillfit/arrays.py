@@ -1,11 +1,12 @@
 """Array types, and the one way that loops are compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -35,6 +36,23 @@ class Design(NamedTuple):
     starts: Indices
     columns: Slots
     values: Floats
+
+
+def stacked(designs: Sequence[Design]) -> Design:
+    """The rows of designs whose `starts` begin at 0, in one."""
+    lengths = np.concatenate([[0], *(np.diff(design.starts) for design in designs)])
+    columns = np.concatenate([np.empty(0, np.int32), *(design.columns for design in designs)])
+    values = np.concatenate([[], *(design.values for design in designs)])
+    return Design(np.cumsum(lengths), columns, values)
+
+
+def as_sparse(design: Design, width: int) -> sparse.csr_array:
+    parts = design.values, design.columns, design.starts.astype(np.int32)
+    return sparse.csr_array(parts, shape=(len(design.starts) - 1, width))
+
+
+def as_design(matrix: sparse.csr_array) -> Design:
+    return Design(matrix.indptr.astype(np.int64), matrix.indices, matrix.data)
 
 
 def require_shape(array: Floats, *shape: int) -> None:

@@ -9,6 +9,14 @@ class InvalidInput(RillfitError):
     pass
 
 
+class Unauthorized(RillfitError):
+    pass
+
+
+class Forbidden(RillfitError):
+    pass
+
+
 class NotFound(RillfitError):
     pass
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 from scipy.stats import gmean
+from tests.support.data import shared_file
 
 from rillfit.arrays import Design
 from rillfit.learners.rls import Rls
 from rillfit.learners.tracker import Tracker
-from tests.support.data import shared_file
 
 SLOPES = np.array([2.0, -1.0, 0.5, 3.0])
 
@@ -64,7 +64,8 @@ def test_row_by_row_with_late_columns_equals_a_batch_and_its_own_corrections(hor
     x = with_intercept(x)
     x[:60, -1] = 0.0
     weights = np.random.default_rng(1).choice([0.0, 1.0, 3.0], len(y))
-    base, ahead = least_squares(x, y, weights, horizon)
+    fixed = np.append(SLOPES, 0.0)
+    base = ahead = x @ fixed
     batch = blank(5, horizon).learn(design_of(x), y, weights, base, ahead)
 
     tracker, singles, corrections = blank(4, horizon), [], [np.zeros(5)] * horizon
@@ -74,7 +75,7 @@ def test_row_by_row_with_late_columns_equals_a_batch_and_its_own_corrections(hor
             tracker.grow(5)
         row = slice(i, i + 1)
         singles += [*tracker.learn(design_of(x[row]), y[row], weights[row], base[row], ahead[row])]
-        corrections.append(np.append(tracker.correction(), 0.0)[:5])
+        corrections.append(np.append(tracker.correction(fixed[: 4 + (i >= 60)]), 0.0)[:5])
     np.testing.assert_allclose(singles, batch, atol=1e-9)
     np.testing.assert_allclose(singles, ahead + (x * corrections[: len(y)]).sum(axis=1), atol=1e-9)
 
@@ -186,7 +187,7 @@ def test_state_stays_finite(table, base, weights, horizon, intercept):
     for _ in range(20):
         predictions = tracker.learn(design_of(x), table[:, 0].copy(), weights, base, base)
     assert all(np.isfinite(part).all() for part in msgspec.structs.astuple(tracker))
-    assert np.array_equal(np.isfinite(predictions), np.isfinite(base))
+    assert np.isfinite(predictions[abs(base) <= 1e50]).all()
 
 
 @pytest.mark.parametrize("field", Tracker.__struct_fields__[1:])

@@ -83,7 +83,7 @@ class Sgd(msgspec.Struct):
         )  # fmt: skip
         predictions, unknown = out[steps.PREDICTION], out[steps.SPREAD]
         ahead = out[steps.AHEAD] if len(self.ring) else predictions
-        return Learned(predictions, ahead, unknown, unknown, out[steps.WEIGHT])
+        return Learned(predictions, ahead, unknown, unknown, out[steps.WEIGHT], out[steps.STEADY])
 
     def weights(self) -> Floats:
         return self.table[: self.width, :LEARNERS] @ self.state[SHARE:LOSS]

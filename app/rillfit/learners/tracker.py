@@ -12,7 +12,14 @@ import numpy as np
 from rillfit.arrays import Design, Floats, Indices, Slots, inlined, kernel, require_shape
 from rillfit.learners.horizon import widened
 from rillfit.learners.tracker_filters import FILTERS, forecast, prior_variance, update_filter
-from rillfit.learners.tracker_inputs import LAGS, MOMENTS, push_lags, standardise, tamed
+from rillfit.learners.tracker_inputs import (
+    FIRST_COLUMN,
+    LAGS,
+    MOMENTS,
+    push_lags,
+    standardise,
+    tamed,
+)
 
 COUNT, MEAN_WEIGHT, NOISE, LAST_ERROR, FIRST_TARGET = range(5)
 TALLIES = 5
@@ -55,23 +62,23 @@ class Tracker(msgspec.Struct):
 
     def grow(self, width: int) -> None:
         """Append columns that were zero in all earlier rows."""
-        old, size = self.moments.shape[1], LAGS + width
+        old, size = self.moments.shape[1], FIRST_COLUMN + width
         self.moments = widened(self.moments, size)
         self.states = widened(self.states, size)
-        self.corrections = widened(self.corrections, width)
+        self.corrections = widened(self.corrections, size - LAGS)
         covariances = np.zeros((FILTERS, size, size))
         covariances[:, :old, :old] = self.covariances
         _set_priors(covariances, old, self.intercept)
         self.covariances = covariances
 
     def check(self, width: int) -> None:
-        size, horizon = LAGS + width, self.lags.size // LAGS
+        size, horizon = FIRST_COLUMN + width, self.lags.size // LAGS
         require_shape(self.tallies, TALLIES)
         require_shape(self.regrets, FILTERS + 1)
         require_shape(self.moments, MOMENTS, size)
         require_shape(self.states, FILTERS, 2, size)
         require_shape(self.covariances, FILTERS, size, size)
-        require_shape(self.corrections, horizon, FILTERS + 1, width)
+        require_shape(self.corrections, horizon, FILTERS + 1, size - LAGS)
         require_shape(self.lags, horizon, LAGS)
         if not 0 <= self.oldest < horizon:
             raise ValueError("the tracker's place in its ring is outside it")
@@ -92,9 +99,10 @@ class Tracker(msgspec.Struct):
         )  # fmt: skip
         return predictions
 
-    def correction(self) -> Floats:
+    def correction(self, base_weights: Floats) -> Floats:
         """What to add to the base's weights, to predict `horizon` rows on."""
-        return np.array(self.corrections[self.oldest - 1, BLEND])
+        blend = self.corrections[self.oldest - 1, BLEND]
+        return np.asarray(blend[0] * base_weights + blend[1:])
 
 
 @kernel
@@ -172,19 +180,19 @@ def _learn_rows(
     targets: Floats, weights: Floats, base: Floats, base_ahead: Floats, predictions: Floats,
 ) -> int:  # fmt: skip
     horizon, size = len(lags), moments.shape[1]
-    intercept = intercept and size > LAGS
+    intercept = intercept and size > FIRST_COLUMN
     inputs, gain, proposals = np.empty(size), np.empty(size), np.empty(FILTERS + 1)
     for row in range(len(targets)):
         # The slot holds what was known `horizon` rows ago, and is then brought up to date.
         for j in range(size):
             inputs[j] = lags[slot, j] if j < LAGS and intercept else 0.0
         for entry in range(starts[row], starts[row + 1]):
-            inputs[LAGS + columns[entry]] = values[entry]
+            inputs[FIRST_COLUMN + columns[entry]] = values[entry]
+        inputs[LAGS] = base[row] if np.isnan(base_ahead[row]) else base_ahead[row]
         _propose(corrections[slot], inputs, proposals)
         predictions[row] = base_ahead[row] + proposals[BLEND]
 
-        residual = targets[row] - base[row]
-        residual_ahead = residual if np.isnan(base_ahead[row]) else targets[row] - base_ahead[row]
+        residual, residual_ahead = targets[row] - base[row], targets[row] - inputs[LAGS]
         if weights[row] > 0.0 and abs(residual) + abs(residual_ahead) < LARGEST_ERROR:
             _tally(tallies, targets[row], weights[row], residual_ahead - proposals[BLEND])
             weight, noise = weights[row] / tallies[MEAN_WEIGHT], tallies[NOISE]

@@ -7,7 +7,7 @@ however long its column idles. Variances are in units of the noise's, for standa
 import numpy as np
 
 from rillfit.arrays import Floats, inlined
-from rillfit.learners.tracker_inputs import INVERSE_SCALE, LAGS, MEAN, tamed_gap
+from rillfit.learners.tracker_inputs import FIRST_COLUMN, INVERSE_SCALE, LAGS, MEAN, tamed_gap
 
 MEMORY, LAG, LEVEL, SLOPE = range(4)
 BANK = np.array(
@@ -32,7 +32,8 @@ TRACE = 1e-100
 
 @inlined
 def prior_variance(which: int, j: int, intercept: bool) -> float:
-    variance: float = BANK[which, LAG if j < LAGS else LEVEL if j == LAGS and intercept else SLOPE]
+    kind = LAG if j < LAGS else LEVEL if j == FIRST_COLUMN and intercept else SLOPE
+    variance: float = BANK[which, kind]
     return variance
 
 
@@ -79,7 +80,7 @@ def forecast(
     states: Floats, which: int, moments: Floats, lags: Floats, horizon: int, intercept: bool,
     corrections: Floats,
 ) -> None:  # fmt: skip
-    """Write a filter's correction, `horizon` rows on, in the model's own columns."""
+    """Write a filter's correction, `horizon` rows on, as slopes on the unscaled inputs."""
     keep = (1.0 - 1.0 / BANK[which, MEMORY]) ** (horizon - 1)
     offset = 0.0
     for j in range(states.shape[2]):
@@ -90,4 +91,4 @@ def forecast(
             offset -= slope * moments[MEAN, j]
             corrections[which, j - LAGS] = slope
     if intercept:
-        corrections[which, 0] += offset
+        corrections[which, FIRST_COLUMN - LAGS] += offset

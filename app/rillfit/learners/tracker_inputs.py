@@ -4,9 +4,10 @@ import math
 
 from rillfit.arrays import Floats, inlined
 
-# The inputs are LAGS numbers, then the model's columns. The lags are pairs of a target and
-# the base's residual, newest first.
+# The inputs are LAGS numbers, the base's prediction, then the model's columns. The lags are
+# pairs of a target and the base's residual, newest first.
 LAGS = 4
+FIRST_COLUMN = LAGS + 1
 MEAN, SQUARES, NONZEROS, PRECEDENT, INVERSE_SCALE = range(5)
 MOMENTS = 5
 
@@ -39,7 +40,7 @@ def standardise(moments: Floats, inputs: Floats, count: float, intercept: bool) 
         # A prediction can cap a lag but not a feature, so a feature's precedent never lapses.
         record = moments[PRECEDENT, j] if j >= LAGS else 0.0
         moments[PRECEDENT, j] = max(abs(inputs[j] - moments[MEAN, j]), record)
-        step = gap / count if intercept and j != LAGS else 0.0
+        step = gap / count if intercept and j != FIRST_COLUMN else 0.0
         moments[MEAN, j] += step
         moments[SQUARES, j] += gap * (gap - step)
         moments[NONZEROS, j] += inputs[j] != 0.0

@@ -1,0 +1,182 @@
+"""The per-sample loops of recursive least squares."""
+
+import numpy as np
+
+from rillfit.arrays import Floats, Indices, Slots, inlined, kernel
+from rillfit.learners.factor import (
+    COUNT,
+    RANK,
+    ROWS,
+    TALLIES,
+    WEIGHT,
+    absorb,
+    fade,
+    probe,
+    tally,
+)
+from rillfit.learners.horizon import sparse_dot
+from rillfit.learners.screen import judge, note
+from rillfit.learners.solutions import back_substitute, cautious, is_young, shortest, used_columns
+
+ACTIVE, METRIC, PENALTY = range(3)  # rows of `traits`
+PREDICTION, AHEAD, SPREAD, DOF, APPLIED = range(5)  # rows of `out`
+
+# Under forgetting, no direction keeps less information than this share of one average sample.
+FLOOR = 0.01
+# Past this many dependent columns, the shortest solution costs too much for every sample.
+CHEAP_NULLITY = 64
+
+
+@inlined
+def _scatter(row: Floats, starts: Indices, columns: Slots, values: Floats, index: int) -> None:
+    for column in range(len(row)):
+        row[column] = 0.0
+    for entry in range(starts[index], starts[index + 1]):
+        row[columns[entry]] = values[entry]
+
+
+@inlined
+def _copy(row: Floats, out: Floats, traits: Floats, masked: bool) -> None:
+    for column in range(len(row) - 1):
+        out[column] = row[column] * traits[ACTIVE, column] if masked else row[column]
+    out[len(row) - 1] = row[len(row) - 1]
+
+
+@inlined
+def _noise(factor: Floats) -> tuple[float, float, float]:
+    """Residual variance at unit weight, its degrees of freedom, and 1 / the mean weight."""
+    width = len(factor) - 3
+    dof = factor[TALLIES, COUNT] - factor[TALLIES, RANK]
+    variance = factor[width, width] / dof if dof >= 1 else np.nan
+    return variance, dof, factor[TALLIES, COUNT] / factor[TALLIES, WEIGHT]
+
+
+@kernel
+def _top_up(factor: Floats, memory: Floats, traits: Floats, masked: bool, work: Floats) -> None:
+    """Where forgetting has drained a pivot, add back a trace of the all-history fit.
+
+    Until then the fit is exactly the weighted one; after it, an idle feature keeps its weight.
+    """
+    width = len(work) - 1
+    for pivot in range(width):
+        floor = FLOOR * memory[pivot, pivot] / memory[TALLIES, ROWS]
+        if factor[pivot, pivot] < floor and not (masked and traits[ACTIVE, pivot] == 0.0):
+            for column in range(width + 1):
+                work[column] = memory[pivot, column] if column > pivot else 0.0
+            work[pivot] = 1.0
+            _copy(work, work, traits, masked)
+            absorb(factor, work, floor)
+
+
+@kernel
+def _renew_penalty(factor: Floats, traits: Floats, decay: float, seen: int, work: Floats) -> None:
+    """Restore the faded ridge penalty, on a few columns in turn."""
+    width = len(work) - 1
+    period = max(min(int(0.01 / (1.0 - decay)), 1000), 1)
+    for column in range(seen % period, width, period):
+        if traits[PENALTY, column] * traits[ACTIVE, column] > 0.0:
+            work[:] = 0.0
+            work[column] = 1.0
+            absorb(factor, work, traits[PENALTY, column] * (1.0 - decay**period))
+
+
+@kernel
+def learn_rows(
+    factors: Floats,
+    traits: Floats,
+    ring: Floats,
+    screen_state: Floats,
+    screen_record: Floats,
+    screen_held: Floats,
+    starts: Indices,
+    columns: Slots,
+    values: Floats,
+    targets: Floats,
+    weights: Floats,
+    out: Floats,
+    begin: int,
+    seen: int,
+    decay: float,
+    unscreened: int,
+    guarded: bool,
+    intercept: bool,
+) -> tuple[int, bool]:
+    """Learn rows from `begin` on; returns where it stopped, and whether the screen stopped it.
+
+    factors[0] predicts. Under forgetting the last factor is the one that does not forget.
+    `unscreened` is the factor that takes rejected rows too, or -1 with no screening.
+    """
+    live = factors[0]
+    width = len(live) - 3
+    row, work, solution = np.empty(width + 1), np.empty(width + 1), np.empty(width)
+    for index in range(begin, len(targets)):
+        _scatter(row, starts, columns, values, index)
+        row[width] = target = targets[index]
+        given = weight = weights[index]
+        variance, dof, unit = _noise(live)
+        spare = live[TALLIES, ROWS] - live[TALLIES, RANK]
+        young = guarded and spare < 8 + width / 8 and is_young(live)
+        fused = live[TALLIES, RANK] == width and not young and unscreened < 0 and weight > 0.0
+        prediction, leverage, novel = np.nan, np.nan, False
+        if not fused and live[TALLIES, ROWS] > 0:
+            _copy(row, work, traits, True)
+            prediction, leverage, novel = probe(live, work)
+            if young or novel:
+                if young or used_columns(live) - live[TALLIES, RANK] > CHEAP_NULLITY:
+                    cautious(live, int(intercept), solution)
+                else:
+                    shortest(live, traits[METRIC], solution)
+                prediction = sparse_dot(solution, starts, columns, values, index)
+        due = False
+        if unscreened >= 0 and weight > 0.0:
+            if prediction == prediction and not novel:
+                weight *= judge(screen_state, target - prediction, target, weight, leverage)
+            due = note(screen_state, screen_record, screen_held, row, given, weight == 0.0)
+        for which in range(len(factors)):
+            factor = factors[which]
+            forgets = decay < 1.0 and which < len(factors) - 1
+            if forgets:
+                fade(factor, decay)
+            applied = given if which == unscreened else weight
+            if applied > 0.0:
+                _copy(row, work, traits, which == 0)
+                error, reach = absorb(factor, work, applied)
+                tally(factor, applied)
+                if fused and which == 0 and factor[TALLIES, ROWS] > 1:
+                    prediction, leverage = target - error, reach
+            if forgets:
+                _top_up(factor, factors[-1], traits, which == 0, work)
+        if decay < 1.0:
+            _renew_penalty(live, traits, decay, seen + index, work)
+        out[PREDICTION, index] = out[AHEAD, index] = prediction
+        out[SPREAD, index] = np.nan if young else np.sqrt(variance * (unit + leverage))
+        out[DOF, index] = dof
+        out[APPLIED, index] = weight
+        if len(ring):
+            past = ring[(seen + index) % len(ring)]
+            ahead = sparse_dot(past, starts, columns, values, index)
+            out[AHEAD, index] = ahead if seen + index >= len(ring) else np.nan
+            if guarded and is_young(live):
+                cautious(live, int(intercept), past)
+            else:
+                back_substitute(live, width, past)
+        if due:
+            return index + 1, True
+    return len(targets), False
+
+
+@kernel
+def predict_rows(
+    factor: Floats, traits: Floats, weights: Floats, starts: Indices, columns: Slots, values: Floats
+) -> tuple[Floats, Floats, float]:
+    """x·weights, its standard error as a prediction, and the degrees of freedom of that."""
+    count = len(starts) - 1
+    predictions, spreads = np.empty(count), np.empty(count)
+    row = np.empty(len(weights) + 1)
+    variance, dof, unit = _noise(factor)
+    for index in range(count):
+        predictions[index] = sparse_dot(weights, starts, columns, values, index)
+        _scatter(row, starts, columns, values, index)
+        _copy(row, row, traits, True)
+        spreads[index] = np.sqrt(variance * (unit + probe(factor, row)[1]))
+    return predictions, spreads, dof
