@@ -1,11 +1,15 @@
 """Typed rows of raw values. A block names its own features, so any model can replay it."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 import msgspec
 import numpy as np
 
-from rillfit.arrays import Floats, Indices, Slots
+from rillfit import limits
+from rillfit.arrays import Floats, Indices, Slots, require_shape
+
+PIECE_ENTRIES = 1 << 17
 
 NO_STARTS: Indices = np.empty(0, np.int64)
 NO_SLOTS: Slots = np.empty(0, np.int32)
@@ -20,14 +24,14 @@ class Kind(IntEnum):
 
 
 class Header(msgspec.Struct, frozen=True, array_like=True):
-    """What each slot of a block holds. Every slot has a value in at least one row."""
+    """What each slot of a block holds."""
 
     names: tuple[str, ...]
     kinds: bytes
     levels: tuple[str, ...] = ()
 
 
-class Block(msgspec.Struct):
+class Block(msgspec.Struct, array_like=True, omit_defaults=True):
     """Dense when `starts` is empty: `values` is then rows × slots, flat, in row order.
 
     Otherwise row i is entries starts[i] to starts[i + 1] of `slots` and `values`.
@@ -41,3 +45,72 @@ class Block(msgspec.Struct):
     slots: Slots = NO_SLOTS
     targets: Floats = NO_FLOATS  # empty in rows to predict
     weights: Floats = NO_FLOATS  # empty when every weight is 1
+
+    @property
+    def dense(self) -> bool:
+        return not len(self.starts)
+
+    def weights_or_ones(self) -> Floats:
+        return self.weights if len(self.weights) else np.ones(self.rows)
+
+    def entry_slots(self) -> Slots:
+        if self.dense:
+            return np.tile(np.arange(len(self.header.names), dtype=np.int32), self.rows)
+        return self.slots
+
+    def entry_rows(self) -> Indices:
+        counts = len(self.header.names) if self.dense else np.diff(self.starts)
+        return np.repeat(np.arange(self.rows), counts)
+
+    def column(self, slot: int) -> Floats:
+        if self.dense:
+            return self.values[slot :: len(self.header.names)]
+        column = np.full(self.rows, np.nan)
+        entries = np.flatnonzero(self.slots == slot)
+        column[np.searchsorted(self.starts, entries, "right") - 1] = self.values[entries]
+        return column
+
+    def cut(self, start: int, stop: int) -> "Block":
+        """Some consecutive rows, under the same header."""
+        stop = min(stop, self.rows)
+        if stop - start == self.rows:
+            return self
+        width, targets, weights = len(self.header.names), self.targets, self.weights
+        cut = Block(self.header, stop - start, self.values[start * width : stop * width])
+        if not self.dense:
+            entries = slice(self.starts[start], self.starts[stop])
+            cut.starts = self.starts[start : stop + 1] - entries.start
+            cut.slots, cut.values = self.slots[entries], self.values[entries]
+        cut.targets, cut.weights = targets[start:stop], weights[start:stop]
+        return cut
+
+    def pieces(self) -> Iterator[tuple[int, "Block"]]:
+        """Blocks small enough for one log record, each with the index of its first row."""
+        step = max(self.rows * PIECE_ENTRIES // (len(self.values) + self.rows + 1), 1)
+        if len(self.header.names) + len(self.header.levels) > PIECE_ENTRIES // 32:
+            step = max(self.rows, 1)  # each piece would repeat the header
+        return ((start, self.cut(start, start + step)) for start in range(0, self.rows, step))
+
+    def check(self) -> None:
+        """Raise ValueError unless kernels can trust this block, which came from a file."""
+        width, entries = len(self.header.names), len(self.values)
+        require_shape(self.values, self.rows * width if self.dense else len(self.slots))
+        require_shape(self.targets, self.rows)
+        require_shape(self.weights, self.rows if len(self.weights) else 0)
+        sound = len(self.header.kinds) == width and max(self.header.kinds, default=0) < len(Kind)
+        sound &= self.starts.ndim == self.slots.ndim == 1
+        if sound and not self.dense:
+            sound = len(self.starts) == self.rows + 1 and bool((np.diff(self.starts) >= 0).all())
+            sound &= self.starts[0] == 0 and self.starts[-1] == entries
+            sound &= bool(((self.slots >= 0) & (self.slots < width)).all())
+        if not sound:
+            raise ValueError("a block of samples is malformed")
+        kinds = np.frombuffer(self.header.kinds, np.uint8)[self.entry_slots()]
+        levels = self.values[kinds == Kind.CATEGORY]
+        if (
+            ((levels < 0) | (levels >= len(self.header.levels))).any()
+            or (np.abs(self.values) > limits.MAGNITUDE).any()
+            or not (np.abs(self.targets) <= limits.MAGNITUDE).all()
+            or not ((self.weights >= 0) & (self.weights <= limits.LARGEST_WEIGHT)).all()
+        ):
+            raise ValueError("a block of samples holds a value out of range")
