@@ -1,0 +1,167 @@
+"""A model as users see it."""
+
+from itertools import islice
+from typing import Any
+
+import msgspec
+import numpy as np
+from scipy import special
+
+from rillfit.arrays import Floats, Indices
+from rillfit.model.inference import column_spreads, goodness, standard_errors
+from rillfit.model.model import Model
+from rillfit.model.timeline import Event
+from rillfit.model.warnings import warnings_of
+
+ByColumn = dict[str, float | None]
+
+
+class Feature(msgspec.Struct, omit_defaults=True):
+    type: str
+    origin: float | None = None  # the first value, about which the fit is computed
+    levels: list[str] | None = None
+    knots: list[float] | None = None
+
+
+class Description(msgspec.Struct):
+    name: str
+    settings: dict[str, Any]
+    n: int
+    columns: int
+    warming_up: bool
+    warnings: list[str]
+    features: dict[str, Feature]
+    intercept: float
+    coefficients: ByColumn
+    std_errors: ByColumn
+    t_values: ByColumn
+    p_values: ByColumn
+    confidence_intervals: dict[str, tuple[float | None, float | None]]
+    importances: ByColumn  # standardised coefficients
+    intercept_std_error: float | None
+    intercept_t_value: float | None
+    intercept_p_value: float | None
+    intercept_confidence_interval: tuple[float | None, float | None]
+    rank: int | None = None
+    dof: float | None = None
+    residual_sd: float | None = None
+    fit_r2: float | None = None
+    adjusted_r2: float | None = None
+    log_likelihood: float | None = None
+    can_roll_back: bool = False
+    replayed: int | msgspec.UnsetType = msgspec.UNSET  # after a rebuild
+
+
+class Brief(msgspec.Struct):
+    name: str
+    n: int
+    rate: float
+    recent_mae: float | None
+    trend: list[float]
+
+
+def describe(model: Model, name: str, top: int | None = None) -> Description:
+    """With `top`, only that many of the weightiest columns, and of features and their levels."""
+    rls, first = model.state.rls, int(model.settings.intercept)
+    coefficients, shown = model.coefficients(), weightiest(model, top)
+    fit: dict[str, Any] = goodness(rls)._asdict() if rls else {}
+    names = _names(model, shown)
+    shown = np.concatenate([np.zeros(first, int), shown])
+    values = coefficients[shown]
+    errors = standard_errors(model, rls, fit["residual_sd"])[shown] if rls else values * np.nan
+    with np.errstate(all="ignore"):
+        t_values = values / errors
+        p_values = 2 * special.stdtr(fit["dof"], -np.abs(t_values)) if rls else errors
+        reach = errors * special.stdtrit(fit.get("dof", 1), 0.975)
+    intervals = list(zip((values - reach).tolist(), (values + reach).tolist(), strict=True))
+
+    def keyed(column: Any) -> Any:
+        return dict(zip(names, column[first:], strict=True))
+
+    statistics = [errors.tolist(), t_values.tolist(), p_values.tolist()]
+    error, t_value, p_value = (column[0] if first else None for column in statistics)
+    std_errors, ts, ps = map(keyed, statistics)
+    return Description(
+        name, model.settings.model_dump(mode="json"), model.n, model.layout.width - first,
+        model.warming_up(), warnings_of(model), _features(model, top),
+        float(values[0]) if first else 0.0, keyed(values.tolist()), std_errors, ts, ps,
+        keyed(intervals), keyed(_importances(model)[shown].tolist()),
+        error, t_value, p_value, intervals[0] if first else (None, None), **fit,
+    )  # fmt: skip
+
+
+def fitted(model: Model, top: int | None) -> dict[str, Any]:
+    coefficients, shown = model.coefficients(), weightiest(model, top)
+    return {
+        "intercept": float(coefficients[0]) if model.settings.intercept else 0.0,
+        "coefficients": dict(zip(_names(model, shown), coefficients[shown].tolist(), strict=True)),
+    }
+
+
+def brief(model: Model, name: str, now: float) -> Brief:
+    return Brief(name, model.n, model.state.timeline.rate(now), *model.state.scores.brief())
+
+
+def metrics(model: Model, now: float) -> dict[str, Any]:
+    timeline, first = model.state.timeline, int(model.settings.intercept)
+    drifts = [Event("drift", n) for n in model.state.scores.drifts()]
+    numbers, *paths = timeline.paths.T.tolist()
+    return {
+        "n": model.n,
+        "rate": timeline.rate(now),
+        "horizon": model.settings.horizon,
+        **model.state.scores.report(),
+        "events": sorted(timeline.events + drifts, key=lambda event: event.n),
+        "paths": {
+            "n": [int(n) for n in numbers],
+            "coefficients": dict(
+                zip(model.layout.labels[first : len(paths)], paths[first:], strict=False)
+            ),
+        },
+    }
+
+
+def weightiest(model: Model, top: int | None) -> Indices:
+    """Column numbers, in order, without the intercept's."""
+    first, width = int(model.settings.intercept), model.layout.width
+    if top is None or top >= width - first:
+        return np.arange(first, width)
+    sizes = np.abs(_importances(model) if model.state.rls else model.weights())[first:]
+    return np.sort(np.argpartition(-sizes, top)[:top]) + first
+
+
+def _names(model: Model, columns: Indices) -> list[str]:
+    layout = model.layout
+    return distinct([layout.labels[column] for column in columns.tolist()])
+
+
+def distinct(labels: list[str]) -> list[str]:
+    """A user's feature may be spelled like a generated column; neither may hide the other."""
+    if len(set(labels)) == len(labels):
+        return labels
+    seen: dict[str, int] = {}
+    for index, label in enumerate(labels):
+        seen[label] = count = seen.get(label, 0) + 1
+        labels[index] = label if count == 1 else f"{label} ({count})"
+    return labels
+
+
+def _importances(model: Model) -> Floats:
+    if not model.state.rls:
+        return np.broadcast_to(np.nan, model.layout.width)
+    spreads = column_spreads(model.state.rls)
+    importances: Floats = model.weights() * spreads[:-1] / (spreads[-1] or 1.0)
+    return importances
+
+
+def _features(model: Model, top: int | None) -> dict[str, Feature]:
+    layout, features = model.layout, {}
+    for index, name in enumerate(layout.names[:top]):
+        levels = layout.levels.get(index)
+        features[name] = Feature(
+            layout.kinds[name].name.lower(),
+            layout.origins[index] if levels is None else None,
+            None if levels is None else list(islice(levels, top)),
+            layout.history.knots.get(name),
+        )
+    return features

@@ -1,0 +1,154 @@
+"""Predictions and their intervals."""
+
+import difflib
+from itertools import islice
+
+import msgspec
+import numpy as np
+from scipy import special
+
+from rillfit import limits
+from rillfit.arrays import Floats, as_sparse
+from rillfit.errors import InvalidInput, TooLarge
+from rillfit.features.binding import Binding
+from rillfit.features.block import Block
+from rillfit.features.expand import expand
+from rillfit.features.layout import Change
+from rillfit.features.reading import Batch
+from rillfit.features.units import flag_flipping, unshifting
+from rillfit.features.values import shown
+from rillfit.model.model import CELLS_AT_ONCE, Model
+from rillfit.model.vetting import vet_reach
+
+SUGGESTION_CANDIDATES = 5_000
+
+
+class Forecast(msgspec.Struct):
+    predictions: Floats
+    spreads: Floats
+    half_widths: Floats
+    warming_up: bool = False
+    missing: list[str] = []  # features that were never missing before
+    unseen: list[str] = []  # features with a level that is new
+
+
+class Explanation(msgspec.Struct):
+    """The intercept and the contributions add up to the prediction."""
+
+    intercept: float
+    contributions: dict[str, float]
+
+
+def forecast(model: Model, batch: Batch, level: float) -> Forecast:
+    """New features are refused, unless the rows have ids and so will be learned later."""
+    block, binding = model.conformed(batch.block)
+    vet_reach(model, batch)
+    if not model.state.learned:
+        return Forecast(*np.full((3, block.rows), np.nan))
+    rls, sgd = model.state.rls, model.state.sgd
+    predictions, spreads, dof = np.empty(block.rows), np.ones(block.rows), np.inf
+    step = max(
+        CELLS_AT_ONCE // (model.layout.width if rls else len(block.values) // block.rows + 1), 1
+    )
+    for start in range(0, block.rows, step):
+        rows = slice(start, min(start + step, block.rows))
+        design = expand(model.layout, block, binding, rows.start, rows.stop)
+        if rls:
+            predictions[rows], spreads[rows], dof = rls.predict(design, model.weights())
+        elif sgd:
+            predictions[rows] = sgd.predict(design)
+    half_widths = model.state.scores.half_widths(spreads, dof, level)
+    result = Forecast(predictions, spreads, half_widths, model.warming_up())
+    if binding.steps:
+        _allow_for_news(model, block, binding, result, level, strict=not batch.ids)
+    return result
+
+
+def explanation(model: Model, batch: Batch) -> Explanation:
+    """Each feature's coefficients times its values, for the first row."""
+    layout = model.layout
+    block, binding = model.conformed(batch.block)
+    design, weights = expand(layout, block, binding, 0, 1), model.weights()
+    gaps = [int(step.number) for step in binding.steps if step.change == Change.GAP]
+    if gaps and model.state.rls:
+        weights = model.state.rls.without(layout.columns_of(gaps), weights)[0]
+    row = np.zeros(layout.width)
+    row[design.columns] = design.values
+    shares = flag_flipping(layout).of_row(unshifting(layout).of_row(row))
+    shares *= model.to_user().times(weights)
+    crossed = {
+        column: layout.names[layout.owners[right]] for (_, right), column in layout.products.items()
+    }
+    contributions: dict[str, float] = {}
+    for column in np.union1d(design.columns, np.flatnonzero(shares))[layout.recipe.intercept :]:
+        name = layout.names[layout.owners[column]]
+        name = f"{name}*{crossed[column]}" if column in crossed else name
+        contributions[name] = contributions.get(name, 0.0) + float(shares[column])
+    return Explanation(float(shares[0]) if layout.recipe.intercept else 0.0, contributions)
+
+
+def _allow_for_news(
+    model: Model, block: Block, binding: Binding, result: Forecast, level: float, strict: bool
+) -> None:
+    """Predict around gaps and new levels, and widen the intervals by what they cost."""
+    layout = model.layout
+    gaps: list[int] = []
+    new_levels: dict[int, set[str]] = {}
+    for change, text, number in binding.steps:
+        if change < Change.LEVEL and strict:
+            raise InvalidInput(_unknown_feature(model, text))
+        if change == Change.GAP and number < len(layout.names):
+            gaps.append(int(number))
+        elif change == Change.LEVEL and number < len(layout.names):
+            new_levels.setdefault(int(number), set()).add(text)
+    result.missing = [layout.names[feature] for feature in gaps]
+    result.unseen = [layout.names[feature] for feature in new_levels]
+    if not model.state.rls:
+        return
+    doubt = _predict_around(model, block, binding, gaps, result) if gaps else np.zeros(block.rows)
+    for feature, texts in new_levels.items():
+        codes = [code for code, text in enumerate(block.header.levels) if text in texts]
+        rows = np.isin(_values(model, block, feature), codes)
+        doubt[rows] += model.weights()[list(layout.levels[feature].values())].var()
+    result.half_widths = np.hypot(
+        result.half_widths, special.ndtri((1 + level) / 2) * np.sqrt(doubt)
+    )
+
+
+def _predict_around(
+    model: Model, block: Block, binding: Binding, gaps: list[int], result: Forecast
+) -> Floats:
+    """Use the fit without each row's missing features; returns the variance that this adds."""
+    layout, rls = model.layout, model.state.rls
+    assert rls
+    absent = np.column_stack([np.isnan(_values(model, block, feature)) for feature in gaps])
+    patterns, which = np.unique(absent, axis=0, return_inverse=True)
+    if len(patterns) * (layout.width**3 + 1e6) > limits.GAP_WORK:
+        raise TooLarge(
+            f"These rows lack features in {len(patterns):,} different ways that the model never"
+            " saw, and each needs a fit of its own. Send fewer rows at a time."
+        )
+    design = expand(layout, block, binding, 0, block.rows)
+    matrix, doubt = as_sparse(design, layout.width), np.zeros(block.rows)
+    for index, pattern in enumerate(patterns):
+        if pattern.any():
+            rows = np.flatnonzero(which == index)
+            weights, doubt[rows] = rls.without(
+                layout.columns_of(np.array(gaps)[pattern]), model.weights()
+            )
+            result.predictions[rows] = matrix[rows] @ weights
+    return doubt
+
+
+def _values(model: Model, block: Block, feature: int) -> Floats:
+    name, names = model.layout.names[feature], block.header.names
+    return block.column(names.index(name)) if name in names else np.full(block.rows, np.nan)
+
+
+def _unknown_feature(model: Model, name: str) -> str:
+    known = {other.lower(): other for other in islice(model.layout.names, SUGGESTION_CANDIDATES)}
+    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
+    if nearest:
+        return f"The model has no feature {shown(name)}. Did you mean {shown(known[nearest[0]])}?"
+    listed = ", ".join(map(shown, model.layout.names[:10])) or "none"
+    return f"The model has no feature {shown(name)}. Leave it out. Its features include: {listed}."

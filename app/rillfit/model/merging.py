@@ -1,0 +1,76 @@
+"""Lining up two models' columns, so that one's history can be added to the other's."""
+
+import numpy as np
+
+from rillfit.arrays import Floats
+from rillfit.features.block import Kind
+from rillfit.features.layout import NONE, Change, Layout, Step
+from rillfit.features.units import flag_flipping, moved
+from rillfit.model.settings import Settings
+
+MUST_MATCH = ("intercept", "half_life", "features", "interactions")
+
+
+def obstacle_to_merge(settings: Settings, layout: Layout, theirs: Settings, other: Layout) -> str:
+    """Why the other model cannot be merged into this one; empty if it can."""
+    if "sgd" in (settings.learner, theirs.learner):
+        return "only RLS models keep a summary of their history"
+    for key in MUST_MATCH:
+        if getattr(settings, key) != getattr(theirs, key):
+            return f"their settings differ in {key}"
+    for name in other.names:
+        kind = layout.kinds.get(name, other.kinds[name])
+        if (kind == Kind.CATEGORY) != (other.kinds[name] == Kind.CATEGORY):
+            return f"{name!r} is a category in one and a number in the other"
+        if name in settings.ignore:
+            return f"{name!r} is ignored in one and learned in the other"
+    for name, knots in other.history.knots.items():
+        if layout.history.knots.get(name, knots) != knots:
+            return f"their splines of {name!r} have different knots"
+    steps = merge_steps(layout, other, empty=False)
+    if steps and layout.width_after(steps)[0] - settings.intercept > settings.column_limit:
+        return f"together they would pass {settings.column_limit:,} columns"
+    return ""
+
+
+def merge_steps(layout: Layout, other: Layout, empty: bool) -> list[Step]:
+    complete = {other.names[feature] for feature in other.gapless}
+    steps = [
+        Step(Change.GAP, "", feature)
+        for feature in sorted(layout.gapless)
+        if layout.names[feature] not in complete
+    ]
+    count = len(layout.names)
+    for theirs, name in enumerate(other.names):
+        feature = layout.index.get(name, count)
+        if name not in layout.index:
+            count += 1
+            steps.append(Step(int(other.kinds[name]), name, other.origins[theirs]))
+            if not empty or name not in complete:
+                steps.append(Step(Change.GAP if empty else Change.LATE, "", feature))
+        known = layout.levels.get(feature, {})
+        levels = other.levels.get(theirs, {})
+        steps += [Step(Change.LEVEL, level, feature) for level in levels if level not in known]
+    return steps
+
+
+def column_map(layout: Layout, other: Layout) -> Floats:
+    """The matrix that turns the other's rows of [X y] into this layout's, which covers them."""
+    columns = {key: column for column, key in enumerate(_identities(layout))}
+    placing = np.zeros((other.width, layout.width))
+    placing[np.arange(other.width), [columns[key] for key in _identities(other)]] = 1.0
+    moves = np.zeros(len(layout.names))
+    for feature, name in enumerate(layout.names):
+        if name in other.index:
+            moves[feature] = layout.origins[feature] - other.origins[other.index[name]]
+        elif feature in layout.flags:
+            placing[0, layout.flags[feature][0]] = 1.0
+    matrix = np.zeros((other.width + 1, layout.width + 1))
+    shifting = moved(layout, moves, flags_mark_gaps=True).dense()
+    matrix[:-1, :-1], matrix[-1, -1] = flag_flipping(other).dense() @ placing @ shifting, 1.0
+    return matrix
+
+
+def _identities(layout: Layout) -> list[tuple[str, str]]:
+    owners = ["" if owner == NONE else layout.names[owner] for owner in layout.owners]
+    return list(zip(owners, layout.labels, strict=True))

@@ -1,0 +1,290 @@
+"""A model: the fold of its log. The fold reads no clock, and no record can make it fail."""
+
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Design, Floats, require_shape
+from rillfit.features.bases import Spline
+from rillfit.features.binding import Binding, Slotting, bind, slotting_of
+from rillfit.features.block import NO_FLOATS, Block
+from rillfit.features.conform import retyped, without_sentinels
+from rillfit.features.expand import expand
+from rillfit.features.layout import Change, History, Layout, Step
+from rillfit.features.reading import Reading
+from rillfit.features.units import LinearMap, to_user_units
+from rillfit.learners.rls import Rls
+from rillfit.learners.sgd import Sgd
+from rillfit.learners.tracker import Tracker
+from rillfit.model.codec import decoder, encode
+from rillfit.model.merging import column_map, merge_steps, obstacle_to_merge
+from rillfit.model.records import Merge, Record, Samples
+from rillfit.model.scores import Scores
+from rillfit.model.settings import DEFAULTS, Settings
+from rillfit.model.timeline import Event, Timeline
+
+CELLS_AT_ONCE = 1 << 17  # a design of this size stays in the processor's cache
+SGD_AUTO_HALF_LIFE = 1000.0
+SGD_WARM_UP = 100
+
+
+class State(msgspec.Struct):
+    """All that a snapshot holds."""
+
+    settings: str
+    history: History
+    rls: Rls | None
+    sgd: Sgd | None
+    tracker: Tracker | None
+    scores: Scores
+    timeline: Timeline
+    n: int = 0  # the number of the newest sample
+    learned: int = 0  # under n after a rebuild that could not replay every sample
+    row_bytes: float = 0.0  # the recent size of a sample in the log
+    rejected: Floats = NO_FLOATS  # numbers of the samples that a robust refit left out
+    lasso: bool = False  # the live fit comes from a lasso
+
+
+_decode_state = decoder(State).decode
+
+
+class Model:
+    def __init__(self, state: State, settings: Settings) -> None:
+        self.state = state
+        self.configure(settings)
+
+    @classmethod
+    def blank(cls, settings: Settings = DEFAULTS) -> Self:
+        intercept, horizon, ridge = settings.intercept, settings.horizon, settings.ridge
+        auto = settings.half_life == "auto"
+        half_life = None if isinstance(settings.half_life, str) else settings.half_life
+        rls = sgd = tracker = None
+        if settings.learner == "rls":
+            rls = Rls.blank(intercept, ridge, half_life, horizon, settings.robust)
+            tracker = Tracker.blank(intercept, horizon) if auto else None
+        else:
+            rate = None if isinstance(settings.learning_rate, str) else settings.learning_rate
+            half_life = SGD_AUTO_HALF_LIFE if auto else half_life
+            sgd = Sgd.blank(intercept, rate, ridge, half_life, horizon, settings.robust)
+        modelled = rls is not None and settings.half_life is None and horizon == 1
+        scores = Scores.blank(horizon, modelled)
+        model = cls(State("", History(), rls, sgd, tracker, scores, Timeline()), settings)
+        model._widen_learners()
+        return model
+
+    @classmethod
+    def load(cls, snapshot: bytes) -> Self:
+        state = _decode_state(snapshot)
+        return cls(state, Settings.model_validate_json(state.settings))
+
+    def dump(self) -> bytes:
+        self.state.settings = self.settings.model_dump_json()
+        return encode(self.state)
+
+    def check(self) -> None:
+        """Raise ValueError unless kernels can trust this state, which came from a file."""
+        state, width = self.state, self.layout.width
+        blank = Model.blank(self.settings).state
+        for part in ("rls", "sgd", "tracker"):
+            if (getattr(state, part) is None) != (getattr(blank, part) is None):
+                raise ValueError("the learner is not the one in the settings")
+        if state.rls:
+            state.rls.check(width, self.settings.horizon)
+        for learner in filter(None, (state.sgd, state.tracker)):
+            learner.check(width)
+        state.scores.check()
+        state.timeline.check()
+        require_shape(state.rejected, len(state.rejected))
+        if not (0 <= state.learned <= state.n < 2**46 and 0 <= state.row_bytes < limits.BODY_BYTES):
+            raise ValueError("the samples are miscounted")
+
+    def configure(self, settings: Settings) -> None:
+        """Take settings that leave what was learned valid."""
+        self.settings = settings
+        self.layout = Layout(settings.recipe(), self.state.history)
+        self.state.history = self.layout.history
+        self._slotting: Slotting | None = None
+        self._to_user: LinearMap | None = None
+        self.forget_weights()
+
+    def continue_from(self, undone: "Model") -> None:
+        """After a rollback, keep what the refit never changed: the accuracy of what was served."""
+        state, changes = undone.state, [event.kind for event in undone.state.timeline.events]
+        self.state.timeline.events = state.timeline.events
+        if [kind for kind in changes if kind in ("refit", "rebuild")][-1:] == ["refit"]:
+            self.state.scores, self.state.timeline = state.scores, state.timeline
+            self.configure(undone.settings)
+
+    @property
+    def n(self) -> int:
+        return self.state.n
+
+    @property
+    def retained(self) -> int:
+        """How many of the newest samples the log should keep."""
+        return self.within_byte_cap(self.settings.retain)
+
+    def within_byte_cap(self, samples: int) -> int:
+        return min(samples, int(limits.RETAINED_BYTES / max(self.state.row_bytes, 1.0)))
+
+    def reading(
+        self, learning: bool, settings: Settings | None = None, decimal: str | None = None
+    ) -> Reading:
+        settings = settings or self.settings
+        return Reading(
+            learning, self.layout.kinds, settings.target, frozenset(settings.ignore),
+            settings.weight, settings.missing_values, decimal, settings.date_format,
+        )  # fmt: skip
+
+    def weights(self) -> Floats:
+        """Of the design's columns, whose features are shifted to their origins."""
+        if self._weights is None:
+            learner, tracker = self.state.rls or self.state.sgd, self.state.tracker
+            assert learner
+            weights = learner.weights()
+            self._weights = weights + tracker.correction(weights) if tracker else weights
+        return self._weights
+
+    def warming_up(self) -> bool:
+        if self._warming_up is None:
+            rls, few = self.state.rls, self.state.learned < min(self.layout.width, SGD_WARM_UP)
+            self._warming_up = rls.warming_up if rls else few
+        return self._warming_up
+
+    def forget_weights(self) -> None:
+        self._weights: Floats | None = None
+        self._warming_up: bool | None = None
+
+    def to_user(self) -> LinearMap:
+        if self._to_user is None or self._to_user.size != self.layout.width:
+            self._to_user = to_user_units(self.layout)
+        return self._to_user
+
+    def coefficients(self) -> Floats:
+        """The weights in the user's own units."""
+        to_user, weights = self.to_user(), self.weights()
+        coefficients = to_user.times(weights)
+        if self.state.lasso:  # its zeros among curved terms are sums that cancel
+            sizes = to_user._replace(entries=np.abs(to_user.entries)).times(np.abs(weights))
+            coefficients[(np.abs(coefficients) < 1e-8 * sizes) & self.layout.penalised()] = 0.0
+        return coefficients
+
+    def bind(self, block: Block) -> Binding:
+        slotting = self._slotting
+        if (
+            not slotting
+            or slotting.version != self.layout.version
+            or slotting.header != block.header
+        ):
+            slotting = self._slotting = slotting_of(self.layout, block.header)
+        return bind(self.layout, slotting, block, first_ever=not self.state.learned)
+
+    def conformed(self, block: Block) -> tuple[Block, Binding]:
+        """The block as this model's settings would have read it."""
+        if self.settings.missing_values:
+            block = without_sentinels(block, self.settings.missing_values)
+        binding = self.bind(block)
+        if binding.slotting.retyped:
+            binding = self.bind(block := retyped(block, self.layout.kinds))
+        return block, binding
+
+    def fold(self, record: Record, size: int) -> Floats:
+        """Apply a record that takes `size` bytes of log; returns the predictions scored."""
+        state = self.state
+        end = state.n + record.count
+        predictions = NO_FLOATS
+        if isinstance(record, Merge):
+            self._merge(record)
+        else:
+            self._remember(record)
+            if not record.merged:
+                state.timeline.count(record.count, record.time)
+                predictions = self._learn(record)
+            window = max(min(end, self.within_byte_cap(limits.RETAINED_SAMPLES)), record.count, 1)
+            state.row_bytes += (size - state.row_bytes * record.count) / window
+        state.n = end
+        return predictions
+
+    def _remember(self, record: Samples) -> None:
+        if record.remembered:
+            self.configure(self.settings.model_copy(update=record.remembered))
+
+    def _learn(self, record: Samples) -> Floats:
+        state = self.state
+        block, binding = self.conformed(record.block)
+        if binding.steps:
+            self._grow(binding.steps, block)
+            binding = self.bind(block)
+        targets = block.targets
+        weights = block.weights_or_ones()
+        if self.settings.missing_values:
+            weights = np.where(np.isnan(targets), 0.0, weights)
+        row_cells = len(block.values) // block.rows + 1 if block.rows else 1
+        most = max(CELLS_AT_ONCE // (self.layout.width if self.layout.parts else row_cells), 1)
+        scored, start = [], 0
+        while start < block.rows:
+            to_point = state.timeline.until_next_point(state.n, self.layout.width)
+            stop = start + min(to_point, most, block.rows - start)
+            design = expand(self.layout, block, binding, start, stop)
+            served = None if record.served is None else record.served[:, start:stop]
+            scored.append(self._step(design, targets[start:stop], weights[start:stop], served))
+            if stop - start == to_point:
+                state.timeline.add_point(state.n, self.coefficients())
+            start = stop
+        return scored[0] if len(scored) == 1 else np.concatenate([NO_FLOATS, *scored])
+
+    def _step(
+        self, design: Design, targets: Floats, weights: Floats, served: Floats | None
+    ) -> Floats:
+        state = self.state
+        learner = state.rls or state.sgd
+        assert learner
+        known = np.nan_to_num(targets) if self.settings.missing_values else targets
+        base, predictions, spreads, dofs, applied, steady = learner.learn(design, known, weights)
+        if state.tracker:
+            predictions = state.tracker.learn(design, known, applied, base, predictions)
+        if served is not None:
+            predictions, spreads = served[0], served[1]
+        state.scores.record(
+            state.n + 1, targets, predictions, spreads, dofs, np.sign(applied), steady
+        )
+        state.n += len(targets)
+        state.learned += len(targets)
+        self.forget_weights()
+        return predictions
+
+    def _grow(self, steps: list[Step], block: Block | None = None) -> None:
+        """Samples that were vetted under other settings may not fit; their news is passed over."""
+        if self.layout.width_after(steps)[0] - self.settings.intercept > self.settings.column_limit:
+            return
+        for change, name, origin in steps:
+            spec = self.settings.features.get(name)
+            if block and change < Change.CATEGORY and isinstance(spec, Spline):
+                knots = spec.positions(block.column(block.header.names.index(name)))
+                self.layout.history.knots.setdefault(name, knots or spec.spread_from(origin))
+        self.layout.apply(steps)
+        self._widen_learners()
+
+    def _widen_learners(self) -> None:
+        if self.state.rls:
+            self.state.rls.grow(self.layout.penalised())
+        for learner in filter(None, (self.state.sgd, self.state.tracker)):
+            learner.grow(self.layout.width)
+        self.forget_weights()
+
+    def _merge(self, record: Merge) -> None:
+        state, other = self.state, Model.load(record.snapshot)
+        if obstacle_to_merge(self.settings, self.layout, other.settings, other.layout):
+            return
+        self.layout.history.knots.update(other.layout.history.knots)
+        if steps := merge_steps(self.layout, other.layout, empty=not state.learned):
+            self._grow(steps)
+        assert state.rls
+        assert other.state.rls
+        state.rls.merge(other.state.rls, column_map(self.layout, other.layout))
+        state.rejected = np.concatenate([state.rejected, other.state.rejected + state.n])
+        state.learned += other.state.learned
+        self.forget_weights()
+        state.timeline.note(Event("merge", state.n + other.n, record.time))

@@ -1,0 +1,55 @@
+"""A new model from another's retained samples."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from rillfit.errors import InvalidInput
+from rillfit.features.bases import Spline
+from rillfit.features.block import Kind
+from rillfit.features.conform import level_number
+from rillfit.features.reading import Batch
+from rillfit.features.values import shown
+from rillfit.model.model import Model
+from rillfit.model.records import Samples
+from rillfit.model.retained import Run
+from rillfit.model.settings import Settings
+from rillfit.model.vetting import vet_samples
+
+
+def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
+    """Each sample keeps the number that its run gives it."""
+    model = Model.blank(settings)
+    for name, spec in settings.features.items():
+        if name in source.layout.index:
+            _vet_type(source, model, name)
+            if isinstance(spec, Spline):
+                holders = [run.block for run in runs if name in run.block.header.names]
+                values = [block.column(block.header.names.index(name)) for block in holders]
+                if knots := spec.positions(np.concatenate([[], *values])):
+                    model.layout.history.knots[name] = knots
+    for run in runs:
+        block, binding = model.conformed(run.block)
+        numbers = range(run.first, run.first + block.rows)
+        vet_samples(model, Batch(block, row_numbers=numbers), binding)
+        model.state.n = run.first - 1
+        model.fold(Samples(block, run.time), 0)
+    model.state.row_bytes = source.state.row_bytes
+    model.state.timeline.pace = 0.0
+    return model
+
+
+def renumbered(runs: list[Run]) -> list[Run]:
+    firsts = accumulate((run.block.rows for run in runs), initial=1)
+    return [run._replace(first=first) for run, first in zip(runs, firsts, strict=False)]
+
+
+def _vet_type(source: Model, model: Model, name: str) -> None:
+    if model.layout.kinds[name] == Kind.CATEGORY:
+        return
+    for level in source.layout.levels.get(source.layout.index[name], {}):
+        if np.isnan(level_number(level)):
+            raise InvalidInput(
+                f"{shown(name)} cannot become a number: it has the level {shown(level)}."
+                " Keep it a category, or ignore it."
+            )

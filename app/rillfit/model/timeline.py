@@ -1,0 +1,58 @@
+"""What happened to a model over time: its pace, its events and its coefficients' paths."""
+
+import math
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from rillfit.arrays import Floats, require_shape
+
+PACE_SECONDS = 10.0
+EVENTS = 50
+PATH_POINTS, PATH_COLUMNS = 48, 16
+FIRST_STRIDE = 16
+
+
+class Event(msgspec.Struct, omit_defaults=True):
+    kind: Literal["refit", "rebuild", "rollback", "merge", "drift"]
+    n: int
+    time: float | None = None
+    method: str | None = None
+
+
+class Timeline(msgspec.Struct):
+    pace: float = 0.0
+    updated: float = 0.0
+    events: list[Event] = []
+    stride: int = FIRST_STRIDE
+    paths: Floats = np.empty((0, 1))  # rows of a sample number, then the first coefficients
+
+    def check(self) -> None:
+        require_shape(self.paths, len(self.paths), max(self.paths.shape[-1], 1))
+        if self.stride < 1:
+            raise ValueError("the stride of the coefficient paths is not positive")
+
+    def rate(self, now: float) -> float:
+        """Samples a second, over about the last ten seconds."""
+        return self.pace * math.exp(min(self.updated - now, 0.0) / PACE_SECONDS)
+
+    def count(self, samples: int, now: float) -> None:
+        self.pace, self.updated = self.rate(now) + samples / PACE_SECONDS, now
+
+    def note(self, event: Event) -> None:
+        self.events = [*self.events[1 - EVENTS :], event]
+
+    def until_next_point(self, n: int, width: int) -> int:
+        """A point costs a solve, so a wide model gets them no closer than its width."""
+        stride = self.stride << (min(width, 4096) // self.stride).bit_length()
+        return stride - n % stride
+
+    def add_point(self, n: int, coefficients: Floats) -> None:
+        point = np.concatenate([[n], coefficients[:PATH_COLUMNS]])
+        paths = np.full((len(self.paths) + 1, max(len(point), self.paths.shape[1])), np.nan)
+        paths[:-1, : self.paths.shape[1]], paths[-1, : len(point)] = self.paths, point
+        while len(paths) > PATH_POINTS:
+            self.stride *= 2
+            paths = paths[paths[:, 0] % self.stride == 0]
+        self.paths = paths

@@ -1,0 +1,110 @@
+"""The checks that samples and settings pass before they reach a model's log."""
+
+from typing import Any
+
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Floats
+from rillfit.errors import Conflict, InvalidInput
+from rillfit.features.bases import Basis, Spline
+from rillfit.features.binding import Binding
+from rillfit.features.block import Kind
+from rillfit.features.layout import Step
+from rillfit.features.reading import Batch
+from rillfit.features.values import shown
+from rillfit.model.model import Model
+from rillfit.model.settings import CHANGEABLE, Settings
+
+
+def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
+    if binding.steps:
+        vet_growth(model, binding.steps)
+        for slot in binding.slotting.fresh:
+            name = batch.block.header.names[slot]
+            spec = model.settings.features.get(name)
+            placed = name in model.layout.history.knots
+            if isinstance(spec, Spline) and not (
+                placed or spec.positions(batch.block.column(slot))
+            ):
+                raise InvalidInput(
+                    f"{shown(name)} has too few different values here to place {spec.knots} knots."
+                    " Send a larger first batch, or give the knots as a list in the settings."
+                )
+    vet_reach(model, batch)
+
+
+def vet_growth(model: Model, steps: list[Step]) -> None:
+    settings = model.settings
+    width, culprit = model.layout.width_after(steps)
+    if width - settings.intercept <= settings.column_limit:
+        return
+    ways = ["leave it out with ignore", "group its rare levels"]
+    if settings.changed({"horizon": 1}).column_limit > settings.column_limit:
+        ways.append("shorten the horizon")
+    elif settings.learner == "rls":
+        ways += ["give half_life as a number"] * (settings.half_life == "auto")
+        ways.append(f'use "learner": "sgd", which takes {limits.SGD_COLUMNS:,} columns')
+    raise InvalidInput(
+        f"Feature {shown(culprit)} would bring the model to {width - settings.intercept:,} columns,"
+        f" past its limit of {settings.column_limit:,}. You can {', or '.join(ways)}."
+    )
+
+
+def vet_reach(model: Model, batch: Batch) -> None:
+    """Refuse values that a basis or an interaction would blow past the largest magnitude."""
+    recipe, block = model.layout.recipe, batch.block
+    if not (recipe.specs or recipe.interactions):
+        return
+    crossed = {part for pair in recipe.interactions for part in pair}
+    digits: dict[str, Floats] = {}
+    for slot, (name, kind) in enumerate(zip(block.header.names, block.header.kinds, strict=True)):
+        spec = recipe.specs.get(name)
+        if kind < Kind.CATEGORY and (isinstance(spec, Basis) or name in crossed):
+            size = np.nan_to_num(np.abs(block.column(slot)))
+            digits[name] = np.log10(size + 1) * (spec.powers if isinstance(spec, Basis) else 1)
+            if isinstance(spec, Basis):
+                _refuse(batch, size > spec.reach, name, "is not a date. Send an ISO 8601 timestamp")
+    for sides in [(name,) for name in digits] + list(recipe.interactions):
+        total = sum((digits[side] for side in sides if side in digits), np.zeros(block.rows))
+        fault = f"expands to more than {limits.MAGNITUDE:g}. Rescale it, or lower its degree"
+        _refuse(batch, total > np.log10(limits.MAGNITUDE), "*".join(sides), fault)
+
+
+def _refuse(batch: Batch, faulty: Any, name: str, fault: str) -> None:
+    if faulty.any():
+        row = int(faulty.argmax())
+        number = batch.row_numbers[row] if batch.row_numbers else row + 1
+        raise InvalidInput(f"Row {number}: the value of {shown(name)} {fault}.")
+
+
+def vet_change(model: Model, wanted: Settings, name: str) -> None:
+    """Refuse settings under which the model's samples would have been learned otherwise."""
+    if not model.n:
+        return
+    current, learned = model.settings, model.layout.index
+    keys = [
+        key for key, value in wanted if key not in CHANGEABLE and value != getattr(current, key)
+    ]
+    for feature in (wanted.features.keys() | current.features.keys()) & learned.keys():
+        before, after = current.features.get(feature), wanted.features.get(feature)
+        restated = not isinstance(before, Basis) and not isinstance(after, Basis)
+        if before != after and not (
+            restated and after and after.kind == model.layout.kinds[feature]
+        ):
+            keys.append(f"features.{feature}")
+    for key, columns in (
+        ("ignore", wanted.ignore),
+        ("target", [wanted.target]),
+        ("weight", [wanted.weight]),
+    ):
+        if getattr(wanted, key) != getattr(current, key):
+            keys += [
+                f"{key} to the feature {shown(column)}" for column in columns if column in learned
+            ]
+    if keys:
+        raise Conflict(
+            f"Changing {', '.join(keys)} needs relearning, and the model has {model.n:,} samples."
+            f' PUT the settings with "from": {shown(name)} to rebuild it from its retained samples,'
+            " or use another model."
+        )
