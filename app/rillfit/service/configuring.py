@@ -1,0 +1,85 @@
+"""Creating a model, changing its settings, and rebuilding it under new ones."""
+
+import asyncio
+import time
+from typing import Any
+
+from rillfit.errors import Conflict, NotFound
+from rillfit.features.values import shown
+from rillfit.model.archive import entries_of
+from rillfit.model.model import Model
+from rillfit.model.rebuild import rebuilt, renumbered
+from rillfit.model.settings import DEFAULTS
+from rillfit.model.timeline import Event
+from rillfit.model.vetting import vet_change
+from rillfit.service.lanes import Lanes
+from rillfit.service.refitting import TRIES, until_installed
+from rillfit.service.viewing import newest_runs
+from rillfit.store.log import Cursor
+
+
+async def configure(lanes: Lanes, name: str, changes: dict[str, Any]) -> None:
+    """Settings that are not named stay as they are."""
+    for _ in range(TRIES):
+        try:
+            model, _, cursor = await lanes.copy(name)
+        except NotFound:
+            if await lanes.create(name, Model.blank(DEFAULTS.changed(changes))):
+                return
+            continue
+        wanted = model.settings.changed(changes)
+        if wanted == model.settings:
+            return
+        vet_change(model, wanted, name)
+        if model.n:
+            await asyncio.to_thread(model.configure, wanted)
+        else:
+            model = Model.blank(wanted)
+        snapshot = await asyncio.to_thread(model.dump)
+        if await lanes.log(name).install(cursor, snapshot, "keep", only_if_idle=not model.n):
+            return
+    raise Conflict(
+        "The model was changed by others at each try, and is as they left it. Try again."
+    )
+
+
+async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, Any]) -> int:
+    """Returns how many samples were replayed."""
+
+    async def attempt() -> int | None:
+        in_place = name == source_name
+        over = None if in_place else await vacancy(lanes, name, "Delete it, or choose another name")
+        source, before, cursor = await lanes.copy(source_name)
+        settings = source.settings.changed(changes)
+        if in_place:
+            await lanes.log(name).hold(cursor.n)
+        runs = await newest_runs(lanes, source_name, cursor, source.retained)
+        if source.n and not runs:
+            raise Conflict(
+                f"{shown(source_name)} retains no samples, so there is nothing to replay."
+            )
+        runs = runs if in_place else renumbered(runs)
+        model = await asyncio.to_thread(rebuilt, source, settings, runs)
+        if in_place:
+            model.state.n, model.state.timeline.events = source.n, source.state.timeline.events
+        model.state.timeline.note(Event("rebuild", model.n, time.time()))
+        if in_place:
+            done = await lanes.log(name).install(
+                cursor, await asyncio.to_thread(model.dump), before
+            )
+        else:
+            done = await lanes.create(name, model, await asyncio.to_thread(entries_of, runs), over)
+        return model.state.learned if done else None
+
+    return await until_installed(lanes, attempt)
+
+
+async def vacancy(lanes: Lanes, name: str, fix: str) -> Cursor | None:
+    """Where a model with no samples stands, if there is one; one with samples is refused."""
+    try:
+        n, cursor = await lanes.view(name, lambda model: model.n)
+    except NotFound:
+        return None
+    if n:
+        raise Conflict(f"The model {shown(name)} has {n:,} samples, which would be lost. {fix}.")
+    return cursor

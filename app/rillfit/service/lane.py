@@ -1,0 +1,201 @@
+"""Group commit: all that waits for one model shares a round trip, one at a time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rillfit.arrays import Floats
+from rillfit.errors import NotFound, RillfitError, Unavailable
+from rillfit.features.values import shown
+from rillfit.model.costs import solve_seconds
+from rillfit.model.model import Model
+from rillfit.model.warnings import warnings_of
+from rillfit.service.reads import Question, Read, View, answers
+from rillfit.service.replica import Replica, computed
+from rillfit.service.writes import Bulk, Commit, Outdated, Write, Written, repeated
+from rillfit.store.calls import Refused
+from rillfit.store.log import Exchange, Receipt
+
+GROUP_SIZE = 512
+GROUP_BYTES = 16 << 20
+VET_SECONDS_A_BYTE = 1e-9
+TURN_PAUSE_SECONDS = 0.002
+WARNED_BATCH = 10
+
+
+class Lane:
+    """Only the lane's own task touches its model, so work on a thread needs no lock."""
+
+    __slots__ = ("_create", "_idle", "_reads", "_task", "_writes", "name", "replica")
+
+    def __init__(
+        self,
+        name: str,
+        replica: Replica,
+        create: Callable[["Lane"], Awaitable[object]],
+        idle: Callable[["Lane"], None],
+    ) -> None:
+        self.name, self.replica = name, replica
+        self._create, self._idle = create, idle
+        self._writes: list[Write] = []
+        self._reads: list[Read] = []
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._task is not None
+
+    def write(self, write: Write) -> None:
+        self._writes.append(write)
+        self._task = self._task or asyncio.create_task(self._run())
+
+    def read(self, read: Read) -> None:
+        self._reads.append(read)
+        self._task = self._task or asyncio.create_task(self._run())
+
+    async def _run(self) -> None:
+        while self._writes or self._reads:
+            writes, reads = self._next_writes(), self._reads[:GROUP_SIZE]
+            del self._reads[:GROUP_SIZE]
+            try:
+                await self._round(writes, reads)
+            except Exception as error:
+                if not isinstance(error, RillfitError):
+                    self.replica.drop()  # it may be half folded
+                for job in (*writes, *reads):
+                    _settle(job.future, error)
+        self._task = None
+        self._idle(self)
+
+    def _next_writes(self) -> list[Write]:
+        size = 0
+        for count, write in enumerate(self._writes[:GROUP_SIZE], 1):
+            if isinstance(write, Bulk) and (size := size + write.size) > GROUP_BYTES:
+                return [self._writes.pop(0) for _ in range(count)]
+        writes = self._writes[:GROUP_SIZE]
+        del self._writes[:GROUP_SIZE]
+        return [write for write in writes if not write.future.done()]
+
+    async def _round(self, writes: list[Write], reads: list[Read]) -> None:
+        stale = False
+        try:
+            await (self._commit(writes) if writes else self.replica.exchange())
+        except Unavailable as error:
+            for write in writes:
+                _settle(write.future, error)
+            if writes and isinstance(error, Refused):
+                self._reads[:0] = reads
+                return
+            stale = True
+            for read in reads:
+                if not self.replica.model or (isinstance(read, View) and not read.may_be_stale):
+                    _settle(read.future, error)
+        if reads:
+            await self._answer([read for read in reads if not read.future.done()], stale)
+        if not stale and self.replica.snapshot_is_due():
+            await self.replica.save()
+
+    async def _commit(self, writes: list[Write]) -> None:
+        replica = self.replica
+        if not replica.model:
+            await replica.exchange()
+        if not replica.model:
+            # A request that is refused must not leave a model behind.
+            trial = await _prepared(Model.blank(), writes)
+            for write, error in trial.refused:
+                _settle(write.future, error)
+            if trial.members:
+                await self._create(self)
+                await replica.exchange()
+            self._writes[:0] = writes
+            return
+        commit = await _prepared(replica.model, writes)
+        reply, predictions = await replica.exchange(
+            commit.append if commit.members else None, commit.records
+        )
+        again = self._conclude(commit, reply, predictions)
+        for write, error in commit.refused:
+            # The model that refused it may have been out of date.
+            if (reply.missed or reply.snapshot or not replica.model) and not write.rechecked:
+                write.rechecked = True
+                again.append(write)
+            else:
+                _settle(write.future, error)
+        self._writes[:0] = again + commit.deferred
+        if reply.status == "wait":
+            await asyncio.sleep(TURN_PAUSE_SECONDS)
+
+    def _conclude(self, commit: Commit, reply: Exchange, predictions: list[Floats]) -> list[Write]:
+        """Answer the commit's members; returns those that must be sent again."""
+        model, samples = self.replica.model, commit.append.samples
+        if reply.status == "done" and model and commit.members:
+            scored = predictions[0] if len(predictions) == 1 else np.concatenate(predictions)
+            self._acknowledge(commit, model, model.n - samples, scored)
+        elif reply.status == "resent":
+            model, before = model or Model.blank(), reply.detail - samples
+            self._acknowledge(commit, model, before, model.state.scores.recall(before + 1, samples))
+        elif reply.status == "repeated" and model:
+            claimants = [member for member in commit.members if member.write.claim]
+            for (write, count), text in zip(claimants, reply.detail, strict=True):
+                if write.claim and (receipt := Receipt.parse(text)):
+                    _settle(write.future, _outcome(repeated, model, write.claim, receipt, count))
+        elif reply.status == "relabelled":
+            changed = {name.decode() for name in reply.detail}
+            for write, _ in commit.members:
+                if isinstance(write, Bulk) and any(name in changed for name, _ in write.labels):
+                    _settle(write.future, Outdated())
+        return [write for write, _ in commit.members if not write.future.done()]
+
+    def _acknowledge(self, commit: Commit, model: Model, before: int, scored: Floats) -> None:
+        start = 0
+        for write, count in commit.members:
+            warnings: Sequence[str] = warnings_of(model) if count >= WARNED_BATCH else ()
+            end = start + count
+            _settle(write.future, Written(before + end, scored[start:end], False, warnings))
+            start = end
+
+    async def _answer(self, reads: list[Read], stale: bool) -> None:
+        model = self.replica.model
+        if not model:
+            for read in reads:
+                _settle(read.future, not_found(self.name))
+            return
+        if questions := [read for read in reads if isinstance(read, Question)]:
+            seconds = solve_seconds(model) if model.state.rls else 0.0
+            replies = await computed(seconds, answers, model, questions, stale)
+            for question, reply in zip(questions, replies, strict=True):
+                _settle(question.future, reply)
+        for view in reads if len(questions) < len(reads) else ():
+            if isinstance(view, View):
+                _settle(
+                    view.future,
+                    await computed(view.seconds(model), _outcome, view.look, model, stale),
+                )
+
+
+def not_found(name: str) -> NotFound:
+    return NotFound(f"There is no model {shown(name)}. POST a sample to its /observe first.")
+
+
+async def _prepared(model: Model, writes: list[Write]) -> Commit:
+    size = sum(write.size for write in writes if isinstance(write, Bulk))
+    return await computed(size * VET_SECONDS_A_BYTE, Commit, model, writes)
+
+
+def _outcome(work: Callable[..., object], *arguments: object) -> object:
+    """One request's failure must not fail those that share its round."""
+    try:
+        return work(*arguments)
+    except Exception as error:
+        return error
+
+
+def _settle(future: asyncio.Future[Any], outcome: object) -> None:
+    if future.done():
+        return
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)

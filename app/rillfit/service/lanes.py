@@ -1,0 +1,151 @@
+"""A worker's lanes, one a model: a cache that is bounded in bytes."""
+
+import asyncio
+import re
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Literal
+
+from rillfit import limits
+from rillfit.errors import InvalidInput, NotFound, Unavailable
+from rillfit.model.costs import memory_bytes, snapshot_seconds
+from rillfit.model.model import Model
+from rillfit.service.lane import Lane, not_found
+from rillfit.service.reads import View
+from rillfit.service.replica import Replica, Result, computed
+from rillfit.store.calls import Calls
+from rillfit.store.catalogue import Catalogue
+from rillfit.store.connection import connect
+from rillfit.store.log import Cursor, Entry, Log, Writer
+
+RUNNING_JOBS = 2
+_MODEL_NAME = re.compile(rf"(?!\.\.?$)[^/\x00-\x1f\x7f\ufffd]{{1,{limits.MODEL_NAME_LENGTH}}}")
+
+
+def _instant(_: Model) -> float:
+    return 0.0
+
+
+class Lanes:
+    def __init__(self, calls: Calls) -> None:
+        self.catalogue = Catalogue(calls)
+        self._writer = Writer(calls)
+        self._lanes: OrderedDict[str, Lane] = OrderedDict()
+        self._sizes: dict[str, int] = {}
+        self._bytes = 0
+        self._job_slots = asyncio.Semaphore(RUNNING_JOBS)
+        self._jobs = 0
+
+    def __getitem__(self, name: str) -> Lane:
+        """Hand the lane its work at once: an idle one may be evicted at the next await."""
+        lane = self._lanes.get(name)
+        if lane is None:
+            lane = Lane(name, Replica(self.log(name)), self._create_blank, self._rest)
+            self._lanes[name] = lane
+        return lane
+
+    def log(self, name: str) -> Log:
+        if not _MODEL_NAME.fullmatch(name):
+            raise InvalidInput(
+                f"A model's name is 1 to {limits.MODEL_NAME_LENGTH} characters of UTF-8, with no"
+                " slash or control character, and is not . or .. Choose another."
+            )
+        return Log(self._writer, name)
+
+    async def view(
+        self,
+        name: str,
+        look: Callable[[Model], Result],
+        seconds: Callable[[Model], float] = _instant,
+    ) -> tuple[Result, Cursor]:
+        """Look at the model once it has caught up; also gives the cursor that it stood at."""
+        lane = self[name]
+        future: asyncio.Future[tuple[Result, Cursor]] = asyncio.Future()
+        lane.read(View(future, lambda model, _: (look(model), lane.replica.cursor), seconds))
+        return await future
+
+    async def peek(self, name: str) -> Model | None:
+        """The live model, of which only settings and feature types may be read outside its lane."""
+        future: asyncio.Future[Model] = asyncio.Future()
+        self[name].read(View(future, lambda model, _: model, _instant, may_be_stale=True))
+        try:
+            return await future
+        except NotFound:
+            return None
+
+    async def copy(self, name: str) -> tuple[Model, bytes, Cursor]:
+        """A model of the caller's own, its snapshot, and the cursor that it stands at."""
+        snapshot, cursor = await self.view(name, Model.dump, snapshot_seconds)
+        return await computed(len(snapshot) * 1e-8, Model.load, snapshot), snapshot, cursor
+
+    async def create(
+        self,
+        name: str,
+        model: Model,
+        entries: Sequence[Entry] = (),
+        over: Cursor | Literal["*"] | None = None,
+    ) -> bool:
+        """The name is listed before, for the limit and a crash, and after, for a racing delete."""
+        log = self.log(name)
+        await self.catalogue.reserve(name)
+        snapshot = await computed(snapshot_seconds(model), model.dump)
+        created = await log.create(snapshot, model.n, entries, over)
+        await self.catalogue.add(name)
+        return created
+
+    async def delete(self, name: str) -> None:
+        log = self.log(name)
+        existed = await log.delete()
+        await self.catalogue.remove(name)
+        if await log.exists():
+            await self.catalogue.add(name)
+        await self.peek(name)  # frees this worker's copy
+        if not existed:
+            raise not_found(name)
+
+    @asynccontextmanager
+    async def job(self) -> AsyncIterator[None]:
+        """A turn for work that may take a core for long."""
+        if self._jobs >= limits.QUEUED_JOBS:
+            raise Unavailable(
+                "Too many refits, rebuilds and exports are waiting. Try again shortly."
+            )
+        self._jobs += 1
+        try:
+            async with self._job_slots:
+                yield
+        finally:
+            self._jobs -= 1
+
+    async def _create_blank(self, lane: Lane) -> None:
+        await self.create(lane.name, Model.blank())
+
+    def _rest(self, lane: Lane) -> None:
+        """Weigh a lane that has run out of work, and evict the idlest while over the bound."""
+        model = lane.replica.model
+        if model is None:
+            self._evict(lane.name)
+            return
+        size = memory_bytes(model)
+        self._bytes += size - self._sizes.get(lane.name, 0)
+        self._sizes[lane.name] = size
+        self._lanes.move_to_end(lane.name)
+        for _ in range(len(self._lanes) - 1 if self._bytes > limits.CACHE_BYTES else 0):
+            name, idlest = next(iter(self._lanes.items()))
+            if self._bytes <= limits.CACHE_BYTES or idlest is lane:
+                break
+            if idlest.busy:
+                self._lanes.move_to_end(name)
+            else:
+                self._evict(name)
+
+    def _evict(self, name: str) -> None:
+        del self._lanes[name]
+        self._bytes -= self._sizes.pop(name, 0)
+
+
+@asynccontextmanager
+async def open_lanes(redis_url: str, on_round_trip: Callable[[], None]) -> AsyncIterator[Lanes]:
+    async with connect(redis_url) as client:
+        yield Lanes(Calls(client, on_round_trip))

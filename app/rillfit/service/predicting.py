@@ -1,0 +1,91 @@
+"""Predicting: single rows, batches, and rows to remember for late labels."""
+
+import asyncio
+from collections.abc import Sequence
+
+from rillfit.errors import Conflict, Forbidden, InvalidInput
+from rillfit.features.readers import read_query, read_records
+from rillfit.features.reading import Batch
+from rillfit.model.costs import solve_seconds
+from rillfit.model.forecast import explanation, forecast
+from rillfit.model.model import Model
+from rillfit.model.pending import pending_rows
+from rillfit.model.vetting import vet_samples
+from rillfit.service.lane import not_found
+from rillfit.service.lanes import Lanes
+from rillfit.service.reads import NO_SAMPLES, Question, Reply, View, remarks, row_replies
+from rillfit.service.uploads import Upload
+
+Pairs = Sequence[tuple[str, str]]
+
+
+def predict_one(
+    lanes: Lanes, name: str, level: float, record: object = None, pairs: Pairs | None = None
+) -> asyncio.Future[Reply]:
+    future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+    lanes[name].read(Question(future, level, record, pairs))
+    return future
+
+
+async def predict(
+    lanes: Lanes,
+    name: str,
+    upload: Upload,
+    level: float,
+    explain: bool,
+    pairs: Pairs | None = None,
+    may_remember: bool = True,
+) -> Reply:
+    """Of the upload's body, or else of the pairs of a query string."""
+    found = await lanes.peek(name)
+    model = found or Model.blank()
+    settings = upload.settings(model)
+    if pairs is None:
+        batch = await upload.read(model, settings, learning=False)
+    else:
+        reading = model.reading(False, settings, upload.decimal)
+        batch = read_records([read_query(pairs, reading)], reading)
+        batch.single = True
+    if explain and not batch.single:
+        raise InvalidInput("_explain is for one row. Send one object, not a batch.")
+    if batch.ids and not may_remember:
+        raise Forbidden("A row with an id is stored, which the read-only key may not do.")
+    if not found:
+        if not batch.ids:
+            raise not_found(name)
+        _reply(model, batch, level, False, False)
+        await lanes.create(name, model)
+
+    def seconds(live: Model) -> float:
+        row = live.layout.width**2 * 1e-10 if live.state.rls else 0.0
+        cells = len(batch.block.values) * (1e-6 if batch.ids else 1e-8)
+        return solve_seconds(live) + batch.block.rows * (row + 2e-7) + cells
+
+    future: asyncio.Future[tuple[Reply, dict[str, str]]] = asyncio.Future()
+    lanes[name].read(
+        View(future, lambda live, stale: _reply(live, batch, level, explain, stale), seconds, True)
+    )
+    reply, rows = await future
+    if rows and not await lanes.log(name).remember(rows):
+        raise not_found(name)
+    return reply
+
+
+def _reply(
+    model: Model, batch: Batch, level: float, explain: bool, stale: bool
+) -> tuple[Reply, dict[str, str]]:
+    """The answer, and the rows to remember."""
+    if batch.ids:
+        vet_samples(model, batch, model.conformed(batch.block)[1])
+    elif not model.state.learned:
+        raise Conflict(NO_SAMPLES)
+    result = forecast(model, batch, level)
+    if batch.single:
+        reply = row_replies(model, result, stale)[0]
+        if explain and model.state.learned:
+            reply["explanation"] = explanation(model, batch)
+    else:
+        middle, reach = result.predictions, result.half_widths
+        reply = {"predictions": middle, "lower": middle - reach, "upper": middle + reach}
+        reply |= remarks(model, result, stale)
+    return reply, pending_rows(batch, result) if batch.ids else {}

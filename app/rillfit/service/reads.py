@@ -1,0 +1,82 @@
+"""Requests that only look at a model."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from rillfit.errors import Conflict, RillfitError
+from rillfit.features.readers import read_query, read_records
+from rillfit.features.reading import Reading
+from rillfit.model.forecast import Forecast, forecast
+from rillfit.model.model import Model
+
+Reply = dict[str, Any]
+NO_SAMPLES = "The model has no samples yet. POST some to its /observe first."
+
+
+class View(msgspec.Struct, eq=False):
+    """`look` gets the model, and whether it is stale because Redis is away."""
+
+    future: asyncio.Future[Any]
+    look: Callable[[Model, bool], Any]
+    seconds: Callable[[Model], float]
+    may_be_stale: bool = False
+
+
+class Question(msgspec.Struct, eq=False):
+    """One row to predict: parsed JSON, or the pairs of a query string."""
+
+    future: asyncio.Future[Reply]
+    level: float
+    record: object = None
+    pairs: Sequence[tuple[str, str]] | None = None
+
+    def as_record(self, reading: Reading) -> object:
+        return self.record if self.pairs is None else read_query(self.pairs, reading)
+
+
+Read = View | Question
+
+
+def answers(model: Model, questions: list[Question], stale: bool) -> list[Reply | RillfitError]:
+    """Questions are answered at once, unless one of them needs words of its own."""
+    reading, level = model.reading(learning=False), questions[0].level
+    alone = len(questions) == 1
+    try:
+        if not model.state.learned:
+            raise Conflict(NO_SAMPLES)
+        if alone or all(question.level == level for question in questions):
+            batch = read_records([question.as_record(reading) for question in questions], reading)
+            result = forecast(model, batch, level)
+            if alone or not (result.missing or result.unseen):
+                return list(row_replies(model, result, stale))
+    except RillfitError as error:
+        if alone:
+            return [error]
+    return [answers(model, [question], stale)[0] for question in questions]
+
+
+def row_replies(model: Model, result: Forecast, stale: bool) -> list[Reply]:
+    shared = remarks(model, result, stale)
+    return [
+        {"prediction": middle, "lower": middle - reach, "upper": middle + reach, **shared}
+        for middle, reach in zip(
+            result.predictions.tolist(), result.half_widths.tolist(), strict=True
+        )
+    ]
+
+
+def remarks(model: Model, result: Forecast, stale: bool) -> Reply:
+    """`n`, and those of the other remarks that apply."""
+    reply: Reply = {"n": model.n}
+    if result.warming_up:
+        reply["warming_up"] = True
+    if result.missing:
+        reply["missing"] = result.missing
+    if result.unseen:
+        reply["unseen"] = result.unseen
+    if stale:
+        reply["stale"] = True
+    return reply

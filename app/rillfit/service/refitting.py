@@ -1,0 +1,98 @@
+"""Refit and rollback: compute a whole state as of one cursor, off the loop, and install it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from rillfit.errors import Conflict
+from rillfit.model.description import fitted
+from rillfit.model.listing import PLOTTED_SAMPLES, plot
+from rillfit.model.model import Model
+from rillfit.model.records import decode_record
+from rillfit.model.refit import default_method, reads_samples, refit
+from rillfit.model.refit_options import RefitOptions
+from rillfit.model.timeline import Event
+from rillfit.service.lanes import Lanes
+from rillfit.service.reads import NO_SAMPLES
+from rillfit.service.replica import Result
+from rillfit.service.viewing import newest_runs
+from rillfit.store.log import Entry
+
+TRIES = 4
+
+
+async def until_installed(lanes: Lanes, attempt: Callable[[], Awaitable[Result | None]]) -> Result:
+    """An attempt gives None when another change of the model came first."""
+    async with lanes.job():
+        for _ in range(TRIES):
+            if (result := await attempt()) is not None:
+                return result
+    raise Conflict(
+        "The model was changed by others at each try, and is as they left it. Try again."
+    )
+
+
+async def refit_model(
+    lanes: Lanes,
+    name: str,
+    options_for: Callable[[str], RefitOptions],
+    top: int | None = None,
+    plotted: str | None = None,
+) -> dict[str, Any]:
+    """`options_for` takes the model's default method. An empty `plotted` is the default feature."""
+
+    async def attempt() -> dict[str, Any] | None:
+        model, before, cursor = await lanes.copy(name)
+        if not model.state.learned:
+            raise Conflict(NO_SAMPLES)
+        asked, log = options_for(default_method(model)), lanes.log(name)
+        count = reads_samples(model, asked)
+        if count and asked.apply:
+            await log.hold(cursor.n)
+        runs = await newest_runs(lanes, name, cursor, count)
+        shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None else 0
+        plotted_runs = await newest_runs(lanes, name, cursor, shown)
+
+        def compute() -> tuple[dict[str, Any], bytes]:
+            reply = {"method": asked.method, "applied": asked.apply} | refit(model, asked, runs)
+            reply |= fitted(model, top)
+            if plotted is not None:
+                reply["plot"] = plot(model, plotted_runs, plotted or None)
+            model.state.timeline.note(Event("refit", model.n, time.time(), asked.method))
+            return reply, model.dump() if asked.apply else b""
+
+        reply, after = await asyncio.to_thread(compute)
+        return reply if not asked.apply or await log.install(cursor, after, before) else None
+
+    return await until_installed(lanes, attempt)
+
+
+async def roll_back(lanes: Lanes, name: str) -> None:
+    async def attempt() -> bool | None:
+        log = lanes.log(name)
+        current, _, cursor = await lanes.copy(name)
+        previous = await log.previous()
+        if not previous:
+            raise Conflict(
+                "There is no refit or rebuild to roll back: there was none, it has been rolled"
+                " back, or more samples have come since than the log can hold."
+            )
+        start, snapshot = previous
+        await log.hold(start.n)
+        model, replayed = await asyncio.to_thread(Model.load, snapshot), 0
+        async for page in log.pages(start.n, start.position, cursor):
+            await asyncio.to_thread(_replay, model, page)
+            replayed += len(page)
+        if replayed != cursor.position - start.position:
+            return None
+        model.continue_from(current)
+        model.state.timeline.note(Event("rollback", model.n, time.time()))
+        return await log.install(cursor, await asyncio.to_thread(model.dump), "drop") or None
+
+    await until_installed(lanes, attempt)
+
+
+def _replay(model: Model, entries: list[Entry]) -> None:
+    for _, data in entries:
+        model.fold(decode_record(data), len(data))

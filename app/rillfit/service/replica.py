@@ -1,0 +1,94 @@
+"""A worker's copy of one model, and the cursor in its log that the copy stands at."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from rillfit import limits
+from rillfit.arrays import Floats
+from rillfit.errors import Unavailable
+from rillfit.model.costs import fold_seconds, snapshot_seconds
+from rillfit.model.model import Model
+from rillfit.model.records import Record, decode_record
+from rillfit.store.log import Append, Cursor, Exchange, Log
+
+INLINE_SECONDS = 0.002  # longer work leaves the event loop
+LOAD_SECONDS_A_BYTE = 1e-8
+REPLAY_SECONDS = 0.02  # a snapshot is due when replaying the log would take longer
+SNAPSHOT_SHARE = 0.2  # of the time spent folding, at most
+
+Result = TypeVar("Result")
+Sized = tuple[Record, int]  # a record, and its bytes in the log
+
+
+async def computed(seconds: float, work: Callable[..., Result], *arguments: object) -> Result:
+    if seconds < INLINE_SECONDS:
+        return work(*arguments)
+    return await asyncio.to_thread(work, *arguments)
+
+
+class Replica:
+    """`model` is None while it is not loaded, or does not exist."""
+
+    __slots__ = ("cursor", "log", "model", "replay_seconds")
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.model: Model | None = None
+        self.cursor: Cursor | None = None
+        self.replay_seconds = 0.0
+
+    def drop(self) -> None:
+        self.model = self.cursor = None
+
+    async def exchange(
+        self, append: Append | None = None, own: Sequence[Sized] = ()
+    ) -> tuple[Exchange, list[Floats]]:
+        """Catch up with the log, appending if Redis agrees; gives our records' predictions."""
+        reply = await self.log.exchange(self.cursor, append)
+        predictions = await self._take(reply, own if reply.status == "done" else ())
+        following = reply
+        while following.status in ("behind", "resent"):
+            await self._take(following := await self.log.exchange(self.cursor), ())
+        return reply, predictions
+
+    def snapshot_is_due(self) -> bool:
+        if self.replay_seconds < REPLAY_SECONDS or not self.model:
+            return False
+        return self.replay_seconds * SNAPSHOT_SHARE > snapshot_seconds(self.model)
+
+    async def save(self) -> None:
+        model, cursor = self.model, self.cursor
+        assert model
+        assert cursor
+        self.replay_seconds = 0.0
+        snapshot = await computed(snapshot_seconds(model), model.dump)
+        reach = model.within_byte_cap(max(limits.ROLLBACK_SAMPLES, model.settings.retain))
+        with contextlib.suppress(Unavailable):  # the log holds it all, and the next one will do
+            await self.log.save(cursor, snapshot, model.retained, reach)
+
+    async def _take(self, reply: Exchange, own: Sequence[Sized]) -> list[Floats]:
+        if reply.cursor is None:
+            self.drop()
+            return []
+        if reply.snapshot:
+            seconds = len(reply.snapshot) * LOAD_SECONDS_A_BYTE
+            self.model = await computed(seconds, Model.load, reply.snapshot)
+            self.replay_seconds = 0.0
+        predictions: list[Floats] = []
+        if reply.missed or own:
+            assert self.model
+            records = [*((decode_record(data), len(data)) for data in reply.missed), *own]
+            seconds = sum(fold_seconds(self.model, *sized) for sized in records)
+            predictions = await computed(seconds, _fold, self.model, records)
+            # A short `retain` calls for trimming sooner than the cost of replay does.
+            samples = self.model.n - self.cursor.n if self.cursor and not reply.snapshot else 0
+            turnover = samples / max(self.model.retained, 1000)
+            self.replay_seconds += max(seconds, turnover * REPLAY_SECONDS)
+        self.cursor = reply.cursor
+        return predictions[len(reply.missed) :]
+
+
+def _fold(model: Model, records: list[Sized]) -> list[Floats]:
+    return [model.fold(*sized) for sized in records]

@@ -1,0 +1,100 @@
+"""Looking at models: their list, their fit, their accuracy and their samples."""
+
+import asyncio
+import time
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from rillfit import limits
+from rillfit.errors import Conflict, NotFound
+from rillfit.model import description, listing
+from rillfit.model.costs import solve_seconds
+from rillfit.model.description import Brief, Description
+from rillfit.model.listing import PLOTTED_SAMPLES, Plot, Sample
+from rillfit.model.model import Model
+from rillfit.model.retained import Run, runs_of
+from rillfit.service.lanes import Lanes
+from rillfit.service.replica import computed
+from rillfit.store.log import Cursor
+
+SECONDS_A_RECORD = 2e-5
+PAGE_BYTES = 8 * limits.MIB
+
+
+class ModelPage(msgspec.Struct):
+    models: list[Brief]
+    total: int
+    offset: int
+    limit: int
+
+
+class SamplePage(msgspec.Struct):
+    """Oldest first. `total` counts the retained samples."""
+
+    samples: list[Sample]
+    total: int
+    offset: int
+    limit: int
+
+
+async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> ModelPage:
+    async def brief(name: str) -> Brief | None:
+        try:
+            return (await lanes.view(name, partial(description.brief, name=name, now=time.time())))[
+                0
+            ]
+        except (NotFound, Conflict):
+            return None
+
+    names, total = await lanes.catalogue.page(search, offset, limit)
+    found = [model for model in await asyncio.gather(*map(brief, names)) if model]
+    return ModelPage(found, total - len(names) + len(found), offset, limit)
+
+
+async def describe(lanes: Lanes, name: str, top: int | None = None) -> Description:
+    look = partial(description.describe, name=name, top=top)
+    described, _ = await lanes.view(name, look, lambda model: 5 * solve_seconds(model))
+    described.can_roll_back = await lanes.log(name).can_roll_back()
+    return described
+
+
+async def metrics(lanes: Lanes, name: str) -> dict[str, Any]:
+    return (await lanes.view(name, partial(description.metrics, now=time.time())))[0]
+
+
+async def read_runs(lanes: Lanes, name: str, cursor: Cursor, first: int, last: int) -> list[Run]:
+    entries = await lanes.log(name).entries(first, last, cursor) if first <= last else []
+    return await computed(len(entries) * SECONDS_A_RECORD, runs_of, entries, first, last)
+
+
+async def newest_runs(lanes: Lanes, name: str, cursor: Cursor, count: int) -> list[Run]:
+    return await read_runs(lanes, name, cursor, cursor.n - count + 1, cursor.n)
+
+
+async def samples(lanes: Lanes, name: str, offset: int, limit: int) -> SamplePage:
+    """A page of very wide samples is cut short, as its `limit` then shows."""
+
+    def look(model: Model) -> tuple[int, float, Any]:
+        return model.retained, model.state.row_bytes, model.state.rejected
+
+    (retained, row_bytes, rejected), cursor = await lanes.view(name, look)
+    limit = max(min(limit, int(PAGE_BYTES / max(row_bytes, 1.0))), 1)
+    first = max(cursor.n - retained, 0) + 1
+    # The log may hold fewer than `retain` asks: after that was raised, or after an import.
+    oldest = await lanes.log(name).entries(first, first, cursor)
+    held = runs_of(oldest, first, cursor.n)
+    first = held[0].first if held else cursor.n + 1
+    runs = await read_runs(
+        lanes, name, cursor, first + offset, min(first + offset + limit - 1, cursor.n)
+    )
+    page = await computed(limit * row_bytes * 1e-7, listing.samples_of, runs, rejected)
+    return SamplePage(page, cursor.n - first + 1, offset, limit)
+
+
+async def plot(lanes: Lanes, name: str, feature: str | None) -> Plot:
+    count, cursor = await lanes.view(name, lambda model: min(model.retained, PLOTTED_SAMPLES))
+    runs = await newest_runs(lanes, name, cursor, count)
+    look = partial(listing.plot, runs=runs, name=feature)
+    return (await lanes.view(name, look, lambda model: solve_seconds(model) + 1e-4 * len(runs)))[0]

@@ -1,0 +1,157 @@
+"""Requests to learn, and how those that wait for one model become one append."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from rillfit.arrays import Floats
+from rillfit.errors import InvalidInput, RillfitError
+from rillfit.features.block import Kind
+from rillfit.features.readers import read_records
+from rillfit.model.codec import encode
+from rillfit.model.model import Model
+from rillfit.model.records import Record, Samples
+from rillfit.model.vetting import vet_samples
+from rillfit.service.replica import Sized
+from rillfit.store.log import Append, Claim, Receipt
+
+
+class Outdated(Exception):
+    """What a request was prepared from has changed, and it must be prepared again."""
+
+
+class Written(NamedTuple):
+    n: int
+    predictions: Sequence[float] | Floats
+    repeated: bool = False
+    warnings: Sequence[str] = ()
+
+
+class Single(msgspec.Struct, eq=False):
+    """One sample, parsed but not yet typed, so that those in a group are typed at once."""
+
+    future: asyncio.Future[Written]
+    claim: Claim | None
+    record: object
+    rechecked: bool = False
+
+
+class Bulk(msgspec.Struct, eq=False):
+    """Records made outside the lane. `vet` raises, or says whether they add columns."""
+
+    future: asyncio.Future[Written]
+    claim: Claim | None
+    records: list[tuple[Record, bytes]]
+    vet: Callable[[Model], bool]
+    labels: list[tuple[str, str]] = []
+    rechecked: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(len(data) for _, data in self.records)
+
+
+Write = Single | Bulk
+
+
+class Member(NamedTuple):
+    write: Write
+    count: int
+
+
+class Commit:
+    """At most one of its parts adds columns, so that each was vetted against what it meets."""
+
+    def __init__(self, model: Model, writes: list[Write]) -> None:
+        self.append = Append()
+        self.records: list[Sized] = []
+        self.members: list[Member] = []
+        self.deferred: list[Write] = []
+        self.refused: list[tuple[Write, Exception]] = []
+        self._model = model
+        singles: list[Single] = []
+        taken: set[object] = set()
+        for write in writes:
+            if isinstance(write, Single) and write.claim is None:
+                singles.append(write)
+            elif not _take_names(write, taken):
+                self.deferred.append(write)
+            elif isinstance(write, Single):
+                singles.append(write)
+            else:
+                self._add_bulk(write)
+        if len(singles) == 1 or (singles and not self._add_singles(singles)):
+            for single in singles:
+                self._add_singles([single])
+
+    def _add_bulk(self, bulk: Bulk) -> None:
+        try:
+            grows = bulk.vet(self._model)
+        except (RillfitError, Outdated) as error:
+            self.refused.append((bulk, error))
+            return
+        count = sum(record.count for record, _ in bulk.records)
+        if self._admit([Member(bulk, count)], bulk.records, grows):
+            self.append.labels += bulk.labels
+
+    def _add_singles(self, singles: list[Single]) -> bool:
+        """False if several must be taken one by one, as each would have been alone."""
+        model, alone = self._model, len(singles) == 1
+        try:
+            batch = read_records([single.record for single in singles], model.reading(True))
+            binding = model.bind(batch.block)
+            vet_samples(model, batch, binding)
+        except RillfitError as error:
+            if alone:
+                self.refused.append((singles[0], error))
+            return False
+        kinds = batch.block.header.kinds
+        newly_typed = any(kinds[slot] != Kind.NUMBER for slot in binding.slotting.fresh)
+        if not alone and (batch.skipped or newly_typed):
+            return False
+        record = Samples(batch.block, time.time())
+        members = [Member(single, 1) for single in singles]
+        self._admit(members, [(record, encode(record))], grows=bool(binding.steps))
+        return True
+
+    def _admit(
+        self, members: list[Member], records: list[tuple[Record, bytes]], grows: bool
+    ) -> bool:
+        append = self.append
+        if grows and append.grows:
+            self.deferred += [member.write for member in members]
+            return False
+        append.grows |= grows
+        end = append.samples
+        for write, count in members:
+            end += count
+            if write.claim:
+                append.claims.append((*write.claim, end))
+        for record, data in records:
+            append.add(record.count, data)
+            self.records.append((record, len(data)))
+        self.members += members
+        return True
+
+
+def _take_names(write: Write, taken: set[Any]) -> bool:
+    """Redis checks keys and ids against earlier commits, so one commit may not repeat them."""
+    names: set[object] = {(write.claim.key,)} if write.claim else set()
+    if isinstance(write, Bulk):
+        names.update(name for name, _ in write.labels)
+    if not taken.isdisjoint(names):
+        return False
+    taken |= names
+    return True
+
+
+def repeated(model: Model, claim: Claim, receipt: Receipt, count: int) -> Written:
+    """The answer to a request whose idempotency key has been seen."""
+    if receipt.digest != claim.digest:
+        raise InvalidInput(
+            "This Idempotency-Key was used for a different request. Give each request its own key."
+        )
+    return Written(receipt.n, model.state.scores.recall(receipt.n - count + 1, count), True)

@@ -1,0 +1,109 @@
+"""Calls to Redis. Those made in one turn of the event loop share a pipeline."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from redis import exceptions
+
+from rillfit.errors import Unavailable
+from rillfit.store.connection import Client
+
+Argument = bytes | str | int
+Command = tuple[Argument, ...]
+
+PATIENCE_SECONDS = 3.0
+SLOWEST_BYTES_A_SECOND = 10e6
+LARGE_CALL_BYTES = 1 << 20
+MIGRATION_PAUSE_SECONDS, MIGRATION_TRIES = 0.02, 100
+FAILURES = (exceptions.RedisError, exceptions.RedisClusterException, OSError)
+
+
+class Refused(Unavailable):
+    """Redis answers, but takes no writes."""
+
+
+class Script(NamedTuple):
+    source: bytes
+    sha: bytes
+
+    @classmethod
+    def named(cls, name: str) -> "Script":
+        folder = files("rillfit.store") / "lua"
+        source = (folder / "common.lua").read_bytes() + (folder / f"{name}.lua").read_bytes()
+        return cls(source, hashlib.sha1(source, usedforsecurity=False).hexdigest().encode())
+
+
+class Calls:
+    def __init__(self, client: Client, on_round_trip: Callable[[], None]) -> None:
+        self._client, self._on_round_trip = client, on_round_trip
+        self._waiting: list[tuple[Command, asyncio.Future[Any]]] = []
+        self._senders: set[asyncio.Task[None]] = set()
+
+    async def run(
+        self, script: Script, keys: Sequence[bytes], *arguments: Argument, size: int = 0
+    ) -> Any:
+        """`size` is about how many bytes the call moves."""
+        reply = await self._send((b"EVALSHA", script.sha, len(keys), *keys, *arguments), size)
+        if not isinstance(reply, Exception):
+            return reply
+        for _ in range(MIGRATION_TRIES):
+            if isinstance(reply, exceptions.TryAgainError):  # the model's slot is on the move
+                await asyncio.sleep(MIGRATION_PAUSE_SECONDS)
+            elif not isinstance(reply, exceptions.NoScriptError):
+                break
+            reply = await self._send((b"EVAL", script.source, len(keys), *keys, *arguments), size)
+        return _checked(reply)
+
+    async def call(self, *command: Argument, size: int = 0) -> Any:
+        return _checked(await self._send(command, size))
+
+    def _send(self, command: Command, size: int) -> asyncio.Future[Any]:
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        if size > LARGE_CALL_BYTES:
+            calls = [(command, future)]
+        elif self._waiting:
+            self._waiting.append((command, future))
+            return future
+        else:
+            calls = self._waiting = [(command, future)]
+        sender = loop.create_task(self._pipeline(calls, size))
+        self._senders.add(sender)
+        sender.add_done_callback(self._senders.discard)
+        return future
+
+    async def _pipeline(self, calls: list[tuple[Command, asyncio.Future[Any]]], size: int) -> None:
+        if calls is self._waiting:
+            self._waiting = []
+        self._on_round_trip()
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS + size / SLOWEST_BYTES_A_SECOND):
+                pipeline = self._client.pipeline(transaction=False)
+                for command, _ in calls:
+                    pipeline.execute_command(*command)
+                replies = await pipeline.execute(raise_on_error=False)
+        except Exception as error:
+            replies = [error] * len(calls)
+        for (_, future), reply in zip(calls, replies, strict=True):
+            if not future.done():
+                future.set_result(reply)
+
+
+def _checked(reply: Any) -> Any:
+    if not isinstance(reply, Exception):
+        return reply
+    if isinstance(reply, exceptions.OutOfMemoryError) or "OOM " in str(reply):
+        raise Refused(
+            "Redis is full, so nothing was stored. Raise its maxmemory, or delete models."
+        )
+    if isinstance(reply, exceptions.ResponseError):
+        raise Refused(f"Redis refused the call ({str(reply)[:200]}). Try again shortly.") from reply
+    if isinstance(reply, FAILURES):
+        raise Unavailable(
+            "Redis is away, so a write may or may not have been stored. Try again shortly,"
+            " with the same Idempotency-Key if you sent one."
+        ) from reply
+    raise reply

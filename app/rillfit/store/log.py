@@ -1,0 +1,244 @@
+"""One model's log and snapshots. Records and snapshots are opaque bytes here."""
+
+import itertools
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from rillfit import limits
+from rillfit.errors import Conflict
+from rillfit.store.calls import Calls, Script
+from rillfit.store.keys import Keys
+
+LAYOUT = b"1"
+HOLD_SECONDS = 600
+LAST_POSITION = 2**53
+
+EXCHANGE = Script.named("exchange")
+CREATE = Script.named("create")
+INSTALL = Script.named("install")
+SNAPSHOT = Script.named("snapshot")
+HOLD = Script.named("hold")
+PAGE = Script.named("page")
+REMEMBER = Script.named("remember")
+RECALL = Script.named("recall")
+DELETE = Script.named("delete")
+
+Entry = tuple[int, bytes]  # the number of a record's last sample, and the record
+Status = Literal[
+    "done",
+    "resent",  # appended by an earlier copy of this call; the detail is its last sample's number
+    "missing",  # no such model
+    "behind",  # more records wait, and nothing was appended, as with those below
+    "outdated",  # the records were vetted against a model that has changed
+    "wait",  # another writer has the next turn to add columns
+    "repeated",  # the detail has each claim's receipt, where there is one
+    "relabelled",  # the detail lists the ids whose rows have changed or gone
+]
+
+
+class Cursor(NamedTuple):
+    generation: bytes
+    position: int
+    n: int
+    token: bytes
+
+    @classmethod
+    def parse(cls, text: bytes) -> "Cursor":
+        generation, position, n, token = text.split(b":")
+        return cls(generation, int(position), int(n), token)
+
+    def spelled(self) -> bytes:
+        return b"%b:%d:%d:%b" % self
+
+
+class Claim(NamedTuple):
+    """An idempotency key, and a digest of the request that bears it."""
+
+    key: str
+    digest: str
+
+
+class Receipt(NamedTuple):
+    digest: str
+    n: int
+
+    @classmethod
+    def parse(cls, text: bytes) -> "Receipt | None":
+        digest, _, n = text.rpartition(b":")
+        return cls(digest.decode(), int(n)) if text else None
+
+
+class Append(msgspec.Struct):
+    parts: list[int | bytes] = []  # each record's count of samples, then its data
+    samples: int = 0
+    size: int = 0
+    grows: bool = False
+    claims: list[tuple[str, str, int]] = []  # key, digest, samples up to that request's end
+    labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
+
+    def add(self, count: int, data: bytes) -> None:
+        self.parts += count, data
+        self.samples += count
+        self.size += len(data)
+
+    def terms(self) -> bytes:
+        terms: dict[str, object] = {"grows": True} if self.grows else {}
+        if self.claims:
+            terms["claims"] = self.claims
+            terms["claim_cap"] = limits.IDEMPOTENCY_KEYS
+            terms["claim_seconds"] = limits.IDEMPOTENCY_SECONDS
+        if self.labels:
+            terms["labels"] = self.labels
+        return msgspec.msgpack.encode(terms) if terms else b""
+
+
+class Exchange(msgspec.Struct):
+    status: Status
+    cursor: Cursor | None  # after the snapshot, the missed records, and ours if they were appended
+    snapshot: bytes = b""
+    missed: Sequence[bytes] = ()
+    detail: Any = None
+
+
+class Writer:
+    """Numbers one worker's appends, so that Redis can tell a call that is sent twice."""
+
+    def __init__(self, calls: Calls) -> None:
+        self.calls = calls
+        self.name = secrets.token_hex(6).encode()
+        self.sequence = itertools.count(1)
+
+
+class Log:
+    __slots__ = ("_calls", "_keys", "_writer")
+
+    def __init__(self, writer: Writer, name: str) -> None:
+        self._writer, self._calls, self._keys = writer, writer.calls, Keys.of(name)
+
+    async def exchange(self, cursor: Cursor | None, append: Append | None = None) -> Exchange:
+        spelled = cursor.spelled() if cursor else b""
+        if append is None:
+            reply = await self._calls.run(EXCHANGE, self._keys[:2], spelled, LAYOUT)
+        else:
+            writer, sequence = self._writer.name, next(self._writer.sequence)
+            keys = self._keys if append.claims or append.labels else self._keys[:2]
+            reply = await self._calls.run(
+                EXCHANGE, keys, spelled, LAYOUT, writer, sequence, append.terms(), *append.parts,
+                size=append.size,
+            )  # fmt: skip
+        if reply != 1:
+            return _parsed(reply)
+        if append and cursor:
+            position, n = cursor.position + len(append.parts) // 2, cursor.n + append.samples
+            cursor = Cursor(cursor.generation, position, n, b"%b%d" % (writer, sequence))
+        return Exchange("done", cursor)
+
+    async def create(
+        self, snapshot: bytes, n: int, entries: Sequence[Entry], over: Cursor | Literal["*"] | None
+    ) -> bool:
+        """False if the model exists, unless it stands at `over`."""
+        replaceable = over.spelled() if isinstance(over, Cursor) else over or ""
+        size = len(snapshot) + sum(len(data) for _, data in entries)
+        arguments = replaceable, LAYOUT, _generation(), n, snapshot, *itertools.chain(*entries)
+        return _succeeded(await self._calls.run(CREATE, self._keys, *arguments, size=size))
+
+    async def install(
+        self,
+        cursor: Cursor,
+        snapshot: bytes,
+        previous: bytes | Literal["keep", "drop"],
+        only_if_idle: bool = False,
+    ) -> bool:
+        """False if the model has been replaced since `cursor`, or the log after it is not whole."""
+        rollback = ("set", previous) if isinstance(previous, bytes) else (previous, b"")
+        arguments = cursor.spelled(), _generation(), snapshot, int(only_if_idle), *rollback
+        size = len(snapshot) + len(previous)
+        return bool(await self._calls.run(INSTALL, self._keys[:2], *arguments, size=size))
+
+    async def save(self, cursor: Cursor, snapshot: bytes, retain: int, reach: int) -> None:
+        """Store a snapshot and trim. A rollback or a job can hold up to `reach` samples back."""
+        arguments = cursor.spelled(), snapshot, retain, reach
+        await self._calls.run(SNAPSHOT, self._keys[:2], *arguments, size=len(snapshot))
+
+    async def hold(self, first: int) -> None:
+        await self._calls.run(HOLD, self._keys[:2], first, HOLD_SECONDS)
+
+    async def can_roll_back(self) -> bool:
+        return bool(await self._calls.call("HEXISTS", self._keys.head, "previous"))
+
+    async def previous(self) -> tuple[Cursor, bytes] | None:
+        """The state before the last refit or rebuild."""
+        fields = "previous_cursor", "previous"
+        cursor, snapshot = await self._calls.call("HMGET", self._keys.head, *fields)
+        return (Cursor.parse(cursor), snapshot) if cursor else None
+
+    async def pages(self, n: int, position: int, until: Cursor) -> AsyncIterator[list[Entry]]:
+        """The records after sample `n` and `position`, up to a cursor."""
+        last = f"{until.n}-{until.position}"
+        while (n, position) < (until.n, until.position):
+            page = await self._calls.run(PAGE, self._keys[:2], n, position, last)
+            if not page:
+                return
+            yield list(zip(page[::3], page[2::3], strict=True))
+            n, position = page[-3:-1]
+
+    async def entries(self, first: int, last: int, until: Cursor) -> list[Entry]:
+        """The records that still hold any of the samples `first` to `last`."""
+        found: list[Entry] = []
+        async for page in self.pages(max(first - 1, 0), LAST_POSITION, until):
+            found += page
+            if found[-1][0] >= last:
+                break
+        return found
+
+    async def remember(self, rows: dict[str, str]) -> bool:
+        """Keep rows for late labels, by id; false if there is no such model."""
+        packed = msgspec.msgpack.encode(list(itertools.chain(*rows.items())))
+        cap = min(limits.PENDING_IDS, limits.PENDING_BYTES * len(rows) // len(packed))
+        arguments = max(cap, len(rows)), limits.PENDING_SECONDS, packed
+        size = len(packed) + 200 * len(rows)
+        return bool(await self._calls.run(REMEMBER, self._keys, *arguments, size=size))
+
+    async def recall(
+        self, claim: Claim | None, ids: Sequence[str]
+    ) -> tuple[Receipt | None, list[bytes]]:
+        """The claim's receipt, and each id's row or else nothing."""
+        seconds = limits.IDEMPOTENCY_SECONDS, limits.PENDING_SECONDS
+        arguments = claim.key if claim else "", *seconds, msgspec.msgpack.encode(list(ids))
+        receipt, *rows = await self._calls.run(RECALL, self._keys, *arguments, size=200 * len(ids))
+        return Receipt.parse(receipt), rows
+
+    async def exists(self) -> bool:
+        return bool(await self._calls.call("EXISTS", self._keys.head))
+
+    async def delete(self) -> bool:
+        return _succeeded(await self._calls.run(DELETE, self._keys, LAYOUT))
+
+
+def _generation() -> str:
+    return secrets.token_hex(8)
+
+
+def _succeeded(reply: int | list[Any]) -> bool:
+    return bool(reply if isinstance(reply, int) else _parsed(reply))
+
+
+def _parsed(reply: list[Any]) -> Exchange:
+    status = reply[0].decode()
+    if status == "format":
+        raise Conflict(
+            f"The model is stored in format {reply[1].decode()}, and this version reads format"
+            f" {LAYOUT.decode()}. Upgrade Rillfit; the model has been left as it is."
+        )
+    if status == "damaged":
+        raise Conflict(
+            "The model's log has lost records in Redis. Restore Redis from a backup, or delete"
+            " the model and import an export of it."
+        )
+    if status == "missing":
+        return Exchange(status, None)
+    _, cursor, snapshot, missed, *detail = reply
+    return Exchange(status, Cursor.parse(cursor), snapshot, missed[2::3], *detail)

@@ -1,0 +1,89 @@
+-- Prepended to every script. Scripts do not roll back, so each checks before it writes.
+--
+-- A cursor is "generation:position:n:token": a life of the model, the count of its records
+-- and of its samples, and the token of its last record. A record's id is "n-position", and
+-- it holds the token of the one before it, so a rewound log cannot pass for the old one.
+local HEAD, LOG = KEYS[1], KEYS[2]
+local PAGE_BYTES = 1048576
+
+local function whole(number)
+  return string.format('%d', number)
+end
+
+local function parse(cursor)
+  local generation, position, n, token = string.match(cursor, '^(.-):(%d+):(%d+):(.*)$')
+  return {generation = generation, position = tonumber(position), n = tonumber(n), token = token}
+end
+
+local function spell(at)
+  return at.generation .. ':' .. whole(at.position) .. ':' .. whole(at.n) .. ':' .. at.token
+end
+
+local function record_id(at)
+  return whole(at.n) .. '-' .. whole(at.position)
+end
+
+local function now()
+  return tonumber(redis.call('TIME')[1])
+end
+
+-- Whether the log up to `head` goes on from `at` with nothing missing.
+local function follows(at, head)
+  if at.position >= head.position then
+    return at.position == head.position and at.token == head.token
+  end
+  local next = redis.call('XRANGE', LOG, '(' .. record_id(at), '+', 'COUNT', 1)[1]
+  return next and next[2][2] == at.token and tonumber(string.match(next[1], '%d+$')) == at.position + 1
+end
+
+-- About a megabyte of the records after `at`, as n, position, data...; `at` moves past them.
+local function page(at, last)
+  local found, bytes, count = {}, 0, 1
+  repeat
+    local entries = redis.call('XRANGE', LOG, '(' .. record_id(at), last, 'COUNT', count)
+    for _, entry in ipairs(entries) do
+      local n, position = string.match(entry[1], '(%d+)-(%d+)')
+      at.n, at.position, at.token = tonumber(n), tonumber(position), entry[2][4]
+      found[#found + 1], found[#found + 2], found[#found + 3] = at.n, at.position, entry[2][6]
+      bytes = bytes + #entry[2][6] + 200
+    end
+    local done = #entries < count
+    count = math.min(count * 2, 16)
+  until done or bytes >= PAGE_BYTES
+  return found
+end
+
+local function append(at, n, token, data)
+  at.n, at.position = n, at.position + 1
+  redis.call('XADD', LOG, record_id(at), 'after', at.token, 'token', token, 'data', data)
+  at.token = token
+end
+
+-- A capped hash: `ages` orders its fields, and the oldest go when they expire or overflow.
+local function capped_get(hash, ages, field, oldest)
+  local value = redis.call('HGET', hash, field)
+  return value and tonumber(redis.call('ZSCORE', ages, field)) >= oldest and value
+end
+
+local function capped_remove(hash, ages, field)
+  redis.call('HDEL', hash, field)
+  redis.call('ZREM', ages, field)
+end
+
+local function capped_put(hash, ages, pairs, cap, seconds)
+  local clock = redis.call('TIME')
+  local time = clock[1] + clock[2] / 1e6
+  for index = 1, #pairs, 2 do
+    redis.call('HSET', hash, pairs[index], pairs[index + 1])
+    redis.call('ZADD', ages, string.format('%.6f', time), pairs[index])
+  end
+  local surplus = math.max(
+    redis.call('ZCARD', ages) - cap, redis.call('ZCOUNT', ages, '-inf', time - seconds))
+  surplus = math.min(surplus, #pairs + 100)
+  if surplus > 0 then
+    for _, field in ipairs(redis.call('ZRANGE', ages, 0, surplus - 1)) do
+      capped_remove(hash, ages, field)
+    end
+  end
+end
+

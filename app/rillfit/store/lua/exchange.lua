@@ -1,0 +1,95 @@
+-- Append records, if any, and return those that the caller has missed.
+-- ARGV: cursor, format, then to append: writer, sequence, terms, and each record's count and data.
+-- Replies 1 for "done, and nothing missed"; else status, cursor, snapshot, records, detail.
+local RECEIPTS, RECEIPT_AGES, PENDING, PENDING_AGES = KEYS[3], KEYS[4], KEYS[5], KEYS[6]
+local MOST_WRITERS, TURN_SECONDS = 256, 2
+
+local cursor, writer = ARGV[1], ARGV[3] and 'writer:' .. ARGV[3]
+local stored = redis.call('HMGET', HEAD, 'cursor', 'format', writer or '')
+if stored[2] and stored[2] ~= ARGV[2] then return {'format', stored[2]} end
+if not stored[1] then return {'missing'} end
+if stored[1] == cursor and not writer then return 1 end
+
+local head = parse(stored[1])
+local at, snapshot, missed = head, '', {}
+if stored[1] ~= cursor then
+  at = cursor ~= '' and parse(cursor)
+  local saved = parse(redis.call('HGET', HEAD, 'snapshot_cursor'))
+  local valid = at and at.generation == head.generation and follows(at, head)
+  missed = valid and page(at, '+')
+  if not valid or at.position < saved.position then
+    at, snapshot = saved, redis.call('HGET', HEAD, 'snapshot')
+    if not follows(at, head) then return {'damaged'} end
+    missed = page(at, '+')
+  end
+end
+local function reply(status, detail)
+  return {status, spell(at), snapshot, missed, detail}
+end
+
+-- A client may send a call again after losing the reply.
+local sequence, last_n = string.match(stored[3] or '', '(%d+):(%d+)')
+if sequence and tonumber(sequence) >= tonumber(ARGV[4]) then return reply('resent', tonumber(last_n)) end
+if at.position < head.position then return reply('behind') end
+if not writer then return reply('done') end
+if snapshot ~= '' then return reply('outdated') end
+
+local terms = ARGV[5] ~= '' and cmsgpack.unpack(ARGV[5]) or {}
+if terms.claims then
+  local repeated, oldest = {}, now() - terms.claim_seconds
+  for index, claim in ipairs(terms.claims) do
+    repeated[index] = capped_get(RECEIPTS, RECEIPT_AGES, claim[1], oldest) or ''
+    repeated.any = repeated.any or repeated[index] ~= ''
+  end
+  if repeated.any then return reply('repeated', repeated) end
+end
+if terms.labels then
+  local changed = {}
+  for _, label in ipairs(terms.labels) do
+    local row = redis.call('HGET', PENDING, label[1])
+    if not row or string.sub(row, 1, #label[2]) ~= label[2] then changed[#changed + 1] = label[1] end
+  end
+  if #changed > 0 then return reply('relabelled', changed) end
+end
+
+-- Growth was vetted against the caller's columns. A caller that loses that race gets the next turn.
+local fields = {}
+if terms.grows then
+  local growth = redis.call('HMGET', HEAD, 'grown_at', 'turn', 'turn_until')
+  if growth[2] and growth[2] ~= writer and tonumber(growth[3]) > now() then return reply('wait') end
+  if tonumber(growth[1] or 0) > parse(cursor).position then
+    redis.call('HSET', HEAD, 'turn', writer, 'turn_until', now() + TURN_SECONDS)
+    return reply('outdated')
+  end
+  fields = {'grown_at', head.position + (#ARGV - 5) / 2}
+end
+
+local first = head.n
+for index = 6, #ARGV, 2 do
+  append(head, head.n + tonumber(ARGV[index]), ARGV[3] .. ARGV[4], ARGV[index + 1])
+end
+redis.call('HSET', HEAD, 'cursor', spell(head), writer, ARGV[4] .. ':' .. whole(head.n), unpack(fields))
+if terms.grows and redis.call('HGET', HEAD, 'turn') == writer then redis.call('HDEL', HEAD, 'turn') end
+
+if terms.claims then
+  local receipts = {}
+  for _, claim in ipairs(terms.claims) do
+    receipts[#receipts + 1], receipts[#receipts + 2] = claim[1], claim[2] .. ':' .. whole(first + claim[3])
+  end
+  capped_put(RECEIPTS, RECEIPT_AGES, receipts, terms.claim_cap, terms.claim_seconds)
+end
+for _, label in ipairs(terms.labels or {}) do
+  capped_remove(PENDING, PENDING_AGES, label[1])
+end
+if not sequence and redis.call('HLEN', HEAD) > MOST_WRITERS then
+  local idlest, least = writer, math.huge
+  for _, field in ipairs(redis.call('HKEYS', HEAD)) do
+    local n = string.find(field, '^writer:') and string.match(redis.call('HGET', HEAD, field), '%d+$')
+    if n and tonumber(n) < least then idlest, least = field, tonumber(n) end
+  end
+  redis.call('HDEL', HEAD, idlest)
+end
+
+if #missed == 0 then return 1 end
+at = head
+return reply('done')
