@@ -1,0 +1,21 @@
+"""Examples for OpenAPI. Replies are abridged to the fields that most callers read."""
+
+ROW = {"x": {"sqft": 80, "city": "Oslo"}}
+SAMPLE = {"x": {"sqft": 70, "city": "Oslo"}, "y": 410}
+CSV = "sqft,city,y\n70,Oslo,410\n55,Bergen,290\n"
+NDJSON = '{"sqft": 70, "city": "Oslo", "y": 410}\n{"sqft": 55, "city": "Bergen", "y": 290}\n'
+SETTINGS = {"half_life": "auto", "features": {"sqft": {"basis": "polynomial", "degree": 2}}}
+
+OBSERVED = {"n": 12, "prediction": 402.6}
+PREDICTED = {"prediction": 455.1, "lower": 431.9, "upper": 478.3, "n": 12}
+FIT = {"intercept": 31.0, "coefficients": {"sqft": 5.1, "city=Oslo": 16.0, "city=Bergen": -16.0}}
+REFITTED = {"method": "svd", "applied": True, "n_used": 12, **FIT, "rank": 3}
+MODEL = {"name": "houses", "n": 12, **FIT, "residual_sd": 9.4, "fit_r2": 0.98, "rank": 3}
+METRICS = {"n": 12, "mae": 14.2, "rmse": 19.0, "r2": 0.93, "coverage": 1.0, "events": []}
+PAGE = {"total": 1, "offset": 0, "limit": 50}
+MODELS = {
+    "models": [{"name": "houses", "n": 12, "rate": 0.4, "recent_mae": 14.2, "trend": []}],
+    **PAGE,
+}
+SAMPLES = {"samples": [{"n": 1, **SAMPLE, "weight": 1, "outlier": False}], **PAGE}
+PLOT = {"feature": "sqft", "type": "number", "n": [1], "x": [70], "y": [410], "fitted": [404]}

@@ -1,0 +1,137 @@
+"""/observe and /predict. They are served in front of the router, which would halve their rate."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+from pydantic import TypeAdapter
+
+from rillfit import limits
+from rillfit.api.messages import Answer, Headers, claim_of, query_pairs, to_json
+from rillfit.api.schemas import (
+    DEFAULT_LEVEL,
+    ObserveOptions,
+    PredictOptions,
+    TableOptions,
+    validated,
+)
+from rillfit.api.telemetry import SAMPLES
+from rillfit.errors import Forbidden
+from rillfit.features.readers import parse_json
+from rillfit.service import learning, predicting
+from rillfit.service.lanes import Lanes
+from rillfit.service.replica import computed
+from rillfit.service.uploads import Upload
+from rillfit.service.writes import Written
+
+JSON_TYPES = frozenset({b"", b"application/json", b"application/x-www-form-urlencoded"})
+QUERY_OPTIONS = {
+    "_level": "_level",
+    "_explain": "_explain",
+    "_decimal": "decimal",
+    "_date_format": "date_format",
+}
+REPEATED = [(b"idempotent-replayed", b"true")]
+READ_ONLY = "The read-only key can only predict and view. Use the API key."
+
+_observe_options = TypeAdapter(ObserveOptions)
+_predict_options = TypeAdapter(PredictOptions)
+_NO_OPTIONS = PredictOptions.model_validate({})
+
+
+class Call(msgspec.Struct, gc=False):
+    lanes: Lanes
+    name: str
+    query: bytes
+    headers: Headers
+    body: bytes
+    may_write: bool
+
+    def lone_record(self) -> dict[str, Any] | None:
+        """One JSON object without an id, which can be typed along with others that wait."""
+        small = len(self.body) <= limits.SMALL_BODY_BYTES and self.body[:1] == b"{"
+        if small and self.headers.get(b"content-type", b"") in JSON_TYPES:
+            record = parse_json(self.body)
+            if isinstance(record, dict) and "id" not in record:
+                return record
+        return None
+
+    def upload(self, options: TableOptions) -> Upload:
+        content_type = self.headers.get(b"content-type", b"").decode("latin-1")
+        return Upload(self.body, content_type, options.stated(), options.decimal)
+
+
+async def observe(call: Call) -> Answer:
+    if not call.may_write:
+        raise Forbidden(READ_ONLY)
+    keyed = b"idempotency-key" in call.headers
+    claim = await claim_of(call.headers, call.query, call.body) if keyed else None
+    if not call.query and (record := call.lone_record()) is not None:
+        written = await learning.observe_one(call.lanes, call.name, record, claim)
+        return _stored(
+            written, to_json({"n": written.n, "prediction": float(written.predictions[0])})
+        )
+    options = validated(_observe_options, _options(query_pairs(call.query)))
+    batch, written = await learning.observe(call.lanes, call.name, call.upload(options), claim)
+    reply: dict[str, object] = {"n": written.n}
+    if batch.single:
+        return _stored(written, to_json(reply | {"prediction": float(written.predictions[0])}))
+    reply |= {
+        "accepted": batch.block.rows,
+        "skipped": len(batch.skipped),
+        "warnings": written.warnings,
+    }
+    if not options.predictions:
+        return _stored(written, to_json(reply))
+    places = np.array(batch.skipped, int) - np.arange(len(batch.skipped))
+    reply["predictions"] = np.insert(written.predictions, places, np.nan)
+    return _stored(written, await computed(batch.block.rows * 1e-7, to_json, reply))
+
+
+async def predict_query(call: Call) -> Answer:
+    pairs, options = query_pairs(call.query), _NO_OPTIONS
+    if b"_" in call.query and (given := [pair for pair in pairs if pair[0] in QUERY_OPTIONS]):
+        options = validated(_predict_options, {QUERY_OPTIONS[key]: value for key, value in given})
+        pairs = [pair for pair in pairs if pair[0] not in QUERY_OPTIONS]
+    if options.explain or options.decimal or options.date_format:
+        upload = call.upload(options)
+        reply = predicting.predict(
+            call.lanes, call.name, upload, options.level, options.explain, pairs
+        )
+        return Answer(to_json(await reply))
+    return Answer(
+        to_json(await predicting.predict_one(call.lanes, call.name, options.level, pairs=pairs))
+    )
+
+
+async def predict_body(call: Call) -> Answer:
+    if not call.query and (record := call.lone_record()) is not None:
+        return Answer(
+            to_json(await predicting.predict_one(call.lanes, call.name, DEFAULT_LEVEL, record))
+        )
+    options = validated(_predict_options, _options(query_pairs(call.query)))
+    reply = await predicting.predict(
+        call.lanes, call.name, call.upload(options), options.level, options.explain,
+        may_remember=call.may_write,
+    )  # fmt: skip
+    return Answer(await computed(len(reply.get("predictions", ())) * 3e-7, to_json, reply))
+
+
+HANDLERS: dict[tuple[str, str], Callable[[Call], Awaitable[Answer]]] = {
+    ("POST", "observe"): observe,
+    ("GET", "predict"): predict_query,
+    ("POST", "predict"): predict_body,
+}
+
+
+def _options(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    ignored = ",".join(value for key, value in pairs if key == "ignore")
+    return dict(pairs) | {"ignore": ignored}
+
+
+def _stored(written: Written, body: bytes) -> Answer:
+    if written.repeated:
+        return Answer(body, headers=REPEATED)
+    SAMPLES.inc(len(written.predictions))
+    return Answer(body)

@@ -1,0 +1,38 @@
+"""One Redis and one service are shared by the tests, each of which has models of its own."""
+
+from functools import partial
+
+import pytest
+
+from tests.support.models import Remote
+from tests.support.servers import RedisServer, Service
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis"), "--appendfsync", "no") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def service(redis_server):
+    with Service(redis_server.url) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def api(service):
+    with service.client() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def other_api(redis_server):
+    """A second worker on the same Redis."""
+    with Service(redis_server.url) as running, running.client() as client:
+        yield client
+
+
+@pytest.fixture
+def new_model(api):
+    return partial(Remote, api)
