@@ -52,17 +52,3 @@ def rillfit():
     yield start
     for command in started:
         command.kill()
-
-
-@pytest.fixture(scope="module")
-def keyed_server(tmp_path_factory):
-    """The URL of a server whose key is "s3cret"."""
-    environment = {
-        "RILLFIT_API_KEY": "s3cret",
-        "RILLFIT_DATA_DIR": str(tmp_path_factory.mktemp("d")),
-    }
-    server = Command(["serve", "--port", 0], environment)
-    yield server.ready()
-    server.process.terminate()
-    server.finish()
-    server.kill()

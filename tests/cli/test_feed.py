@@ -9,8 +9,18 @@ from typer.testing import CliRunner
 
 from rillfit.cli import pieces
 from rillfit.cli.main import app
+from tests.support.servers import RedisServer, Service
 
 ROWS = 600
+
+
+@pytest.fixture(scope="module")
+def keyed_server(tmp_path_factory):
+    with (
+        RedisServer(tmp_path_factory.mktemp("redis")) as store,
+        Service(store.url, "--api-key", "s3cret") as service,
+    ):
+        yield service.url
 
 
 @pytest.fixture

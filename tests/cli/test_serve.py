@@ -3,22 +3,20 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from importlib.metadata import version
 
 import httpx
 import psutil
 import pytest
 
+from tests.support.servers import wait_until
 
-def still_running(processes):
+
+def all_end(processes):
     def runs(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
-    deadline = time.monotonic() + 10
-    while any(map(runs, processes)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return list(filter(runs, processes))
+    return wait_until(lambda: not any(map(runs, processes)), tolerating=[psutil.NoSuchProcess])
 
 
 def test_samples_outlast_a_killed_supervisor_and_nothing_is_left_running(rillfit, tmp_path):
@@ -31,7 +29,7 @@ def test_samples_outlast_a_killed_supervisor_and_nothing_is_left_running(rillfit
     assert httpx.post(f"{url}/observe", json=line, headers=key).json()["n"] == 5
 
     first.process.kill()
-    assert not still_running([child for child in first.children if "python" in child.name()])
+    assert all_end([child for child in first.children if "python" in child.name()])
 
     second = rillfit("serve", *options, RILLFIT_PORT=url.rpartition(":")[2])
     assert second.ready() == url
@@ -45,7 +43,7 @@ def test_samples_outlast_a_killed_supervisor_and_nothing_is_left_running(rillfit
 
     second.process.send_signal(signal.SIGHUP)
     assert second.finish() == (0, "")
-    assert not still_running(first.children + second.children)
+    assert all_end(first.children + second.children)
     logged = [json.loads(line) for line in first.lines + second.lines]
     assert {entry["level"] for entry in logged} == {"INFO"}
     assert "s3cret" not in str(logged)
@@ -66,12 +64,11 @@ def test_the_demo_streams_and_leaves_the_users_models_alone(rillfit, tmp_path):
     assert robust["coefficients"]["volts"] == pytest.approx(18, abs=0.3)
     metrics = httpx.get(f"{models}/delivery-time/metrics").json()
     assert metrics["mae"] < metrics["baselines"]["mean"]["mae"] / 2
-    time.sleep(1)
-    assert httpx.get(f"{models}/sensor").json()["n"] > at_first["n"] > 1000
+    assert wait_until(lambda: httpx.get(f"{models}/sensor").json()["n"] > at_first["n"] > 1000)
 
     demo.process.send_signal(signal.SIGINT)
     assert demo.finish()[0] == 0
-    assert not still_running(demo.children)
+    assert all_end(demo.children)
     assert list(tmp_path.rglob("*")) == [scratch]
 
 

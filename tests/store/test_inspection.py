@@ -1,5 +1,6 @@
 import asyncio
 import socket
+from contextlib import ExitStack
 
 import pytest
 from redis import Redis
@@ -8,6 +9,7 @@ from rillfit.errors import Conflict, Unavailable
 from rillfit.store import inspection
 from rillfit.store.inspection import Durability, check_redis
 from rillfit.store.local import PrivateRedis
+from tests.support.servers import RedisServer, free_port, wait_until
 
 
 def check(url):
@@ -69,3 +71,21 @@ def test_an_unreachable_server_is_named():
         with pytest.raises(Unavailable, match=f"redis://{address}") as refusal:
             check(f"redis://me:s3cret@{address}")
     assert "s3cret" not in str(refusal.value)
+
+
+def test_every_primary_of_a_cluster_is_checked(tmp_path):
+    with ExitStack() as stack:
+        nodes = []
+        for name, slots in ("first", range(8192)), ("second", range(8192, 16384)):
+            bus = free_port()
+            options = "--cluster-enabled", "yes", "--cluster-port", bus
+            server = stack.enter_context(RedisServer(tmp_path / name, *options))
+            nodes.append(stack.enter_context(server.client()))
+            nodes[-1].cluster("ADDSLOTS", *slots)
+        first, second = nodes
+        first.cluster("MEET", "127.0.0.1", server.port, bus)
+        wait_until(lambda: len(second.execute_command("CLUSTER", "SLOTS")) == 2)
+        assert check(server.url) is Durability.SYNCED
+        first.config_set("maxmemory-policy", "allkeys-lru")
+        with pytest.raises(Conflict, match="allkeys-lru"):
+            check(server.url)
