@@ -1,0 +1,100 @@
+// The parts that pages are made of.
+
+import { caller } from "./api.js";
+import { fill, h, svg } from "./dom.js";
+
+const NOTICE_MS = 6000;
+let noticeTimer;
+
+export function notify(text, tone = "") {
+  const notice = document.getElementById("notice");
+  notice.className = tone;
+  fill(notice, text);
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => fill(notice), NOTICE_MS);
+}
+
+// Runs one action at a time. Disabling the element instead would drop the keyboard's focus.
+async function whileBusy(element, action, complain) {
+  if (element.ariaBusy) return;
+  element.ariaBusy = "true";
+  try {
+    await action();
+  } catch (error) {
+    complain(error.message);
+  } finally {
+    element.ariaBusy = null;
+  }
+}
+
+export function button(label, action, style = "plain") {
+  const onclick = () => whileBusy(element, action, (message) => notify(message, "bad"));
+  const element = h(`button.${style}`, { type: "button", onclick }, label);
+  return element;
+}
+
+export const submitButton = (label, style = "primary") => h(`button.${style}`, label);
+
+export function forWriters(control) {
+  if (!caller.mayWrite) Object.assign(control, { disabled: true, title: "The read-only key cannot do this." });
+  return control;
+}
+
+// A refusal is shown above the buttons, in the service's own words.
+export function form(submit, content, buttons) {
+  const complaint = h("p.callout.bad", { role: "alert" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    fill(complaint);
+    whileBusy(element, submit, (message) => fill(complaint, message));
+  };
+  const element = h("form.stack", { onsubmit }, content, complaint, h("div.buttons", buttons));
+  return element;
+}
+
+export function dialog(title, content) {
+  const element = h("dialog", { "aria-label": title }, h("h2", title), content);
+  element.addEventListener("close", () => element.remove());
+  document.body.append(element);
+  element.showModal();
+  return element;
+}
+
+// A dialog that closes when `submit` succeeds.
+export function formDialog(title, content, confirm, submit) {
+  const close = () => element.close();
+  const element = dialog(title, form(() => submit().then(close), content, [button("Cancel", close), confirm]));
+  return element;
+}
+
+export const field = (label, control) => h("label.field", h("span", label), control);
+
+export const checkbox = (input, label, hint) => h("label.check", input, h("span", label, hint && h("small", hint)));
+
+export const tick = (checked) => h("input", { type: "checkbox", checked });
+
+export const option = (value, label = value) => h("option", { value }, label);
+
+export function chooseFile(accept, use) {
+  const input = h("input", { type: "file", accept, onchange: () => use(input.files[0]) });
+  input.click();
+}
+
+export function card(title, hint, content, control) {
+  const heading = h("header", h("div", h("h2", title), hint instanceof Node ? hint : h("p.hint", hint)), control);
+  return h("section.card", { "aria-label": title }, heading, content);
+}
+
+export function table(headings, body) {
+  return h("table", h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))), body);
+}
+
+export function sparkline(values, floor) {
+  const known = values.filter((value) => value !== null);
+  if (known.length < 2) return "";
+  const low = floor ?? Math.min(...known);
+  const span = Math.max(...known) - low || 1;
+  const points = known.map((value, index) => [(100 * index) / (known.length - 1), 22 - (20 * (value - low)) / span]);
+  const frame = { class: "sparkline", viewBox: "0 0 100 24", preserveAspectRatio: "none", "aria-hidden": true };
+  return svg("svg", frame, svg("polyline", { points: points.join(" ") }));
+}

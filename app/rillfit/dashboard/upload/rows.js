@@ -1,0 +1,39 @@
+// Finding where a CSV's rows end, without decoding it. The service does all the reading of values.
+
+const codes = (text) => [...text].map((character) => character.charCodeAt(0));
+const [QUOTE, NEWLINE, RETURN] = codes('"\n\r');
+const BEFORE_FIELD = new Set(codes(",;|\t\n\r"));
+const PADDING = new Set(codes(" \xef\xbb\xbf\ufeff")); // spaces and byte-order marks
+
+// A quote opens only at the start of a field, so the one in `5" nail` is a letter like any other.
+function rowEnds(units) {
+  const ends = [];
+  let quoted = false;
+  let mayOpen = true;
+  for (let index = 0; index < units.length - 1; index++) {
+    const unit = units[index];
+    if (unit === QUOTE && (quoted || mayOpen)) {
+      quoted = !quoted;
+      mayOpen = true;
+    } else if (!quoted) {
+      if (unit === NEWLINE || (unit === RETURN && units[index + 1] !== NEWLINE)) ends.push(index + 1);
+      mayOpen = BEFORE_FIELD.has(unit) || (mayOpen && PADDING.has(unit));
+    }
+  }
+  return ends;
+}
+
+// The offsets at which rows end, among `size` bytes from the row that begins at `start`.
+export async function rowEndsFrom(file, start, size) {
+  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
+  const Units = first === 0xff && second === 0xfe ? Uint16Array : Uint8Array; // Excel's UTF-16
+  const bytes = await file.slice(start, start + size).arrayBuffer();
+  const width = Units.BYTES_PER_ELEMENT;
+  return rowEnds(new Units(bytes, 0, Math.floor(bytes.byteLength / width))).map((end) => start + end * width);
+}
+
+// Where a piece of about `size` bytes ends. It takes a short rest along, as that may hold no row.
+export async function pieceEnd(file, start, size) {
+  if (file.size - start <= 1.25 * size) return file.size;
+  return (await rowEndsFrom(file, start, size)).at(-1) ?? pieceEnd(file, start, 2 * size);
+}
