@@ -10,6 +10,7 @@ from rillfit.api.messages import Headers
 from rillfit.config import Config
 from rillfit.errors import Forbidden, Unauthorized
 
+READ_ONLY = "The read-only key can only predict and view. Use the API key."
 PUBLIC = re.compile(r"/|/(dashboard|docs|healthz|readyz|openapi\.json|favicon\.ico)|/assets/.*")
 # Nobody else can point an address, or a name without a dot, at this machine.
 SAFE_HOST = re.compile(r"[^.]+|[\d.]+|\[[\da-f:.]+\]|.+\.localhost")

@@ -4,23 +4,24 @@ import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache, partial
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from rillfit.api import fitting, models, operations
 from rillfit.api.access import Access
 from rillfit.api.gateway import Gateway
-from rillfit.api.messages import refusal
-from rillfit.api.openapi import document
+from rillfit.api.misdirected import no_route, refuse_unknown_parameters
+from rillfit.api.openapi import complete_schema
 from rillfit.api.pages import add_pages
+from rillfit.api.streaming_schema import streaming_paths
 from rillfit.api.telemetry import ROUND_TRIPS
 from rillfit.config import Config
-from rillfit.errors import InvalidInput, RillfitError
-from rillfit.model.settings import complaints
+from rillfit.errors import InvalidInput
+from rillfit.model.validation import complaints
 from rillfit.service.lanes import open_lanes
 from rillfit.service.warmup import warm_up
 
@@ -50,18 +51,16 @@ def create_app(config: Config | None = None) -> ASGIApp:
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
-        exception_handlers={RillfitError: _refuse, RequestValidationError: _refuse},
+        redirect_slashes=False,
+        default_response_class=Response,
+        exception_handlers={HTTPException: no_route, RequestValidationError: _refuse_parameters},
     )
     for router in fitting.router(), models.router, operations.router:
-        app.include_router(router)
+        app.include_router(router, dependencies=[Depends(refuse_unknown_parameters)])
     add_pages(app)
-    app.openapi = cache(partial(document, app))  # type: ignore[method-assign]
+    complete_schema(app, streaming_paths())
     return Gateway(app, Access(config))
 
 
-async def _refuse(_: Request, error: RillfitError | RequestValidationError) -> Response:
-    if isinstance(error, RequestValidationError):
-        error = InvalidInput(complaints(error.errors()))
-    answer = refusal(error)
-    headers = {name.decode(): value.decode() for name, value in answer.headers}
-    return Response(answer.body, answer.status, headers, "application/json")
+async def _refuse_parameters(_: Request, error: RequestValidationError) -> Response:
+    raise InvalidInput(complaints(error.errors()))

@@ -3,7 +3,12 @@
 ROW = {"x": {"sqft": 80, "city": "Oslo"}}
 SAMPLE = {"x": {"sqft": 70, "city": "Oslo"}, "y": 410}
 CSV = "sqft,city,y\n70,Oslo,410\n55,Bergen,290\n"
-NDJSON = '{"sqft": 70, "city": "Oslo", "y": 410}\n{"sqft": 55, "city": "Bergen", "y": 290}\n'
+TABLES = {
+    "text/csv": CSV,
+    "application/x-ndjson": '{"sqft": 70, "y": 410}\n{"sqft": 55, "y": 290}\n',
+    "application/vnd.apache.parquet": "(a Parquet file)",
+    "application/vnd.apache.arrow.stream": "(an Arrow stream)",
+}
 SETTINGS = {"half_life": "auto", "features": {"sqft": {"basis": "polynomial", "degree": 2}}}
 
 OBSERVED = {"n": 12, "prediction": 402.6}

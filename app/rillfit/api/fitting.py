@@ -8,10 +8,11 @@ from pydantic import TypeAdapter
 from rillfit.api import examples, schemas
 from rillfit.api.messages import json_response
 from rillfit.api.models import DESCRIBED, Top
-from rillfit.api.openapi import NAME, described, json_content, operation, options_schema
+from rillfit.api.openapi import PLACES, json_body, json_reply, operation
 from rillfit.api.telemetry import REFITS
 from rillfit.errors import InvalidInput
 from rillfit.model.refit_options import Ransac, RefitOptions
+from rillfit.model.validation import from_json
 from rillfit.service import refitting, viewing
 
 Plotted = Annotated[
@@ -41,15 +42,16 @@ async def rollback(request: Request, top: Top = None) -> Response:
 
 def router() -> APIRouter:
     routes = APIRouter(tags=["refits"])
-    refitted = json_content(schemas.Refitted, examples.REFITTED)
-    operations = {
-        refit: operation(refitted, described(options_schema(RefitOptions), {"method": "svd"})),
-        ransac: operation(refitted, described(options_schema(Ransac), {"seed": 1})),
-        rollback: operation(DESCRIBED),
+    refitted = json_reply(schemas.Refitted, example=examples.REFITTED)
+    contents = {
+        refit: (refitted, json_body(RefitOptions, {"method": "svd"})),
+        ransac: (refitted, json_body(Ransac, {"seed": 1})),
+        rollback: (DESCRIBED, None),
     }
-    for prefix, extra in ("", {}), ("/models/{name}", {"parameters": [NAME]}):
-        for endpoint, details in operations.items():
-            routes.post(f"{prefix}/{endpoint.__name__}", openapi_extra=details | extra)(endpoint)
+    for prefix, name in PLACES.items():
+        for endpoint, (reply, body) in contents.items():
+            described = operation(reply, body, parameters=name)
+            routes.post(f"{prefix}/{endpoint.__name__}", openapi_extra=described)(endpoint)
     return routes
 
 
@@ -61,7 +63,7 @@ async def _refit(
     request: Request, body: dict[str, object], top: int | None, plot: str | None
 ) -> Response:
     def options_for(default_method: str) -> RefitOptions:
-        return schemas.validated(_options, {"method": default_method} | body)
+        return from_json(_options, {"method": default_method} | body)
 
     reply = await refitting.refit_model(request.state.lanes, _name(request), options_for, top, plot)
     REFITS.labels(reply["method"], str(reply["applied"]).lower()).inc()

@@ -1,4 +1,4 @@
-"""The one way in: access, limits, refusals and counts, then a handler or the router."""
+"""The one way in: access, limits, refusals and counts, around a handler or the router."""
 
 import logging
 import re
@@ -7,18 +7,19 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rillfit import limits
-from rillfit.api.access import Access
-from rillfit.api.messages import Answer, Headers, Intake, refusal, to_json
-from rillfit.api.streaming import HANDLERS, READ_ONLY, Call
+from rillfit.api.access import READ_ONLY, Access
+from rillfit.api.intake import Intake
+from rillfit.api.messages import Answer, Headers, error_answer, refusal
+from rillfit.api.streaming import HANDLERS, Call
 from rillfit.api.telemetry import count_request
 from rillfit.errors import Forbidden, InvalidInput, RillfitError, Unavailable
 
 log = logging.getLogger(__name__)
 
 STREAMING_PATH = re.compile(r"(?:/models/([^/]+))?/(observe|predict)")
-JSON = (b"content-type", b"application/json")
+IMPORT_PATH = re.compile(r"/models/[^/]+/import")
 NO_SNIFFING = (b"x-content-type-options", b"nosniff")
-FAULT = Answer(to_json({"detail": "The service failed. Its log has the cause."}), 500)
+FAULT = error_answer(500, "The service failed. Its log has the cause.")
 
 
 class Gateway:
@@ -30,82 +31,65 @@ class Gateway:
         if scope["type"] != "http":
             await self._router(scope, receive, send)
             return
-        started, intake, path = perf_counter(), Intake(), scope["path"]
-        match = STREAMING_PATH.fullmatch(path)
-        route = match[2] if match else "other"
+        if scope["method"] == "HEAD":  # the server keeps its own scope, and leaves the body out
+            scope = {**scope, "method": "GET"}
+        started, intake = perf_counter(), Intake(receive)
+        match = STREAMING_PATH.fullmatch(scope["path"])
         self._open += 1
         try:
             headers: Headers = dict(scope["headers"])
-            may_write = self._access.may_write(path, headers)
-            if self._open > limits.QUEUED_REQUESTS:
-                raise Unavailable("Too many requests are waiting. Nothing was stored; try again.")
-            if b"%2f" in scope["raw_path"].lower():
-                raise InvalidInput("A model's name cannot hold a slash. Choose another.")
-            if not match:
-                await self._route(scope, receive, send, headers, intake, may_write, started)
-                return
-            if handler := HANDLERS.get((scope["method"], route)):
+            may_write = self._admit(scope, headers)
+            if match and (handler := HANDLERS.get((scope["method"], match[2]))):
                 posted = scope["method"] == "POST"
-                body = await intake.read(receive, headers, limits.BODY_BYTES) if posted else b""
+                body = await intake.read(headers, limits.BODY_BYTES) if posted else b""
                 lanes, name = scope["state"]["lanes"], match[1] or "default"
                 answer = await handler(
                     Call(lanes, name, scope["query_string"], headers, body, may_write)
                 )
             else:
-                answer = _wrong_method(route)
+                if not may_write and scope["method"] != "GET":
+                    raise Forbidden(READ_ONLY)
+                body = await intake.read(headers, _body_limit(scope["path"]))
+                scope["state"] |= {"body": body, "may_write": may_write}
+                answer = await self._routed(scope, receive)
         except RillfitError as error:
             answer = refusal(error)
         except Exception:
-            log.exception("A request to %r failed", path)
+            log.exception("A request to %r failed", scope["path"])
             answer = FAULT
         finally:
             self._open -= 1
             intake.release()
+        route = match[2] if match else getattr(scope.get("route"), "name", None) or "other"
         count_request(route, answer.status, perf_counter() - started)
-        length = (b"content-length", b"%d" % len(answer.body))
         await send(
-            {
-                "type": "http.response.start",
-                "status": answer.status,
-                "headers": (JSON, length, *answer.headers),
-            }
+            {"type": "http.response.start", "status": answer.status, "headers": answer.headers}
         )
         await send({"type": "http.response.body", "body": answer.body})
 
-    async def _route(
-        self,
-        scope: Scope,
-        receive: Receive,
-        send: Send,
-        headers: Headers,
-        intake: Intake,
-        may_write: bool,
-        started: float,
-    ) -> None:
-        """Routes find the body in their state."""
-        path = scope["path"]
-        action = path.rpartition("/")[2] if path.count("/") != 2 else ""
-        if not may_write and (scope["method"] not in ("GET", "HEAD") or action == "export"):
-            raise Forbidden(READ_ONLY)
-        limit = {"import": limits.IMPORT_BYTES, "columns": limits.BODY_BYTES}.get(
-            action, limits.OPTIONS_BYTES
-        )
-        scope["state"] |= {
-            "body": await intake.read(receive, headers, limit),
-            "may_write": may_write,
-        }
+    def _admit(self, scope: Scope, headers: Headers) -> bool:
+        """Whether the caller may write; raises if the request is not served at all."""
+        may_write = self._access.may_write(scope["path"], headers)
+        if self._open > limits.QUEUED_REQUESTS:
+            raise Unavailable("Too many requests are waiting. Nothing was stored; try again.")
+        if b"%2f" in scope["raw_path"].lower():
+            raise InvalidInput("A model's name cannot hold a slash. Choose another.")
+        return may_write
 
-        async def counted(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], NO_SNIFFING]
-                name = scope["route"].name if "route" in scope else "other"
-                count_request(name, message["status"], perf_counter() - started)
-            await send(message)
+    async def _routed(self, scope: Scope, receive: Receive) -> Answer:
+        """The response is gathered whole, so that a route that raises has sent nothing."""
+        messages: list[Message] = []
 
-        await self._router(scope, receive, counted)
+        async def gather(message: Message) -> None:
+            messages.append(message)
+
+        await self._router(scope, receive, gather)
+        start, *parts = messages
+        body = b"".join([part.get("body", b"") for part in parts])
+        return Answer(body, start["status"], [*start["headers"], NO_SNIFFING])
 
 
-def _wrong_method(route: str) -> Answer:
-    methods = ", ".join(method for method, handled in HANDLERS if handled == route)
-    detail = f"/{route} takes only {methods}."
-    return Answer(to_json({"detail": detail}), 405, [(b"allow", methods.encode())])
+def _body_limit(path: str) -> int:
+    if IMPORT_PATH.fullmatch(path):
+        return limits.IMPORT_BYTES
+    return limits.BODY_BYTES if path == "/columns" else limits.OPTIONS_BYTES

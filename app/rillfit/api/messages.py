@@ -1,10 +1,6 @@
 """Requests and responses, as thin as the busiest routes need them."""
 
-import asyncio
-import gzip
 import hashlib
-import io
-import zlib
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl
@@ -12,10 +8,9 @@ from urllib.parse import parse_qsl
 import msgspec
 import numpy as np
 from starlette.responses import Response
-from starlette.types import Receive
 
 from rillfit import errors, limits
-from rillfit.errors import InvalidInput, RillfitError, TooLarge
+from rillfit.errors import InvalidInput, RillfitError
 from rillfit.service.replica import computed
 from rillfit.store.log import Claim
 
@@ -31,13 +26,14 @@ STATUS = {
     errors.InvalidInput: 422,
     errors.Unavailable: 503,
 }
+JSON = (b"content-type", b"application/json")
 ERROR_HEADERS = {401: [(b"www-authenticate", b"Bearer")], 503: [(b"retry-after", b"1")]}
 
 
 class Answer(msgspec.Struct, gc=False):
     body: bytes
-    status: int = 200
-    headers: HeaderList = ()
+    status: int
+    headers: HeaderList
 
 
 def _as_list(array: np.ndarray[Any, Any] | np.generic) -> object:
@@ -47,10 +43,18 @@ def _as_list(array: np.ndarray[Any, Any] | np.generic) -> object:
 to_json = msgspec.json.Encoder(enc_hook=_as_list).encode
 
 
+def json_answer(body: bytes, status: int = 200, headers: HeaderList = ()) -> Answer:
+    return Answer(body, status, (JSON, (b"content-length", b"%d" % len(body)), *headers))
+
+
+def error_answer(status: int, detail: str, headers: HeaderList = ()) -> Answer:
+    encodable = detail.encode(errors="backslashreplace").decode()
+    return json_answer(to_json({"detail": encodable}), status, headers)
+
+
 def refusal(error: RillfitError) -> Answer:
     status = next(code for kind, code in STATUS.items() if isinstance(error, kind))
-    detail = str(error).encode(errors="backslashreplace").decode()
-    return Answer(to_json({"detail": detail}), status, ERROR_HEADERS.get(status, ()))
+    return error_answer(status, str(error), ERROR_HEADERS.get(status, ()))
 
 
 def json_response(content: object) -> Response:
@@ -74,66 +78,3 @@ async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:
     digest = hashlib.sha256(query + b"\n")
     await computed(len(body) * 1e-9, digest.update, body)
     return Claim(key.decode("latin-1"), digest.hexdigest()[:16])
-
-
-class Intake:
-    """Reads bodies, within a bound on all that a worker holds at once."""
-
-    __slots__ = ("held",)
-    total = 0
-
-    def __init__(self) -> None:
-        self.held = 0
-
-    async def read(self, receive: Receive, headers: Headers, limit: int) -> bytes:
-        if int(headers.get(b"content-length", 0)) > limit:
-            raise _too_large(limit)
-        chunks: list[bytes] = []
-        while True:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                raise InvalidInput("The body was cut short. Send it again.")
-            chunks.append(message.get("body", b""))
-            self._hold(len(chunks[-1]))
-            if self.held > limit:
-                raise _too_large(limit)
-            if not message.get("more_body"):
-                break
-        body = (
-            chunks[0] if len(chunks) == 1 else await computed(self.held * 5e-10, b"".join, chunks)
-        )
-        encoding = headers.get(b"content-encoding", b"identity")
-        if encoding != b"identity":
-            body = await asyncio.to_thread(_inflated, body, encoding.lower(), limit)
-            self._hold(len(body))
-        return body
-
-    def release(self) -> None:
-        Intake.total -= self.held
-
-    def _hold(self, size: int) -> None:
-        self.held += size
-        Intake.total += size
-        # Small requests pass, so that uploads cannot starve predictions.
-        if Intake.total > limits.QUEUED_BYTES and self.held > limits.SMALL_BODY_BYTES:
-            raise errors.Unavailable("Too many uploads are waiting. Nothing was stored; try again.")
-
-
-def _inflated(body: bytes, encoding: bytes, limit: int) -> bytes:
-    if encoding != b"gzip":
-        raise InvalidInput("Content-Encoding may be gzip, or else left out.")
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
-            inflated = file.read(limit + 1)
-    except (OSError, EOFError, zlib.error):
-        raise InvalidInput("The body is not whole gzip data. Send it again.") from None
-    if len(inflated) > limit:
-        raise _too_large(limit)
-    return inflated
-
-
-def _too_large(limit: int) -> TooLarge:
-    return TooLarge(
-        f"The body is over {limit // limits.MIB} MiB, once decompressed. Send it in pieces, as"
-        " `rillfit feed` does."
-    )

@@ -7,13 +7,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from rillfit.api import examples, schemas
+from rillfit.api.access import READ_ONLY
 from rillfit.api.messages import claim_of, json_response
-from rillfit.api.openapi import described, file_content, json_content, operation, options_schema
+from rillfit.api.openapi import IDEMPOTENCY_KEY, files, json_body, json_reply, operation
 from rillfit.api.spreadsheet import samples_csv
-from rillfit.errors import InvalidInput
+from rillfit.errors import Forbidden, InvalidInput
 from rillfit.model.description import Description
 from rillfit.model.listing import Plot
-from rillfit.model.settings import Settings
 from rillfit.service import configuring, transferring, viewing
 
 Name = Annotated[str, Path(examples=["houses"])]
@@ -22,15 +22,14 @@ Top = Annotated[
 ]
 Offset = Annotated[int, Query(ge=0, le=10**12)]
 
-DESCRIBED = json_content(Description, examples.MODEL)
-EXPORT = file_content("application/octet-stream", "(an export file)")
-_SETTINGS = options_schema(Settings)
-_SETTINGS["properties"]["from"] = {"type": "string", "description": "Replay that model's samples."}
+DESCRIBED = json_reply(Description, example=examples.MODEL)
+EXPORT = files({"application/octet-stream": "(an export file)"})
+SETTINGS = json_body(schemas.SettingsBody, examples.SETTINGS)
 
 router = APIRouter(prefix="/models", tags=["models"])
 
 
-@router.get("", openapi_extra=operation(json_content(viewing.ModelPage, examples.MODELS)))
+@router.get("", openapi_extra=operation(json_reply(viewing.ModelPage, example=examples.MODELS)))
 async def list_models(
     request: Request,
     search: Annotated[str, Query(description="Part of the name, in any letter case.")] = "",
@@ -40,7 +39,7 @@ async def list_models(
     return json_response(await viewing.list_models(request.state.lanes, search, offset, limit))
 
 
-@router.put("/{name}", openapi_extra=operation(DESCRIBED, described(_SETTINGS, examples.SETTINGS)))
+@router.put("/{name}", openapi_extra=operation(DESCRIBED, SETTINGS))
 async def put_model(request: Request, name: Name, top: Top = None) -> Response:
     """Create a model, or change the settings that are named. `from` rebuilds it."""
     lanes, changes = request.state.lanes, schemas.json_object(request.state.body)
@@ -62,7 +61,7 @@ async def get_model(request: Request, name: Name, top: Top = None) -> Response:
 
 
 @router.delete(
-    "/{name}", openapi_extra=operation(json_content(schemas.Deleted, {"deleted": "houses"}))
+    "/{name}", openapi_extra=operation(json_reply(schemas.Deleted, example={"deleted": "houses"}))
 )
 async def delete_model(request: Request, name: Name) -> Response:
     await request.state.lanes.delete(name)
@@ -70,7 +69,8 @@ async def delete_model(request: Request, name: Name) -> Response:
 
 
 @router.get(
-    "/{name}/metrics", openapi_extra=operation(json_content(schemas.Metrics, examples.METRICS))
+    "/{name}/metrics",
+    openapi_extra=operation(json_reply(schemas.Metrics, example=examples.METRICS)),
 )
 async def get_metrics(request: Request, name: Name) -> Response:
     """Accuracy over predictions made before learning, its history, and events."""
@@ -80,7 +80,7 @@ async def get_metrics(request: Request, name: Name) -> Response:
 @router.get(
     "/{name}/samples",
     openapi_extra=operation(
-        json_content(viewing.SamplePage, examples.SAMPLES) | file_content("text/csv", examples.CSV)
+        json_reply(viewing.SamplePage, example=examples.SAMPLES) | files({"text/csv": examples.CSV})
     ),
 )
 async def get_samples(
@@ -100,7 +100,7 @@ async def get_samples(
     return json_response(page)
 
 
-@router.get("/{name}/plot", openapi_extra=operation(json_content(Plot, examples.PLOT)))
+@router.get("/{name}/plot", openapi_extra=operation(json_reply(Plot, example=examples.PLOT)))
 async def get_plot(request: Request, name: Name, feature: str | None = None) -> Response:
     """The newest samples and the fit, along one feature."""
     return json_response(await viewing.plot(request.state.lanes, name, feature or None))
@@ -108,11 +108,16 @@ async def get_plot(request: Request, name: Name, feature: str | None = None) -> 
 
 @router.get("/{name}/export", openapi_extra=operation(EXPORT))
 async def export_model(request: Request, name: Name) -> Response:
+    """The model and its retained samples, as one file."""
+    if not request.state.may_write:
+        raise Forbidden(READ_ONLY)
     file = await transferring.export(request.state.lanes, name)
     return Response(file, 200, _download(f"{name}.rillfit"), "application/octet-stream")
 
 
-@router.post("/{name}/import", openapi_extra=operation(DESCRIBED, EXPORT))
+@router.post(
+    "/{name}/import", openapi_extra=operation(DESCRIBED, EXPORT, parameters=[IDEMPOTENCY_KEY])
+)
 async def import_model(
     request: Request,
     name: Name,
@@ -120,6 +125,7 @@ async def import_model(
     replace: Annotated[bool, Query(description="Overwrite a model that has samples.")] = False,
     top: Top = None,
 ) -> Response:
+    """Restore a model from an export file, or merge the file's history into it."""
     lanes, file = request.state.lanes, request.state.body
     if merge and replace:
         raise InvalidInput("An import either merges or replaces. Give one of the two.")

@@ -1,22 +1,15 @@
-"""OpenAPI. Replies are msgspec types and options are pydantic ones, so both add schemas."""
+"""Building blocks of the OpenAPI schema. Replies are msgspec types, and bodies pydantic ones."""
 
 from typing import Any
 
 import msgspec
 from fastapi import FastAPI
-from fastapi.openapi.utils import get_openapi
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from rillfit.api import examples, schemas
-from rillfit.api.streaming import QUERY_OPTIONS
 
-REF = "#/components/schemas/"
-TABLE_TYPES = (
-    "text/csv",
-    "application/x-ndjson",
-    "application/vnd.apache.parquet",
-    "application/vnd.apache.arrow.stream",
-)
+Json = dict[str, Any]
+
 REFUSALS = {
     401: "The key is missing or wrong.",
     403: "The key is read-only, or the caller is another site's page.",
@@ -39,117 +32,51 @@ IDEMPOTENCY_KEY = {
     "description": "A request that is repeated under the same key is learned once.",
     "schema": {"type": "string"},
 }
-Json = dict[str, Any]
+PLACES: dict[str, list[Json]] = {"": [], "/models/{name}": [NAME]}  # the root is `default`
 
+_REFERENCE = "#/components/schemas/"
 _components: Json = {}
 
 
-def json_content(kind: Any, example: object) -> Json:
-    (schema,), components = msgspec.json.schema_components([kind], ref_template=REF + "{name}")
+def json_reply(*kinds: Any, example: object) -> Json:
+    """Content that is any one of the kinds."""
+    options, components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE + "{name}")
     _components.update(components)
+    schema = options[0] if len(options) == 1 else {"anyOf": list(options)}
     return {"application/json": {"schema": schema, "example": example}}
 
 
-def options_schema(kind: Any) -> Json:
-    schema = TypeAdapter(kind).json_schema(ref_template=REF + "{model}")
+def json_body(kind: Any, example: object) -> Json:
+    schema = TypeAdapter(kind).json_schema(ref_template=_REFERENCE + "{model}")
     _components.update(schema.pop("$defs", {}))
-    return schema
-
-
-def described(schema: Json, example: object) -> Json:
     return {"application/json": {"schema": schema, "example": example}}
 
 
-def file_content(media_type: str, example: str) -> Json:
-    return {media_type: {"schema": {"type": "string", "format": "binary"}, "example": example}}
-
-
-def table_content() -> Json:
-    samples = examples.CSV, examples.NDJSON, "(a Parquet file)", "(an Arrow stream)"
+def files(examples_by_type: dict[str, str]) -> Json:
     return {
-        media: content
-        for pair in zip(TABLE_TYPES, samples, strict=True)
-        for media, content in file_content(*pair).items()
+        media_type: {"schema": {"type": "string", "format": "binary"}, "example": example}
+        for media_type, example in examples_by_type.items()
     }
 
 
-def operation(reply: Json, body: Json | None = None) -> Json:
+TABLES = files(examples.TABLES)
+
+
+def operation(reply: Json, body: Json | None = None, **more: object) -> Json:
     """For a route's `openapi_extra`."""
-    responses: Json = {"200": {"description": "Done.", "content": reply}}
+    responses = {"200": {"description": "Done.", "content": reply}}
     for status, meaning in REFUSALS.items():
-        content = json_content(schemas.Refusal, {"detail": meaning})
+        content = json_reply(schemas.Refusal, example={"detail": meaning})
         responses[str(status)] = {"description": meaning, "content": content}
-    return {"responses": responses} | ({"requestBody": {"content": body}} if body else {})
+    return {"responses": responses} | ({"requestBody": {"content": body}} if body else {}) | more
 
 
-def document(app: FastAPI) -> Json:
-    whole = get_openapi(
-        title=app.title, version=app.version, summary=app.summary, routes=app.routes
-    )
-    streaming: Json = {}
-    for prefix, shared in ("", []), ("/models/{name}", [NAME]):
-        for action, operations in _streaming_operations().items():
-            streaming[f"{prefix}/{action}"] = {
-                method: details
-                | {"parameters": shared + details["parameters"], "tags": ["samples"]}
-                for method, details in operations.items()
-            }
-    whole["paths"] = streaming | whole["paths"]
-    components = whole.setdefault("components", {})
-    components["schemas"] = components.get("schemas", {}) | _components
-    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    whole["security"] = [{}, {"key": []}]
-    return whole
-
-
-def _parameters(options: type[BaseModel]) -> list[Json]:
-    return [
-        {
-            "name": name,
-            "in": "query",
-            "description": schema.pop("description"),
-            "schema": schema.get("anyOf", [schema])[0],
-        }
-        for name, schema in options.model_json_schema()["properties"].items()
-    ]
-
-
-def _streaming_operations() -> dict[str, dict[str, Json]]:
-    observed = described(_either(schemas.ObservedOne, schemas.ObservedBatch), examples.OBSERVED)
-    predicted = json_content(schemas.PredictedOne, examples.PREDICTED)
-    either = described(_either(schemas.PredictedOne, schemas.PredictedBatch), examples.PREDICTED)
-    samples = described(options_schema(schemas.ObserveBody), examples.SAMPLE)
-    rows = described(options_schema(schemas.PredictBody), examples.ROW)
-    options = {parameter["name"]: parameter for parameter in _parameters(schemas.PredictOptions)}
-    features = {
-        "name": "features",
-        "in": "query",
-        "description": "One parameter a feature.",
-        "schema": {"type": "object", "additionalProperties": {"type": ["string", "number"]}},
-        "example": examples.ROW["x"],
+def complete_schema(app: FastAPI, unrouted_paths: Json) -> None:
+    """FastAPI builds its schema once and keeps it, so what it cannot know is added in place."""
+    schema = app.openapi()
+    schema["paths"] = unrouted_paths | schema["paths"]
+    schema["security"] = [{}, {"key": []}]
+    schema["components"] = {
+        "schemas": _components,
+        "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
     }
-    return {
-        "observe": {
-            "post": operation(observed, samples | table_content())
-            | {
-                "summary": "Learn from one sample, a batch, or late labels",
-                "parameters": [*_parameters(schemas.ObserveOptions), IDEMPOTENCY_KEY],
-            }
-        },
-        "predict": {
-            "get": operation(predicted)
-            | {
-                "summary": "Predict one row",
-                "parameters": [
-                    features,
-                    *(options[field] | {"name": name} for name, field in QUERY_OPTIONS.items()),
-                ],
-            },
-            "post": operation(either, rows | table_content())
-            | {"summary": "Predict one row or a batch", "parameters": list(options.values())},
-        },
-    }
-
-
-def _either(*kinds: Any) -> Json:
-    return {"anyOf": [json_content(kind, None)["application/json"]["schema"] for kind in kinds]}

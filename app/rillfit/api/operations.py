@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from rillfit.api import schemas, telemetry
 from rillfit.api.messages import json_response
-from rillfit.api.openapi import file_content, json_content, operation, table_content
+from rillfit.api.openapi import TABLES, files, json_reply, operation
 from rillfit.errors import Unavailable
 from rillfit.features.readers import read_columns
 from rillfit.service import viewing
@@ -16,26 +16,30 @@ from rillfit.service import viewing
 router = APIRouter(tags=["service"])
 
 
-@router.get("/healthz", openapi_extra=operation(json_content(schemas.Status, {"status": "ok"})))
+@router.get(
+    "/healthz", openapi_extra=operation(json_reply(schemas.Status, example={"status": "ok"}))
+)
 async def healthz() -> Response:
     """The worker is alive."""
     return json_response({"status": "ok"})
 
 
-@router.get("/readyz", openapi_extra=operation(json_content(schemas.Status, {"status": "ready"})))
+@router.get(
+    "/readyz", openapi_extra=operation(json_reply(schemas.Status, example={"status": "ready"}))
+)
 async def readyz(request: Request) -> Response:
     """Redis answers and takes writes; else a 503 that says why."""
     await request.state.lanes.catalogue.probe()
     return json_response({"status": "ready"})
 
 
-@router.get("/access", openapi_extra=operation(json_content(schemas.Rights, {"write": True})))
+@router.get("/access", openapi_extra=operation(json_reply(schemas.Rights, example={"write": True})))
 async def access(request: Request) -> Response:
     """Whether the caller's key may change models."""
     return json_response({"write": request.state.may_write})
 
 
-@router.get("/metrics", openapi_extra=operation(file_content("text/plain", "rillfit_models 1.0")))
+@router.get("/metrics", openapi_extra=operation(files({"text/plain": "rillfit_models 1.0"})))
 async def metrics(request: Request) -> Response:
     """Prometheus text. Accuracy is given for the first models by name."""
     page = None
@@ -47,7 +51,7 @@ async def metrics(request: Request) -> Response:
 @router.post(
     "/columns",
     openapi_extra=operation(
-        json_content(schemas.Columns, {"columns": ["sqft", "y"]}), table_content()
+        json_reply(schemas.Columns, example={"columns": ["sqft", "y"]}), TABLES
     ),
 )
 async def columns(request: Request) -> Response:

@@ -1,8 +1,8 @@
 """The options that routes take, and the shapes of replies that have no class of their own."""
 
-from typing import Any, Literal, NotRequired, TypeVar
+from typing import Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from rillfit.errors import InvalidInput
@@ -10,10 +10,9 @@ from rillfit.features.readers import parse_json
 from rillfit.model.forecast import Explanation
 from rillfit.model.listing import Plot
 from rillfit.model.scores import ScoreReport
-from rillfit.model.settings import Name, complaints
+from rillfit.model.settings import Name, Settings
 from rillfit.model.timeline import Event
 
-Parsed = TypeVar("Parsed")
 Numbers = list[float | None]
 DEFAULT_LEVEL = 0.95
 
@@ -43,11 +42,8 @@ class PredictOptions(TableOptions):
     explain: bool = Field(False, alias="_explain", description="Return each feature's share.")
 
 
-def validated(adapter: TypeAdapter[Parsed], value: object) -> Parsed:
-    try:
-        return adapter.validate_python(value)
-    except ValidationError as error:
-        raise InvalidInput(complaints(error.errors())) from None
+class SettingsBody(Settings):
+    source: str | None = Field(None, alias="from", description="Replay that model's samples.")
 
 
 def json_object(body: bytes) -> dict[str, Any]:

@@ -8,17 +8,13 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from rillfit import limits
-from rillfit.api.messages import Answer, Headers, claim_of, query_pairs, to_json
-from rillfit.api.schemas import (
-    DEFAULT_LEVEL,
-    ObserveOptions,
-    PredictOptions,
-    TableOptions,
-    validated,
-)
+from rillfit.api.access import READ_ONLY
+from rillfit.api.messages import Answer, Headers, claim_of, json_answer, query_pairs, to_json
+from rillfit.api.schemas import DEFAULT_LEVEL, ObserveOptions, PredictOptions, TableOptions
 from rillfit.api.telemetry import SAMPLES
 from rillfit.errors import Forbidden
 from rillfit.features.readers import parse_json
+from rillfit.model.validation import from_text
 from rillfit.service import learning, predicting
 from rillfit.service.lanes import Lanes
 from rillfit.service.replica import computed
@@ -33,7 +29,6 @@ QUERY_OPTIONS = {
     "_date_format": "date_format",
 }
 REPEATED = [(b"idempotent-replayed", b"true")]
-READ_ONLY = "The read-only key can only predict and view. Use the API key."
 
 _observe_options = TypeAdapter(ObserveOptions)
 _predict_options = TypeAdapter(PredictOptions)
@@ -72,7 +67,7 @@ async def observe(call: Call) -> Answer:
         return _stored(
             written, to_json({"n": written.n, "prediction": float(written.predictions[0])})
         )
-    options = validated(_observe_options, _options(query_pairs(call.query)))
+    options = from_text(_observe_options, _options(query_pairs(call.query)))
     batch, written = await learning.observe(call.lanes, call.name, call.upload(options), claim)
     reply: dict[str, object] = {"n": written.n}
     if batch.single:
@@ -92,30 +87,30 @@ async def observe(call: Call) -> Answer:
 async def predict_query(call: Call) -> Answer:
     pairs, options = query_pairs(call.query), _NO_OPTIONS
     if b"_" in call.query and (given := [pair for pair in pairs if pair[0] in QUERY_OPTIONS]):
-        options = validated(_predict_options, {QUERY_OPTIONS[key]: value for key, value in given})
+        options = from_text(_predict_options, {QUERY_OPTIONS[key]: value for key, value in given})
         pairs = [pair for pair in pairs if pair[0] not in QUERY_OPTIONS]
     if options.explain or options.decimal or options.date_format:
         upload = call.upload(options)
         reply = predicting.predict(
             call.lanes, call.name, upload, options.level, options.explain, pairs
         )
-        return Answer(to_json(await reply))
-    return Answer(
+        return json_answer(to_json(await reply))
+    return json_answer(
         to_json(await predicting.predict_one(call.lanes, call.name, options.level, pairs=pairs))
     )
 
 
 async def predict_body(call: Call) -> Answer:
     if not call.query and (record := call.lone_record()) is not None:
-        return Answer(
+        return json_answer(
             to_json(await predicting.predict_one(call.lanes, call.name, DEFAULT_LEVEL, record))
         )
-    options = validated(_predict_options, _options(query_pairs(call.query)))
+    options = from_text(_predict_options, _options(query_pairs(call.query)))
     reply = await predicting.predict(
         call.lanes, call.name, call.upload(options), options.level, options.explain,
         may_remember=call.may_write,
     )  # fmt: skip
-    return Answer(await computed(len(reply.get("predictions", ())) * 3e-7, to_json, reply))
+    return json_answer(await computed(len(reply.get("predictions", ())) * 3e-7, to_json, reply))
 
 
 HANDLERS: dict[tuple[str, str], Callable[[Call], Awaitable[Answer]]] = {
@@ -132,6 +127,6 @@ def _options(pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 def _stored(written: Written, body: bytes) -> Answer:
     if written.repeated:
-        return Answer(body, headers=REPEATED)
+        return json_answer(body, headers=REPEATED)
     SAMPLES.inc(len(written.predictions))
-    return Answer(body)
+    return json_answer(body)

@@ -1,24 +1,27 @@
 """A model's settings."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
     StringConstraints,
-    ValidationError,
+    TypeAdapter,
     model_validator,
 )
 
 from rillfit import limits
-from rillfit.errors import InvalidInput
 from rillfit.features.bases import Calendar, FeatureSpec, Number
 from rillfit.features.layout import Recipe
+from rillfit.features.values import tidy
+from rillfit.model.validation import from_json
 
 Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH),
+    AfterValidator(tidy),
 ]
 HalfLife = Annotated[float, Field(ge=0.5, le=1e12)]
 Rate = Annotated[float, Field(gt=0, le=limits.MAGNITUDE)]
@@ -66,15 +69,13 @@ class Settings(BaseModel):
         return min(limit, limits.HORIZON_CELLS // past_vectors)
 
     def changed(self, changes: dict[str, Any]) -> "Settings":
-        try:
-            return Settings.model_validate(self.model_dump() | changes)
-        except ValidationError as error:
-            raise InvalidInput(complaints(error.errors())) from None
+        return from_json(_adapter, self.model_dump(mode="json") | changes)
 
     def recipe(self) -> Recipe:
         pairs: dict[frozenset[str], tuple[str, str]] = {}
+        meanings = self._calendar_parts()
         for left, right in self.interactions:
-            pair = self._part(left), self._part(right)
+            pair = _part(left, meanings), _part(right, meanings)
             if pair[0] == pair[1]:
                 raise ValueError(f"{left!r} cannot interact with itself: use a polynomial basis")
             pairs.setdefault(frozenset(pair), pair)
@@ -84,29 +85,22 @@ class Settings(BaseModel):
             self.features, list(pairs.values()), frozenset(self.ignore),
         )  # fmt: skip
 
-    def _part(self, name: str) -> str:
-        """The full name of one side of an interaction: `hour` may stand for `time.hour`."""
-        spec = self.features.get(name)
-        if isinstance(spec, Calendar):
-            options = [f"{name}.{part}" for part in spec.parts]
-        else:
-            options = [
-                f"{feature}.{name}"
-                for feature, other in self.features.items()
-                if spec is None and isinstance(other, Calendar) and name in other.parts
-            ]
-        if len(options) > 1:
-            raise ValueError(f"in interactions, {name!r} could be any of {options}: name one")
-        return options[0] if options else name
+    def _calendar_parts(self) -> dict[str, list[str]]:
+        """The full names that a short one may stand for: `hour` or `time` for `time.hour`."""
+        meanings: dict[str, list[str]] = {}
+        for feature, spec in self.features.items():
+            for part in spec.parts if isinstance(spec, Calendar) else ():
+                for short in (feature,) if part in self.features else (feature, part):
+                    meanings.setdefault(short, []).append(f"{feature}.{part}")
+        return meanings
+
+
+def _part(name: str, meanings: dict[str, list[str]]) -> str:
+    options = meanings.get(name, [name])
+    if len(options) > 1:
+        raise ValueError(f"in interactions, {name!r} could be any of {options[:8]}: name one")
+    return options[0]
 
 
 DEFAULTS = Settings()
-
-
-def complaints(faults: Sequence[Any]) -> str:
-    """Pydantic's complaints, without the input that they would echo."""
-    return "; ".join(
-        f"{'.'.join(str(part)[:60] for part in fault['loc'] if '[' not in str(part))}: "
-        f"{fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-        for fault in faults[:5]
-    )
+_adapter = TypeAdapter(Settings)

@@ -1,0 +1,79 @@
+"""Reading a request's body, within its own limit and a bound on all that a worker holds."""
+
+import asyncio
+import gzip
+import io
+import zlib
+
+from starlette.types import Receive
+
+from rillfit import limits
+from rillfit.api.messages import Headers
+from rillfit.errors import InvalidInput, TooLarge, Unavailable
+from rillfit.service.replica import computed
+
+INFLATED_AT_ONCE = 4 * limits.MIB
+JOIN_SECONDS_A_BYTE = 5e-10
+
+
+class Intake:
+    __slots__ = ("_held", "_receive")
+    total = 0
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive, self._held = receive, 0
+
+    async def read(self, headers: Headers, limit: int) -> bytes:
+        if int(headers.get(b"content-length", 0)) > limit:
+            raise _too_large(limit)
+        chunks: list[bytes] = []
+        while True:
+            message = await self._receive()
+            if message["type"] == "http.disconnect":
+                raise InvalidInput("The body was cut short. Send it again.")
+            chunks.append(self._hold(message.get("body", b""), limit))
+            if not message.get("more_body"):
+                break
+        body = chunks[0] if len(chunks) == 1 else await self._joined(chunks)
+        if b"content-encoding" in headers:
+            return await self._decoded(body, headers[b"content-encoding"].lower(), limit)
+        return body
+
+    def release(self) -> None:
+        Intake.total -= self._held
+
+    def _hold(self, chunk: bytes, limit: int) -> bytes:
+        self._held += len(chunk)
+        Intake.total += len(chunk)
+        if self._held > limit:
+            raise _too_large(limit)
+        # Small requests pass, so that uploads cannot starve predictions.
+        if Intake.total > limits.QUEUED_BYTES and self._held > limits.SMALL_BODY_BYTES:
+            raise Unavailable("Too many uploads are waiting. Nothing was stored; try again.")
+        return chunk
+
+    async def _joined(self, chunks: list[bytes]) -> bytes:
+        return await computed(self._held * JOIN_SECONDS_A_BYTE, b"".join, chunks)
+
+    async def _decoded(self, body: bytes, encoding: bytes, limit: int) -> bytes:
+        if encoding == b"identity":
+            return body
+        if encoding != b"gzip":
+            raise InvalidInput("Content-Encoding may be gzip, or else left out.")
+        self.release()  # from here on, the inflated size is what counts
+        self._held = 0
+        chunks = []
+        try:
+            with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
+                while chunk := await asyncio.to_thread(file.read, INFLATED_AT_ONCE):
+                    chunks.append(self._hold(chunk, limit))
+        except (OSError, EOFError, zlib.error):
+            raise InvalidInput("The body is not whole gzip data. Send it again.") from None
+        return await self._joined(chunks)
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(
+        f"This route takes a body of at most {limit // limits.MIB} MiB, once decompressed."
+        " Send less; samples can go to /observe in pieces, as `rillfit feed` sends them."
+    )
