@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors.multiprocess import Multiprocess
 
+from rillfit.cli.protocol import JoinedWrites
 from rillfit.config import Config
 from rillfit.errors import Unavailable
 from rillfit.logs import log_config
@@ -44,7 +45,7 @@ def _options(config: Config, factory: Callable[[], ASGIApp]) -> uvicorn.Config:
         factory=True,
         workers=config.workers,
         loop="uvloop",
-        http="httptools",
+        http=JoinedWrites,
         ws="none",
         lifespan="on",
         log_config=log_config(config.json_logs),

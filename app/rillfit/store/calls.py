@@ -7,12 +7,11 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from redis import exceptions
+from redis.asyncio import Redis
 
 from rillfit.errors import Unavailable
 from rillfit.store.connection import Client
-
-Argument = bytes | str | int
-Command = tuple[Argument, ...]
+from rillfit.store.pipelines import Argument, ClusterPipelines, Command, ServerPipelines
 
 PATIENCE_SECONDS = 3.0
 SLOWEST_BYTES_A_SECOND = 10e6
@@ -38,7 +37,10 @@ class Script(NamedTuple):
 
 class Calls:
     def __init__(self, client: Client, on_round_trip: Callable[[], None]) -> None:
-        self._client, self._on_round_trip = client, on_round_trip
+        self._pipelines = (
+            ServerPipelines(client) if isinstance(client, Redis) else ClusterPipelines(client)
+        )
+        self._on_round_trip = on_round_trip
         self._waiting: list[tuple[Command, asyncio.Future[Any]]] = []
         self._senders: set[asyncio.Task[None]] = set()
 
@@ -81,10 +83,7 @@ class Calls:
         self._on_round_trip()
         try:
             async with asyncio.timeout(PATIENCE_SECONDS + size / SLOWEST_BYTES_A_SECOND):
-                pipeline = self._client.pipeline(transaction=False)
-                for command, _ in calls:
-                    pipeline.execute_command(*command)
-                replies = await pipeline.execute(raise_on_error=False)
+                replies = await self._pipelines.send([command for command, _ in calls])
         except Exception as error:
             replies = [error] * len(calls)
         for (_, future), reply in zip(calls, replies, strict=True):

@@ -1,0 +1,52 @@
+"""Sending several commands in one round trip. An error reply stands in its command's place."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import hiredis
+from redis import exceptions
+from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.connection import AbstractConnection
+
+Argument = bytes | str | int
+Command = tuple[Argument, ...]
+
+
+class ClusterPipelines:
+    def __init__(self, client: RedisCluster) -> None:
+        self._client = client
+
+    async def send(self, commands: Sequence[Command]) -> list[Any]:
+        pipeline = self._client.pipeline(transaction=False)
+        for command in commands:
+            pipeline.execute_command(*command)
+        return await pipeline.execute(raise_on_error=False)
+
+
+class ServerPipelines:
+    """Straight on the client's connections: its own pipelines would double a request's time."""
+
+    def __init__(self, client: Redis) -> None:
+        self._pool = client.connection_pool
+        self._idle: list[AbstractConnection] = []
+
+    async def send(self, commands: Sequence[Command]) -> list[Any]:
+        connection = self._idle.pop() if self._idle else await self._pool.get_connection()
+        packed = b"".join(map(hiredis.pack_command, commands))
+        try:
+            return await _round_trip(connection, packed, len(commands))
+        except exceptions.ConnectionError:  # it may have died while idle; it now connects again
+            return await _round_trip(connection, packed, len(commands))
+        finally:
+            self._idle.append(connection)
+
+
+async def _round_trip(connection: AbstractConnection, packed: bytes, count: int) -> list[Any]:
+    await connection.send_packed_command(packed, check_health=False)
+    replies: list[Any] = []
+    for _ in range(count):
+        try:
+            replies.append(await connection.read_response())
+        except exceptions.ResponseError as error:
+            replies.append(error)
+    return replies
