@@ -29,7 +29,7 @@ async def healthz() -> Response:
 )
 async def readyz(request: Request) -> Response:
     """Redis answers and takes writes; else a 503 that says why."""
-    await request.state.lanes.catalogue.probe()
+    await request.state.lanes.probe()
     return json_response({"status": "ready"})
 
 

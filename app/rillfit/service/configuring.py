@@ -13,34 +13,33 @@ from rillfit.model.settings import DEFAULTS
 from rillfit.model.timeline import Event
 from rillfit.model.vetting import vet_change
 from rillfit.service.lanes import Lanes
-from rillfit.service.refitting import TRIES, until_installed
+from rillfit.service.refitting import until_installed
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Cursor
 
 
 async def configure(lanes: Lanes, name: str, changes: dict[str, Any]) -> None:
     """Settings that are not named stay as they are."""
-    for _ in range(TRIES):
+    log = lanes.log(name)
+
+    async def attempt() -> bool | None:
         try:
             model, _, cursor = await lanes.copy(name)
         except NotFound:
-            if await lanes.create(name, Model.blank(DEFAULTS.changed(changes))):
-                return
-            continue
+            return await lanes.create(name, Model.blank(DEFAULTS.changed(changes))) or None
         wanted = model.settings.changed(changes)
         if wanted == model.settings:
-            return
+            return True
         vet_change(model, wanted, name)
         if model.n:
             await asyncio.to_thread(model.configure, wanted)
         else:
             model = Model.blank(wanted)
         snapshot = await asyncio.to_thread(model.dump)
-        if await lanes.log(name).install(cursor, snapshot, "keep", only_if_idle=not model.n):
-            return
-    raise Conflict(
-        "The model was changed by others at each try, and is as they left it. Try again."
-    )
+        return await log.install(cursor, snapshot, "keep", only_if_idle=not model.n) or None
+
+    async with log.held():
+        await until_installed(attempt)
 
 
 async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, Any]) -> int:
@@ -51,8 +50,6 @@ async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, 
         over = None if in_place else await vacancy(lanes, name, "Delete it, or choose another name")
         source, before, cursor = await lanes.copy(source_name)
         settings = source.settings.changed(changes)
-        if in_place:
-            await lanes.log(name).hold(cursor.n)
         runs = await newest_runs(lanes, source_name, cursor, source.retained)
         if source.n and not runs:
             raise Conflict(
@@ -71,7 +68,8 @@ async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, 
             done = await lanes.create(name, model, await asyncio.to_thread(entries_of, runs), over)
         return model.state.learned if done else None
 
-    return await until_installed(lanes, attempt)
+    async with lanes.job(source_name):
+        return await until_installed(attempt)
 
 
 async def vacancy(lanes: Lanes, name: str, fix: str) -> Cursor | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.errors import NotFound, RillfitError, Unavailable
+from rillfit.errors import NotFound, TooLarge, Unavailable
 from rillfit.features.values import shown
 from rillfit.model.costs import solve_seconds
 from rillfit.model.model import Model
@@ -22,13 +22,12 @@ GROUP_SIZE = 512
 GROUP_BYTES = 16 << 20
 VET_SECONDS_A_BYTE = 1e-9
 TURN_PAUSE_SECONDS = 0.002
+PROBE_SECONDS = 0.5
 WARNED_BATCH = 10
 
 
 class Lane:
     """Only the lane's own task touches its model, so work on a thread needs no lock."""
-
-    __slots__ = ("_create", "_idle", "_reads", "_task", "_writes", "name", "replica")
 
     def __init__(
         self,
@@ -42,6 +41,8 @@ class Lane:
         self._writes: list[Write] = []
         self._reads: list[Read] = []
         self._task: asyncio.Task[None] | None = None
+        self._outage: Unavailable | None = None
+        self._turned_away = False
 
     @property
     def busy(self) -> bool:
@@ -62,59 +63,72 @@ class Lane:
             try:
                 await self._round(writes, reads)
             except Exception as error:
-                if not isinstance(error, RillfitError):
-                    self.replica.drop()  # it may be half folded
-                for job in (*writes, *reads):
-                    _settle(job.future, error)
+                _settle_all([*writes, *reads], error)
         self._task = None
         self._idle(self)
 
     def _next_writes(self) -> list[Write]:
-        size = 0
-        for count, write in enumerate(self._writes[:GROUP_SIZE], 1):
+        size, count = 0, GROUP_SIZE
+        for index, write in enumerate(self._writes[:GROUP_SIZE]):
             if isinstance(write, Bulk) and (size := size + write.size) > GROUP_BYTES:
-                return [self._writes.pop(0) for _ in range(count)]
-        writes = self._writes[:GROUP_SIZE]
-        del self._writes[:GROUP_SIZE]
-        return [write for write in writes if not write.future.done()]
+                count = index + 1
+                break
+        writes = [write for write in self._writes[:count] if not write.future.done()]
+        del self._writes[:count]
+        return writes
 
     async def _round(self, writes: list[Write], reads: list[Read]) -> None:
-        stale = False
         try:
+            if self._outage:
+                await self._probe(self._outage)
             await (self._commit(writes) if writes else self.replica.exchange())
-        except Unavailable as error:
-            for write in writes:
-                _settle(write.future, error)
-            if writes and isinstance(error, Refused):
-                self._reads[:0] = reads
-                return
-            stale = True
-            for read in reads:
-                if not self.replica.model or (isinstance(read, View) and not read.may_be_stale):
-                    _settle(read.future, error)
-        if reads:
-            await self._answer([read for read in reads if not read.future.done()], stale)
-        if not stale and self.replica.snapshot_is_due():
-            await self.replica.save()
+        except (Refused, TooLarge) as refusal:
+            if writes:  # the reads may still be served
+                _settle_all(writes, refusal)
+                await self._round([], reads)
+            else:
+                await self._serve_stale(reads, refusal)
+        except Unavailable as outage:
+            self._outage = Unavailable(*outage.args)  # without the traceback and all that it holds
+            writes, self._writes = writes + self._writes, []
+            reads += self._reads
+            self._reads = []
+            _settle_all(writes, outage)
+            await self._serve_stale(reads, outage)
+        else:
+            if reads:
+                await self._answer(reads, stale=False)
+            if self.replica.snapshot_is_due():
+                await self.replica.save()
+
+    async def _probe(self, outage: Unavailable) -> None:
+        """A Redis that hangs is given its full time once; after that it must show signs of life."""
+        try:
+            async with asyncio.timeout(PROBE_SECONDS):
+                await self.replica.log.exists()
+        except TimeoutError:
+            raise outage from None
+        self._outage = None
+
+    async def _serve_stale(self, reads: list[Read], error: Exception) -> None:
+        for read in reads:
+            if not self.replica.model or (isinstance(read, View) and not read.may_be_stale):
+                _settle(read.future, error)
+        await self._answer([read for read in reads if not read.future.done()], stale=True)
 
     async def _commit(self, writes: list[Write]) -> None:
         replica = self.replica
         if not replica.model:
             await replica.exchange()
         if not replica.model:
-            # A request that is refused must not leave a model behind.
-            trial = await _prepared(Model.blank(), writes)
-            for write, error in trial.refused:
-                _settle(write.future, error)
-            if trial.members:
-                await self._create(self)
-                await replica.exchange()
-            self._writes[:0] = writes
+            await self._create_for(writes)
             return
         commit = await _prepared(replica.model, writes)
+        commit.append.insists = self._turned_away
         reply, predictions = await replica.exchange(
             commit.append if commit.members else None, commit.records
         )
+        self._turned_away = reply.status in ("behind", "outdated", "wait")
         again = self._conclude(commit, reply, predictions)
         for write, error in commit.refused:
             # The model that refused it may have been out of date.
@@ -126,6 +140,16 @@ class Lane:
         self._writes[:0] = again + commit.deferred
         if reply.status == "wait":
             await asyncio.sleep(TURN_PAUSE_SECONDS)
+
+    async def _create_for(self, writes: list[Write]) -> None:
+        """A request that is refused must not leave a model behind."""
+        trial = await _prepared(Model.blank(), writes)
+        for write, error in trial.refused:
+            _settle(write.future, error)
+        if trial.members:
+            await self._create(self)
+            await self.replica.exchange()
+        self._writes[:0] = writes
 
     def _conclude(self, commit: Commit, reply: Exchange, predictions: list[Floats]) -> list[Write]:
         """Answer the commit's members; returns those that must be sent again."""
@@ -159,8 +183,7 @@ class Lane:
     async def _answer(self, reads: list[Read], stale: bool) -> None:
         model = self.replica.model
         if not model:
-            for read in reads:
-                _settle(read.future, not_found(self.name))
+            _settle_all(reads, not_found(self.name))
             return
         if questions := [read for read in reads if isinstance(read, Question)]:
             seconds = solve_seconds(model) if model.state.rls else 0.0
@@ -190,6 +213,11 @@ def _outcome(work: Callable[..., object], *arguments: object) -> object:
         return work(*arguments)
     except Exception as error:
         return error
+
+
+def _settle_all(jobs: Sequence[Write | Read], error: Exception) -> None:
+    for job in jobs:
+        _settle(job.future, error)
 
 
 def _settle(future: asyncio.Future[Any], outcome: object) -> None:

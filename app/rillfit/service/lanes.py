@@ -5,6 +5,7 @@ import re
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Literal
 
 from rillfit import limits
@@ -16,8 +17,9 @@ from rillfit.service.reads import View
 from rillfit.service.replica import Replica, Result, computed
 from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
-from rillfit.store.connection import connect
+from rillfit.store.connection import Client, connect_when_up
 from rillfit.store.log import Cursor, Entry, Log, Writer
+from rillfit.store.readiness import probe
 
 RUNNING_JOBS = 2
 _MODEL_NAME = re.compile(rf"(?!\.\.?$)[^/\x00-\x1f\x7f\ufffd]{{1,{limits.MODEL_NAME_LENGTH}}}")
@@ -28,7 +30,8 @@ def _instant(_: Model) -> float:
 
 
 class Lanes:
-    def __init__(self, calls: Calls) -> None:
+    def __init__(self, client: Client, calls: Calls) -> None:
+        self.probe = partial(probe, client, calls)
         self.catalogue = Catalogue(calls)
         self._writer = Writer(calls)
         self._lanes: OrderedDict[str, Lane] = OrderedDict()
@@ -91,29 +94,28 @@ class Lanes:
         await self.catalogue.reserve(name)
         snapshot = await computed(snapshot_seconds(model), model.dump)
         created = await log.create(snapshot, model.n, entries, over)
-        await self.catalogue.add(name)
+        await self.catalogue.amend(name, True, log.exists)
         return created
 
     async def delete(self, name: str) -> None:
         log = self.log(name)
-        existed = await log.delete()
-        await self.catalogue.remove(name)
-        if await log.exists():
-            await self.catalogue.add(name)
+        existed = await log.exists()  # a deletion that is sent twice finds nothing
+        await log.delete()
+        await self.catalogue.amend(name, False, log.exists)
         await self.peek(name)  # frees this worker's copy
         if not existed:
             raise not_found(name)
 
     @asynccontextmanager
-    async def job(self) -> AsyncIterator[None]:
-        """A turn for work that may take a core for long."""
+    async def job(self, name: str) -> AsyncIterator[None]:
+        """A turn for work that may take a core for long, and read the model's log meanwhile."""
         if self._jobs >= limits.QUEUED_JOBS:
             raise Unavailable(
                 "Too many refits, rebuilds and exports are waiting. Try again shortly."
             )
         self._jobs += 1
         try:
-            async with self._job_slots:
+            async with self._job_slots, self.log(name).held():
                 yield
         finally:
             self._jobs -= 1
@@ -147,5 +149,5 @@ class Lanes:
 
 @asynccontextmanager
 async def open_lanes(redis_url: str, on_round_trip: Callable[[], None]) -> AsyncIterator[Lanes]:
-    async with connect(redis_url) as client:
-        yield Lanes(Calls(client, on_round_trip))
+    async with connect_when_up(redis_url) as client:
+        yield Lanes(client, Calls(client, on_round_trip))

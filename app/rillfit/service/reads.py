@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from rillfit.errors import Conflict, RillfitError
+from rillfit.errors import Conflict
 from rillfit.features.readers import read_query, read_records
 from rillfit.features.reading import Reading
 from rillfit.model.forecast import Forecast, forecast
@@ -40,7 +40,7 @@ class Question(msgspec.Struct, eq=False):
 Read = View | Question
 
 
-def answers(model: Model, questions: list[Question], stale: bool) -> list[Reply | RillfitError]:
+def answers(model: Model, questions: list[Question], stale: bool) -> list[Reply | Exception]:
     """Questions are answered at once, unless one of them needs words of its own."""
     reading, level = model.reading(learning=False), questions[0].level
     alone = len(questions) == 1
@@ -52,7 +52,7 @@ def answers(model: Model, questions: list[Question], stale: bool) -> list[Reply 
             result = forecast(model, batch, level)
             if alone or not (result.missing or result.unseen):
                 return list(row_replies(model, result, stale))
-    except RillfitError as error:
+    except Exception as error:
         if alone:
             return [error]
     return [answers(model, [question], stale)[0] for question in questions]

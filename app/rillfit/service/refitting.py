@@ -19,15 +19,14 @@ from rillfit.service.replica import Result
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Entry
 
-TRIES = 4
+TRIES = 20
 
 
-async def until_installed(lanes: Lanes, attempt: Callable[[], Awaitable[Result | None]]) -> Result:
+async def until_installed(attempt: Callable[[], Awaitable[Result | None]]) -> Result:
     """An attempt gives None when another change of the model came first."""
-    async with lanes.job():
-        for _ in range(TRIES):
-            if (result := await attempt()) is not None:
-                return result
+    for _ in range(TRIES):
+        if (result := await attempt()) is not None:
+            return result
     raise Conflict(
         "The model was changed by others at each try, and is as they left it. Try again."
     )
@@ -47,10 +46,7 @@ async def refit_model(
         if not model.state.learned:
             raise Conflict(NO_SAMPLES)
         asked, log = options_for(default_method(model)), lanes.log(name)
-        count = reads_samples(model, asked)
-        if count and asked.apply:
-            await log.hold(cursor.n)
-        runs = await newest_runs(lanes, name, cursor, count)
+        runs = await newest_runs(lanes, name, cursor, reads_samples(model, asked))
         shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None else 0
         plotted_runs = await newest_runs(lanes, name, cursor, shown)
 
@@ -65,7 +61,8 @@ async def refit_model(
         reply, after = await asyncio.to_thread(compute)
         return reply if not asked.apply or await log.install(cursor, after, before) else None
 
-    return await until_installed(lanes, attempt)
+    async with lanes.job(name):
+        return await until_installed(attempt)
 
 
 async def roll_back(lanes: Lanes, name: str) -> None:
@@ -79,7 +76,6 @@ async def roll_back(lanes: Lanes, name: str) -> None:
                 " back, or more samples have come since than the log can hold."
             )
         start, snapshot = previous
-        await log.hold(start.n)
         model, replayed = await asyncio.to_thread(Model.load, snapshot), 0
         async for page in log.pages(start.n, start.position, cursor):
             await asyncio.to_thread(_replay, model, page)
@@ -90,7 +86,8 @@ async def roll_back(lanes: Lanes, name: str) -> None:
         model.state.timeline.note(Event("rollback", model.n, time.time()))
         return await log.install(cursor, await asyncio.to_thread(model.dump), "drop") or None
 
-    await until_installed(lanes, attempt)
+    async with lanes.job(name):
+        await until_installed(attempt)
 
 
 def _replay(model: Model, entries: list[Entry]) -> None:

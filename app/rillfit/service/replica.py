@@ -17,6 +17,7 @@ INLINE_SECONDS = 0.002  # longer work leaves the event loop
 LOAD_SECONDS_A_BYTE = 1e-8
 REPLAY_SECONDS = 0.02  # a snapshot is due when replaying the log would take longer
 SNAPSHOT_SHARE = 0.2  # of the time spent folding, at most
+TRIM_SAMPLES = 1000  # or `retain` if that is more: so many new samples also make a snapshot due
 
 Result = TypeVar("Result")
 Sized = tuple[Record, int]  # a record, and its bytes in the log
@@ -50,7 +51,8 @@ class Replica:
         predictions = await self._take(reply, own if reply.status == "done" else ())
         following = reply
         while following.status in ("behind", "resent"):
-            await self._take(following := await self.log.exchange(self.cursor), ())
+            goal = [following.detail] if following.status == "behind" else []
+            await self._take(following := await self.log.exchange(self.cursor, goal=goal), ())
         return reply, predictions
 
     def snapshot_is_due(self) -> bool:
@@ -72,23 +74,26 @@ class Replica:
         if reply.cursor is None:
             self.drop()
             return []
-        if reply.snapshot:
-            seconds = len(reply.snapshot) * LOAD_SECONDS_A_BYTE
-            self.model = await computed(seconds, Model.load, reply.snapshot)
-            self.replay_seconds = 0.0
         predictions: list[Floats] = []
-        if reply.missed or own:
-            assert self.model
-            records = [*((decode_record(data), len(data)) for data in reply.missed), *own]
-            seconds = sum(fold_seconds(self.model, *sized) for sized in records)
-            predictions = await computed(seconds, _fold, self.model, records)
-            # A short `retain` calls for trimming sooner than the cost of replay does.
-            samples = self.model.n - self.cursor.n if self.cursor and not reply.snapshot else 0
-            turnover = samples / max(self.model.retained, 1000)
-            self.replay_seconds += max(seconds, turnover * REPLAY_SECONDS)
+        try:
+            if reply.snapshot:
+                seconds = len(reply.snapshot) * LOAD_SECONDS_A_BYTE
+                self.model = await computed(seconds, Model.load, reply.snapshot)
+                self.replay_seconds = 0.0
+            if reply.missed or own:
+                missed = [(decode_record(data), len(data)) for data in reply.missed]
+                predictions = (await self._fold([*missed, *own]))[len(missed) :]
+        except Exception:
+            self.drop()  # it no longer stands at its cursor
+            raise
         self.cursor = reply.cursor
-        return predictions[len(reply.missed) :]
+        return predictions
 
-
-def _fold(model: Model, records: list[Sized]) -> list[Floats]:
-    return [model.fold(*sized) for sized in records]
+    async def _fold(self, records: list[Sized]) -> list[Floats]:
+        model = self.model
+        assert model
+        before, seconds = model.n, sum(fold_seconds(model, *sized) for sized in records)
+        predictions = await computed(seconds, lambda: [model.fold(*sized) for sized in records])
+        turnover = (model.n - before) / max(model.retained, TRIM_SAMPLES)
+        self.replay_seconds += max(seconds, turnover * REPLAY_SECONDS)
+        return predictions

@@ -19,7 +19,7 @@ from rillfit.store.log import Claim
 
 
 async def export(lanes: Lanes, name: str) -> bytes:
-    async with lanes.job():
+    async with lanes.job(name):
         (snapshot, count), cursor = await lanes.view(
             name, lambda model: (model.dump(), model.retained), snapshot_seconds
         )
@@ -30,17 +30,18 @@ async def export(lanes: Lanes, name: str) -> bytes:
 async def restore(lanes: Lanes, name: str, file: bytes, replace: bool) -> None:
     async def attempt() -> bool | None:
         model, runs = await asyncio.to_thread(read_archive, file)
-        fix = "Import with ?replace=true to overwrite it, ?merge=true to add to it, or under another name"
+        fix = "Import with ?replace=true to overwrite it, ?merge=true to add to it, or elsewhere"
         over = None if replace else await vacancy(lanes, name, fix)
         entries = await asyncio.to_thread(entries_of, runs)
         return await lanes.create(name, model, entries, "*" if replace else over) or None
 
-    await until_installed(lanes, attempt)
+    async with lanes.job(name):
+        await until_installed(attempt)
 
 
 async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> None:
     """A merge is a record in the log, so it is ordered and replayed as samples are."""
-    async with lanes.job():
+    async with lanes.job(name):
         archive = await asyncio.to_thread(read_archive, file)
         other = archive.model
 

@@ -41,10 +41,9 @@ class SamplePage(msgspec.Struct):
 
 async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> ModelPage:
     async def brief(name: str) -> Brief | None:
+        look = partial(description.brief, name=name, now=time.time())
         try:
-            return (await lanes.view(name, partial(description.brief, name=name, now=time.time())))[
-                0
-            ]
+            return (await lanes.view(name, look))[0]
         except (NotFound, Conflict):
             return None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from rillfit.arrays import Floats
-from rillfit.errors import InvalidInput, RillfitError
+from rillfit.errors import InvalidInput
 from rillfit.features.block import Kind
 from rillfit.features.readers import read_records
 from rillfit.model.codec import encode
@@ -63,7 +63,10 @@ class Member(NamedTuple):
 
 
 class Commit:
-    """At most one of its parts adds columns, so that each was vetted against what it meets."""
+    """At most one of its parts adds columns, so that each was vetted against what it meets.
+
+    Whatever goes wrong with one write is its own refusal, and spares the others.
+    """
 
     def __init__(self, model: Model, writes: list[Write]) -> None:
         self.append = Append()
@@ -72,25 +75,29 @@ class Commit:
         self.deferred: list[Write] = []
         self.refused: list[tuple[Write, Exception]] = []
         self._model = model
-        singles: list[Single] = []
         taken: set[object] = set()
+        singles: list[Single] = []
+        parts: list[Bulk | list[Single]] = []  # in order of arrival, so that none waits for ever
         for write in writes:
-            if isinstance(write, Single) and write.claim is None:
-                singles.append(write)
-            elif not _take_names(write, taken):
+            if (write.claim or isinstance(write, Bulk)) and not _take_names(write, taken):
                 self.deferred.append(write)
-            elif isinstance(write, Single):
-                singles.append(write)
+            elif isinstance(write, Bulk):
+                parts.append(write)
             else:
-                self._add_bulk(write)
-        if len(singles) == 1 or (singles and not self._add_singles(singles)):
-            for single in singles:
-                self._add_singles([single])
+                if not singles:
+                    parts.append(singles)
+                singles.append(write)
+        for part in parts:
+            if isinstance(part, Bulk):
+                self._add_bulk(part)
+            elif not self._add_singles(part) and len(part) > 1:
+                for single in part:
+                    self._add_singles([single])
 
     def _add_bulk(self, bulk: Bulk) -> None:
         try:
             grows = bulk.vet(self._model)
-        except (RillfitError, Outdated) as error:
+        except Exception as error:
             self.refused.append((bulk, error))
             return
         count = sum(record.count for record, _ in bulk.records)
@@ -104,7 +111,7 @@ class Commit:
             batch = read_records([single.record for single in singles], model.reading(True))
             binding = model.bind(batch.block)
             vet_samples(model, batch, binding)
-        except RillfitError as error:
+        except Exception as error:
             if alone:
                 self.refused.append((singles[0], error))
             return False

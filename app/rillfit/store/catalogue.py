@@ -1,5 +1,7 @@
 """The list of models. It lies in another cluster slot than they do, so it is only a hint."""
 
+from collections.abc import Awaitable, Callable
+
 from rillfit import limits
 from rillfit.errors import TooLarge
 from rillfit.store.calls import Calls, Script
@@ -16,15 +18,14 @@ class Catalogue:
         if not await self._calls.run(ENLIST, [MODELS], name, limits.MODELS):
             raise TooLarge(f"There are {limits.MODELS:,} models, which is the limit. Delete some.")
 
-    async def add(self, name: str) -> None:
-        await self._calls.call("ZADD", MODELS, 0, name)
-
-    async def remove(self, name: str) -> None:
-        await self._calls.call("ZREM", MODELS, name)
-
-    async def probe(self) -> None:
-        """A write that changes nothing, and fails where a real one would."""
-        await self._calls.call("ZADD", MODELS, "XX", 0, "")
+    async def amend(self, name: str, listed: bool, exists: Callable[[], Awaitable[bool]]) -> None:
+        """A racing creation or deletion may amend it too; whoever comes last leaves it right."""
+        if listed:
+            await self._calls.call("ZADD", MODELS, 0, name)
+        else:
+            await self._calls.call("ZREM", MODELS, name)
+        if await exists() != listed:
+            await self.amend(name, not listed, exists)
 
     async def page(self, search: str, offset: int, limit: int) -> tuple[list[str], int]:
         """Names in order, and how many there are in all."""

@@ -1,15 +1,21 @@
 """A client for a Redis URL: of one server, or of the cluster that it belongs to."""
 
+import asyncio
+import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import ResponseError
+from redis.exceptions import RedisClusterException, RedisError, ResponseError
+
+log = logging.getLogger(__name__)
 
 Client = Redis | RedisCluster
+
+RETRY_SECONDS = 0.5
 
 
 @asynccontextmanager
@@ -29,6 +35,20 @@ async def connect(url: str) -> AsyncIterator[Client]:
             return
     async with RedisCluster.from_url(url, require_full_coverage=False, **options) as cluster:
         yield cluster
+
+
+@asynccontextmanager
+async def connect_when_up(url: str) -> AsyncIterator[Client]:
+    """A worker that failed to start would take the others down with it, so it waits."""
+    async with AsyncExitStack() as stack:
+        while True:
+            try:
+                client = await stack.enter_async_context(connect(url))
+                break
+            except (RedisError, RedisClusterException, OSError) as error:
+                log.warning("Waiting for Redis (%s)", type(error).__name__)
+                await asyncio.sleep(RETRY_SECONDS)
+        yield client
 
 
 async def _is_cluster_node(client: Redis) -> bool:

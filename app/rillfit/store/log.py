@@ -3,13 +3,14 @@
 import itertools
 import secrets
 from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from rillfit import limits
-from rillfit.errors import Conflict
-from rillfit.store.calls import Calls, Script
+from rillfit.errors import Conflict, Unavailable
+from rillfit.store.calls import Calls, Refused, Script
 from rillfit.store.keys import Keys
 
 LAYOUT = b"1"
@@ -31,9 +32,9 @@ Status = Literal[
     "done",
     "resent",  # appended by an earlier copy of this call; the detail is its last sample's number
     "missing",  # no such model
-    "behind",  # more records wait, and nothing was appended, as with those below
+    "behind",  # the detail is the cursor to catch up to; nothing was appended, as with those below
     "outdated",  # the records were vetted against a model that has changed
-    "wait",  # another writer has the next turn to add columns
+    "wait",  # another writer has the next turn
     "repeated",  # the detail has each claim's receipt, where there is one
     "relabelled",  # the detail lists the ids whose rows have changed or gone
 ]
@@ -76,6 +77,7 @@ class Append(msgspec.Struct):
     samples: int = 0
     size: int = 0
     grows: bool = False
+    insists: bool = False  # if it is turned away, other writers must wait for its next try
     claims: list[tuple[str, str, int]] = []  # key, digest, samples up to that request's end
     labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
 
@@ -86,6 +88,8 @@ class Append(msgspec.Struct):
 
     def terms(self) -> bytes:
         terms: dict[str, object] = {"grows": True} if self.grows else {}
+        if self.insists:
+            terms["insists"] = True
         if self.claims:
             terms["claims"] = self.claims
             terms["claim_cap"] = limits.IDEMPOTENCY_KEYS
@@ -118,10 +122,13 @@ class Log:
     def __init__(self, writer: Writer, name: str) -> None:
         self._writer, self._calls, self._keys = writer, writer.calls, Keys.of(name)
 
-    async def exchange(self, cursor: Cursor | None, append: Append | None = None) -> Exchange:
+    async def exchange(
+        self, cursor: Cursor | None, append: Append | None = None, goal: Sequence[bytes] = ()
+    ) -> Exchange:
+        """`goal` may hold the detail of a "behind", so that newer records do not prolong it."""
         spelled = cursor.spelled() if cursor else b""
         if append is None:
-            reply = await self._calls.run(EXCHANGE, self._keys[:2], spelled, LAYOUT)
+            reply = await self._calls.run(EXCHANGE, self._keys[:2], spelled, LAYOUT, *goal)
         else:
             writer, sequence = self._writer.name, next(self._writer.sequence)
             keys = self._keys if append.claims or append.labels else self._keys[:2]
@@ -142,7 +149,7 @@ class Log:
         """False if the model exists, unless it stands at `over`."""
         replaceable = over.spelled() if isinstance(over, Cursor) else over or ""
         size = len(snapshot) + sum(len(data) for _, data in entries)
-        arguments = replaceable, LAYOUT, _generation(), n, snapshot, *itertools.chain(*entries)
+        arguments = replaceable, LAYOUT, _random_name(), n, snapshot, *itertools.chain(*entries)
         return _succeeded(await self._calls.run(CREATE, self._keys, *arguments, size=size))
 
     async def install(
@@ -154,17 +161,27 @@ class Log:
     ) -> bool:
         """False if the model has been replaced since `cursor`, or the log after it is not whole."""
         rollback = ("set", previous) if isinstance(previous, bytes) else (previous, b"")
-        arguments = cursor.spelled(), _generation(), snapshot, int(only_if_idle), *rollback
+        arguments = cursor.spelled(), _random_name(), snapshot, int(only_if_idle), *rollback
         size = len(snapshot) + len(previous)
         return bool(await self._calls.run(INSTALL, self._keys[:2], *arguments, size=size))
 
     async def save(self, cursor: Cursor, snapshot: bytes, retain: int, reach: int) -> None:
-        """Store a snapshot and trim. A rollback or a job can hold up to `reach` samples back."""
+        """Store a snapshot and trim. A rollback can hold up to `reach` samples back."""
         arguments = cursor.spelled(), snapshot, retain, reach
         await self._calls.run(SNAPSHOT, self._keys[:2], *arguments, size=len(snapshot))
 
-    async def hold(self, first: int) -> None:
-        await self._calls.run(HOLD, self._keys[:2], first, HOLD_SECONDS)
+    @asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """Put off trimming. A hold that is not released lapses."""
+        field, holding = f"hold:{_random_name()}", False
+        with suppress(Refused):  # a Redis that takes no writes trims nothing
+            holding = await self._calls.run(HOLD, self._keys[:2], LAYOUT, field, HOLD_SECONDS)
+        try:
+            yield
+        finally:
+            if holding:
+                with suppress(Unavailable):
+                    await self._calls.call("HDEL", self._keys.head, field)
 
     async def can_roll_back(self) -> bool:
         return bool(await self._calls.call("HEXISTS", self._keys.head, "previous"))
@@ -214,11 +231,11 @@ class Log:
     async def exists(self) -> bool:
         return bool(await self._calls.call("EXISTS", self._keys.head))
 
-    async def delete(self) -> bool:
-        return _succeeded(await self._calls.run(DELETE, self._keys, LAYOUT))
+    async def delete(self) -> None:
+        _succeeded(await self._calls.run(DELETE, self._keys, LAYOUT))
 
 
-def _generation() -> str:
+def _random_name() -> str:
     return secrets.token_hex(8)
 
 

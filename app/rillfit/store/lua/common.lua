@@ -27,6 +27,14 @@ local function now()
   return tonumber(redis.call('TIME')[1])
 end
 
+local function fields_of(prefix)
+  local found = {}
+  for _, field in ipairs(redis.call('HKEYS', HEAD)) do
+    if string.sub(field, 1, #prefix) == prefix then found[#found + 1] = field end
+  end
+  return found
+end
+
 -- Whether the log up to `head` goes on from `at` with nothing missing.
 local function follows(at, head)
   if at.position >= head.position then

@@ -1,40 +1,60 @@
 -- Append records, if any, and return those that the caller has missed.
--- ARGV: cursor, format, then to append: writer, sequence, terms, and each record's count and data.
+-- ARGV: cursor, format, then either the cursor to catch up to, if not the newest, or to append:
+-- writer, sequence, terms, and each record's count and data.
 -- Replies 1 for "done, and nothing missed"; else status, cursor, snapshot, records, detail.
 local RECEIPTS, RECEIPT_AGES, PENDING, PENDING_AGES = KEYS[3], KEYS[4], KEYS[5], KEYS[6]
 local MOST_WRITERS, TURN_SECONDS = 256, 2
 
-local cursor, writer = ARGV[1], ARGV[3] and 'writer:' .. ARGV[3]
-local stored = redis.call('HMGET', HEAD, 'cursor', 'format', writer or '')
+local cursor, writer = ARGV[1], ARGV[4] and 'writer:' .. ARGV[3]
+local stored = redis.call('HMGET', HEAD, 'cursor', 'format', writer or '', 'turn')
 if stored[2] and stored[2] ~= ARGV[2] then return {'format', stored[2]} end
 if not stored[1] then return {'missing'} end
 if stored[1] == cursor and not writer then return 1 end
 
 local head = parse(stored[1])
-local at, snapshot, missed = head, '', {}
+local at, goal, snapshot, missed = head, head, '', {}
 if stored[1] ~= cursor then
-  at = cursor ~= '' and parse(cursor)
   local saved = parse(redis.call('HGET', HEAD, 'snapshot_cursor'))
+  local asked = #ARGV == 3 and parse(ARGV[3])
+  if asked and asked.generation == head.generation then
+    goal = (asked.position <= saved.position or follows(asked, head)) and asked or head
+  end
+  at = cursor ~= '' and parse(cursor)
   local valid = at and at.generation == head.generation and follows(at, head)
-  missed = valid and page(at, '+')
+  missed = valid and page(at, record_id(goal))
   if not valid or at.position < saved.position then
     at, snapshot = saved, redis.call('HGET', HEAD, 'snapshot')
     if not follows(at, head) then return {'damaged'} end
-    missed = page(at, '+')
+    missed = page(at, record_id(goal))
   end
 end
+local behind = at.position < goal.position
+if behind and #missed == 0 then return {'damaged'} end
+
 local function reply(status, detail)
   return {status, spell(at), snapshot, missed, detail}
 end
+if not writer then return reply(behind and 'behind' or 'done', spell(goal)) end
 
 -- A client may send a call again after losing the reply.
 local sequence, last_n = string.match(stored[3] or '', '(%d+):(%d+)')
 if sequence and tonumber(sequence) >= tonumber(ARGV[4]) then return reply('resent', tonumber(last_n)) end
-if at.position < head.position then return reply('behind') end
-if not writer then return reply('done') end
-if snapshot ~= '' then return reply('outdated') end
 
+-- Growth was vetted against the caller's columns. A caller that keeps losing gets the next turn.
 local terms = ARGV[5] ~= '' and cmsgpack.unpack(ARGV[5]) or {}
+local holder, deadline = string.match(stored[4] or '', '(.*):(%d+)')
+local waits = holder and holder ~= writer and tonumber(deadline) > now()
+if behind or snapshot ~= ''
+  or terms.grows and tonumber(redis.call('HGET', HEAD, 'grown_at') or 0) > parse(cursor).position
+then
+  if terms.insists and not waits then
+    redis.call('HSET', HEAD, 'turn', writer .. ':' .. whole(now() + TURN_SECONDS))
+  end
+  return reply(behind and 'behind' or 'outdated', spell(goal))
+end
+if waits then return reply('wait') end
+if holder then redis.call('HDEL', HEAD, 'turn') end
+
 if terms.claims then
   local repeated, oldest = {}, now() - terms.claim_seconds
   for index, claim in ipairs(terms.claims) do
@@ -52,24 +72,12 @@ if terms.labels then
   if #changed > 0 then return reply('relabelled', changed) end
 end
 
--- Growth was vetted against the caller's columns. A caller that loses that race gets the next turn.
-local fields = {}
-if terms.grows then
-  local growth = redis.call('HMGET', HEAD, 'grown_at', 'turn', 'turn_until')
-  if growth[2] and growth[2] ~= writer and tonumber(growth[3]) > now() then return reply('wait') end
-  if tonumber(growth[1] or 0) > parse(cursor).position then
-    redis.call('HSET', HEAD, 'turn', writer, 'turn_until', now() + TURN_SECONDS)
-    return reply('outdated')
-  end
-  fields = {'grown_at', head.position + (#ARGV - 5) / 2}
-end
-
 local first = head.n
 for index = 6, #ARGV, 2 do
   append(head, head.n + tonumber(ARGV[index]), ARGV[3] .. ARGV[4], ARGV[index + 1])
 end
-redis.call('HSET', HEAD, 'cursor', spell(head), writer, ARGV[4] .. ':' .. whole(head.n), unpack(fields))
-if terms.grows and redis.call('HGET', HEAD, 'turn') == writer then redis.call('HDEL', HEAD, 'turn') end
+redis.call('HSET', HEAD, 'cursor', spell(head), writer, ARGV[4] .. ':' .. whole(head.n))
+if terms.grows then redis.call('HSET', HEAD, 'grown_at', whole(head.position)) end
 
 if terms.claims then
   local receipts = {}
@@ -83,9 +91,9 @@ for _, label in ipairs(terms.labels or {}) do
 end
 if not sequence and redis.call('HLEN', HEAD) > MOST_WRITERS then
   local idlest, least = writer, math.huge
-  for _, field in ipairs(redis.call('HKEYS', HEAD)) do
-    local n = string.find(field, '^writer:') and string.match(redis.call('HGET', HEAD, field), '%d+$')
-    if n and tonumber(n) < least then idlest, least = field, tonumber(n) end
+  for _, field in ipairs(fields_of('writer:')) do
+    local n = tonumber(string.match(redis.call('HGET', HEAD, field), '%d+$'))
+    if n < least then idlest, least = field, n end
   end
   redis.call('HDEL', HEAD, idlest)
 end

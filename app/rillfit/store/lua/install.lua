@@ -10,7 +10,6 @@ if ARGV[4] == '1' and at.position ~= head.position then return 0 end
 
 at.generation, head.generation = ARGV[2], ARGV[2]
 redis.call('HSET', HEAD, 'cursor', spell(head), 'snapshot_cursor', spell(at), 'snapshot', ARGV[3])
-redis.call('HDEL', HEAD, 'hold', 'hold_until')
 if ARGV[5] == 'set' then
   redis.call('HSET', HEAD, 'previous_cursor', spell(at), 'previous', ARGV[6])
 elseif ARGV[5] == 'drop' then

@@ -1,6 +1,7 @@
 -- Store a snapshot, and trim the records that nothing needs any more.
--- ARGV: cursor, snapshot, samples to retain, and samples to keep at most for a rollback or a job.
-local stored = redis.call('HMGET', HEAD, 'cursor', 'snapshot_cursor', 'previous_cursor', 'hold', 'hold_until')
+-- ARGV: cursor, snapshot, samples to retain, and samples to keep at most for a rollback.
+-- A job may read that many while as many again arrive.
+local stored = redis.call('HMGET', HEAD, 'cursor', 'snapshot_cursor', 'previous_cursor')
 if not stored[1] then return 0 end
 local at, head = parse(ARGV[1]), parse(stored[1])
 if at.generation ~= head.generation or at.position <= parse(stored[2]).position then return 0 end
@@ -13,8 +14,12 @@ if stored[3] and parse(stored[3]).n < reach then
 elseif stored[3] then
   first = math.min(first, parse(stored[3]).n)
 end
-if stored[4] and tonumber(stored[5]) > now() then
-  first = math.min(first, math.max(tonumber(stored[4]), reach))
+for _, field in ipairs(fields_of('hold:')) do
+  if tonumber(redis.call('HGET', HEAD, field)) > now() then
+    first = math.min(first, reach - tonumber(ARGV[4]))
+  else
+    redis.call('HDEL', HEAD, field)
+  end
 end
 at.position = at.position + 1
 redis.call('XTRIM', LOG, 'MINID', first > at.n and record_id(at) or whole(math.max(first, 0)))
