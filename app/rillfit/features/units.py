@@ -4,6 +4,7 @@ from math import comb
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from rillfit.arrays import Floats, Indices
 from rillfit.features.layout import NONE, Layout
@@ -12,7 +13,7 @@ Combination = list[tuple[int, float]]  # columns and their coefficients; 0 is th
 
 
 class LinearMap(NamedTuple):
-    """A sparse square matrix M, where one design is another times M."""
+    """A sparse square matrix M, where one design is another times M. Repeated places add up."""
 
     rows: Indices
     columns: Indices
@@ -24,12 +25,35 @@ class LinearMap(NamedTuple):
         np.add.at(matrix, (self.rows, self.columns), self.entries)
         return matrix
 
+    def sparse(self) -> csr_array:
+        return csr_array((self.entries, (self.rows, self.columns)), (self.size, self.size))
+
     def times(self, weights: Floats) -> Floats:
         products = self.entries * weights[self.columns]
         return np.asarray(np.bincount(self.rows, products, self.size), float)
 
     def of_row(self, row: Floats) -> Floats:
         return self._replace(rows=self.columns, columns=self.rows).times(row)
+
+
+def combined(terms: dict[int, Combination], after: Layout, before: Layout) -> LinearMap:
+    """The map with these terms for the columns that are not products, and so for the rest."""
+    entries = [(row, column, scale) for column, parts in terms.items() for row, scale in parts]
+    constant = 0 if before.recipe.intercept else NONE
+    entries += [
+        (b if a == constant else a if b == constant else before.products[a, b], column, p * q)
+        for (left, right), column in after.products.items()
+        for a, p in terms[left]
+        for b, q in terms[right]
+    ]
+    rows, columns, scales = np.array(entries).reshape(-1, 3).T
+    return LinearMap(rows.astype(int), columns.astype(int), scales, after.width)
+
+
+def factor_columns(layout: Layout) -> list[int]:
+    """The columns that are not products."""
+    products = set(layout.products.values())
+    return [column for column in range(layout.width) if column not in products]
 
 
 def moved(layout: Layout, moves: Floats, flags_mark_gaps: bool = False) -> LinearMap:
@@ -40,34 +64,20 @@ def moved(layout: Layout, moves: Floats, flags_mark_gaps: bool = False) -> Linea
     if not layout.flagged:
         diagonal = np.arange(layout.width)
         return LinearMap(diagonal, diagonal, np.ones(layout.width), layout.width)
-    expansions: dict[int, Combination] = {}
+    terms = {column: [(column, 1.0)] for column in factor_columns(layout)}
     for feature, move in enumerate(moves.tolist()):
-        for power, column in enumerate(powers := _power_columns(layout, feature), 1):
-            expansions[column] = [
-                (lower, comb(power, k) * (-move) ** (power - k))
-                for k, lower in enumerate([0, *powers[:power]])
-                if move or k == power
-            ]
-    entries: list[tuple[int, int, float]] = []
-    for (left, right), column in layout.products.items():
-        for a, scale_a in expansions.get(left, [(left, 1.0)]):
-            for b, scale_b in expansions.get(right, [(right, 1.0)]):
-                row = layout.products[a, b] if a and b else a + b
-                entries.append((row, column, scale_a * scale_b))
-    products = set(layout.products.values())
-    for column in range(layout.width):
-        if column in products:
-            continue
-        flag, late = layout.flags.get(layout.owners[column], (NONE, False))
-        present: Combination = [(0, 1.0)] if flag == NONE else [(0, 1.0), (flag, -1.0)]
-        if late and not flags_mark_gaps:
-            present = [(flag, 1.0)]
-        for row, scale in expansions.get(column, [(column, 1.0)]):
-            stands_for_presence = row == 0 or (row == flag and late)
-            for target, sign in present if stands_for_presence else [(row, 1.0)]:
-                entries.append((target, column, sign * scale))
-    table = np.array(entries).reshape(-1, 3)
-    return LinearMap(table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2], layout.width)
+        presence = [(0, 1.0)]
+        if feature in layout.flags:
+            flag, late = layout.flags[feature]
+            presence = [(flag, 1.0)] if late and not flags_mark_gaps else [(0, 1.0), (flag, -1.0)]
+            if late:
+                terms[flag] = presence
+        powers = _power_columns(layout, feature) if move else []
+        for power, column in enumerate(powers, 1):  # the binomial theorem
+            terms[column] += [(row, sign * (-move) ** power) for row, sign in presence]
+            for k in range(1, power):
+                terms[column].append((powers[k - 1], comb(power, k) * (-move) ** (power - k)))
+    return combined(terms, layout, layout)
 
 
 def to_user_units(layout: Layout) -> LinearMap:
@@ -86,7 +96,9 @@ def flag_flipping(layout: Layout) -> LinearMap:
 
 def from_user_units(layout: Layout) -> Floats:
     """The inverse of `to_user_units`, built directly so that it keeps its digits."""
-    return unshifting(layout).dense() @ flag_flipping(layout).dense()
+    matrix = unshifting(layout).dense()
+    has_late = any(late for _, late in layout.flags.values())
+    return matrix @ flag_flipping(layout).dense() if has_late else matrix
 
 
 def _power_columns(layout: Layout, feature: int) -> list[int]:

@@ -1,12 +1,13 @@
 """A fit that ignores outliers: least squares on the rows that agree with one another."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Mask
+from rillfit.arrays import Floats, Mask, kernel
 from rillfit.errors import Conflict, InvalidInput, TooLarge
 from rillfit.fits.penalised import Problem
 from rillfit.fits.robust import classic, subsets
@@ -25,9 +26,14 @@ FARTHEST = 1e18
 
 class RobustFit(NamedTuple):
     inliers: Mask
-    weights: Floats
     threshold: float
     trials: int
+    least_squares: Callable[[], Floats]
+
+    @property
+    def weights(self) -> Floats:
+        """Computed on demand, since a refit needs the inliers' factor instead."""
+        return self.least_squares()
 
 
 def ransac(
@@ -68,7 +74,7 @@ def ransac(
             table.rows, start, table.sparse, threshold / table.unit, most, confidence, rng
         )
     _check_consensus(inliers, threshold, min_inliers, table.rank)
-    return RobustFit(inliers, table.least_squares(inliers, weights), threshold, trials)
+    return RobustFit(inliers, threshold, trials, lambda: table.least_squares(inliers, weights))
 
 
 class _Table:
@@ -83,7 +89,8 @@ class _Table:
         rng: np.random.Generator,
     ) -> None:
         self._x, self._targets, self._intercept = x, targets, intercept
-        self.rows = np.column_stack([x, targets])
+        self.rows = np.empty((len(x), x.shape[1] + 1))
+        self.rows[:, :-1], self.rows[:, -1] = x, targets
         ordered = np.sort(subsets.sample(self.rows, SCALING_ROWS, rng), axis=0)
         self._origins = ordered[len(ordered) // 2] * intercept
         self._origins[0] = 0.0
@@ -92,9 +99,7 @@ class _Table:
         middles = np.minimum((ties + len(ordered)) // 2, len(ordered) - 1)
         medians = distances[middles, np.arange(len(ties))]
         scales = np.where(medians > 0, medians.clip(1e-100), 1.0)
-        self.rows -= self._origins
-        self.rows /= scales
-        self.rows.clip(-FARTHEST, FARTHEST, out=self.rows)
+        _standardise(self.rows, self._origins, scales)
         self.unit = float(scales[-1])
         self.sparse: Mask = indicators | (2 * ties[:-1] >= len(ordered) - 1)
         self.least_noise = _resolution(ordered[:, -1]) / self.unit
@@ -114,6 +119,14 @@ class _Table:
         fitted = problem.weights(problem.solve(0.0))
         fitted[0] += self._origins[-1] - self._origins[:-1] @ fitted
         return fitted
+
+
+@kernel
+def _standardise(rows: Floats, origins: Floats, scales: Floats) -> None:
+    for row in range(len(rows)):
+        for column in range(len(origins)):
+            value = (rows[row, column] - origins[column]) / scales[column]
+            rows[row, column] = min(max(value, -FARTHEST), FARTHEST)
 
 
 def _resolution(ordered: Floats) -> float:

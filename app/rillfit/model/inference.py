@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from rillfit.arrays import Floats
+from rillfit.arrays import Floats, Mask
+from rillfit.features.layout import Layout
 from rillfit.learners import factor as factors
 from rillfit.learners.factor import COUNT, LOG_WEIGHT, NORMS, RANK, ROWS, TALLIES
 from rillfit.learners.rls import Rls
@@ -60,20 +61,32 @@ def standard_errors(model: Model, rls: Rls, residual_sd: float) -> Floats:
     pivots = triangle.diagonal() > 0
     if model.state.tracker or rls.warming_up or not pivots.any():
         return np.full(width, np.nan)
-    spread = np.zeros((width, pivots.sum()))
+    spread = np.zeros((width, pivots.sum()))  # its rows' products are the weights' covariances
     spread[pivots] = linalg.solve_triangular(triangle[pivots][:, pivots], np.eye(pivots.sum()))
-    to_user, nulls = model.to_user().dense(), null_basis(live)
+    to_user, nulls = model.to_user(), null_basis(live)
     unknown = live[NORMS, :width] == 0
     if len(nulls):
         root = np.sqrt(rls.traits[METRIC])[:, None]
         lengths = np.linalg.norm(root * nulls.T, axis=0)
         spread -= nulls.T / lengths @ np.linalg.lstsq(root * nulls.T / lengths, root * spread)[0]
-        accidental = nulls[~model.layout.level_columns()[~pivots & ~unknown]]
-        terms = np.abs(accidental) @ np.abs(to_user.T)
-        unknown |= (np.abs(accidental @ to_user.T) > 1e-9 * terms).any(axis=0)
-    errors: Floats = residual_sd * np.linalg.norm(to_user @ spread, axis=1)
-    errors[unknown] = np.nan
-    return errors
+        with_levels = nulls[:, model.layout.level_columns()].any(axis=1)
+        accidental = nulls[nulls[:, ~_tied_to_levels(model.layout)].any(axis=1) | ~with_levels].T
+        matrix = to_user.sparse()
+        unknown |= (abs(matrix @ accidental) > 1e-9 * abs(matrix) @ abs(accidental)).any(axis=1)
+    errors: Floats = np.linalg.norm(to_user.sparse() @ spread, axis=1)
+    unknown |= errors == 0
+    if model.state.lasso:
+        unknown |= model.coefficients() == 0
+    return np.where(unknown, np.nan, residual_sd * errors)
+
+
+def _tied_to_levels(layout: Layout) -> Mask:
+    """The columns that depend on one another by design: levels, and what they add up to."""
+    levels = layout.level_columns()
+    tied = levels | ~layout.penalised()
+    for pair, column in layout.products.items():
+        tied[list(pair)] |= levels[column]
+    return tied
 
 
 def column_spreads(rls: Rls) -> Floats:

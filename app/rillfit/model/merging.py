@@ -1,22 +1,22 @@
 """Lining up two models' columns, so that one's history can be added to the other's."""
 
 import numpy as np
+from scipy import linalg
 
 from rillfit.arrays import Floats
+from rillfit.features.bases import Basis
 from rillfit.features.block import Kind
 from rillfit.features.layout import NONE, Change, Layout, Step
-from rillfit.features.units import flag_flipping, moved
+from rillfit.features.units import Combination, combined, factor_columns, flag_flipping, moved
 from rillfit.model.settings import Settings
-
-MUST_MATCH = ("intercept", "half_life", "features", "interactions")
 
 
 def obstacle_to_merge(settings: Settings, layout: Layout, theirs: Settings, other: Layout) -> str:
     """Why the other model cannot be merged into this one; empty if it can."""
     if "sgd" in (settings.learner, theirs.learner):
         return "only RLS models keep a summary of their history"
-    for key in MUST_MATCH:
-        if getattr(settings, key) != getattr(theirs, key):
+    for key, value in _shape(settings).items():
+        if value != _shape(theirs)[key]:
             return f"their settings differ in {key}"
     for name in other.names:
         kind = layout.kinds.get(name, other.kinds[name])
@@ -56,21 +56,34 @@ def merge_steps(layout: Layout, other: Layout, empty: bool) -> list[Step]:
 
 def column_map(layout: Layout, other: Layout) -> Floats:
     """The matrix that turns the other's rows of [X y] into this layout's, which covers them."""
-    columns = {key: column for column, key in enumerate(_identities(layout))}
-    placing = np.zeros((other.width, layout.width))
-    placing[np.arange(other.width), [columns[key] for key in _identities(other)]] = 1.0
+    theirs = {_identity(other, column): column for column in factor_columns(other)}
+    terms: dict[int, Combination] = {}
+    for column in factor_columns(layout):
+        twin = theirs.get(_identity(layout, column))
+        terms[column] = [] if twin is None else [(twin, 1.0)]
     moves = np.zeros(len(layout.names))
     for feature, name in enumerate(layout.names):
         if name in other.index:
             moves[feature] = layout.origins[feature] - other.origins[other.index[name]]
-        elif feature in layout.flags:
-            placing[0, layout.flags[feature][0]] = 1.0
-    matrix = np.zeros((other.width + 1, layout.width + 1))
+        elif feature in layout.flags:  # missing from all of their rows
+            terms[layout.flags[feature][0]] = [(0, 1.0)]
+    placing = combined(terms, layout, other).dense()[: other.width]
     shifting = moved(layout, moves, flags_mark_gaps=True).dense()
-    matrix[:-1, :-1], matrix[-1, -1] = flag_flipping(other).dense() @ placing @ shifting, 1.0
-    return matrix
+    return np.asarray(linalg.block_diag(flag_flipping(other).dense() @ placing @ shifting, 1.0))
 
 
-def _identities(layout: Layout) -> list[tuple[str, str]]:
-    owners = ["" if owner == NONE else layout.names[owner] for owner in layout.owners]
-    return list(zip(owners, layout.labels, strict=True))
+def _identity(layout: Layout, column: int) -> tuple[str, str]:
+    owner = layout.owners[column]
+    return "" if owner == NONE else layout.names[owner], layout.labels[column]
+
+
+def _shape(settings: Settings) -> dict[str, object]:
+    """The settings that must be the same in both models."""
+    return {
+        "intercept": settings.intercept,
+        "half_life": settings.half_life,
+        "bases": {
+            name: spec for name, spec in settings.features.items() if isinstance(spec, Basis)
+        },
+        "interactions": set(settings.recipe().interactions),
+    }

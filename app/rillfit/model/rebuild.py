@@ -4,10 +4,12 @@ from itertools import accumulate
 
 import numpy as np
 
+from rillfit.arrays import Floats
 from rillfit.errors import InvalidInput
 from rillfit.features.bases import Spline
 from rillfit.features.block import Kind
 from rillfit.features.conform import level_number
+from rillfit.features.layout import Layout
 from rillfit.features.reading import Batch
 from rillfit.features.values import shown
 from rillfit.model.model import Model
@@ -21,13 +23,12 @@ def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
     """Each sample keeps the number that its run gives it."""
     model = Model.blank(settings)
     for name, spec in settings.features.items():
-        if name in source.layout.index:
-            _vet_type(source, model, name)
-            if isinstance(spec, Spline):
-                holders = [run.block for run in runs if name in run.block.header.names]
-                values = [block.column(block.header.names.index(name)) for block in holders]
-                if knots := spec.positions(np.concatenate([[], *values])):
-                    model.layout.history.knots[name] = knots
+        if name in source.layout.index and name not in settings.ignore:
+            _vet_type(source.layout, name, spec.kind)
+            if isinstance(spec, Spline) and (knots := spec.positions(_values(model, runs, name))):
+                model.layout.history.knots[name] = knots
+    for feature in source.layout.levels:  # older samples may hold a category as a number
+        model.layout.kinds.setdefault(source.layout.names[feature], Kind.CATEGORY)
     for run in runs:
         block, binding = model.conformed(run.block)
         numbers = range(run.first, run.first + block.rows)
@@ -44,10 +45,18 @@ def renumbered(runs: list[Run]) -> list[Run]:
     return [run._replace(first=first) for run, first in zip(runs, firsts, strict=False)]
 
 
-def _vet_type(source: Model, model: Model, name: str) -> None:
-    if model.layout.kinds[name] == Kind.CATEGORY:
-        return
-    for level in source.layout.levels.get(source.layout.index[name], {}):
+def _values(model: Model, runs: list[Run], name: str) -> Floats:
+    blocks = (model.conformed(run.block)[0] for run in runs if name in run.block.header.names)
+    return np.concatenate([[], *(block.column(block.header.names.index(name)) for block in blocks)])
+
+
+def _vet_type(layout: Layout, name: str, wanted: Kind) -> None:
+    if wanted == Kind.CATEGORY and layout.kinds[name] == Kind.DATE:
+        raise InvalidInput(
+            f"{shown(name)} is a date, and its text was not kept, so it cannot become a category."
+            ' Give it "basis": "calendar".'
+        )
+    for level in layout.levels.get(layout.index[name], {}) if wanted != Kind.CATEGORY else ():
         if np.isnan(level_number(level)):
             raise InvalidInput(
                 f"{shown(name)} cannot become a number: it has the level {shown(level)}."

@@ -1,7 +1,6 @@
 """The newest samples, as read back from the log."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,15 @@ from scipy import sparse
 from rillfit.arrays import Floats, Mask, as_sparse, stacked
 from rillfit.features.block import NO_FLOATS, Block
 from rillfit.features.expand import expand
-from rillfit.model.model import Model
+from rillfit.features.joining import joined
+from rillfit.model.model import CELLS_AT_ONCE, Model
 from rillfit.model.records import Samples, decode_record
 
 Entry = tuple[int, bytes]  # the number of a record's last sample, and the record
+
+# Small records are joined, since each block has a cost; not many, since a join holds the GIL.
+JOINED_RECORDS = 1_000
+JOINED_VALUES = 1 << 15
 
 
 class Run(NamedTuple):
@@ -25,7 +29,7 @@ class Run(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Samples as rows of a model's design."""
+    """Samples as sparse rows of a model's design."""
 
     numbers: Floats
     x: sparse.csr_array
@@ -36,51 +40,84 @@ class Table(NamedTuple):
         return self if chosen.all() else Table(*(part[chosen] for part in self))
 
 
+class Rows(NamedTuple):
+    """Samples as dense rows of [X y]."""
+
+    numbers: Floats
+    xy: Floats
+    weights: Floats
+
+    def where(self, chosen: Mask) -> "Rows":
+        return self if chosen.all() else Rows(*(part[chosen] for part in self))
+
+
 def runs_of(entries: Iterable[Entry], first: int, last: int) -> list[Run]:
-    """Samples `first` to `last`, in as few blocks as their headers allow."""
+    """Samples `first` to `last`, in few blocks."""
     runs: list[Run] = []
-    for _, alike in groupby(_cut(entries, first, last), key=lambda pair: pair[0]):
-        pieces = [run for _, run in alike]
-        runs.append(Run(pieces[0].first, _joined([run.block for run in pieces]), pieces[-1].time))
+    for group in _groups(_cut(entries, first, last)):
+        block = joined([run.block for run in group]) if len(group) > 1 else None
+        runs += [Run(group[0].first, block, group[-1].time)] if block else group
     return runs
 
 
 def table_of(model: Model, runs: list[Run]) -> Table:
     """Rows with no weight, or with a sentinel for a target, are left out."""
-    numbers, targets, weights = [NO_FLOATS], [NO_FLOATS], [NO_FLOATS]
-    designs = []
+    designs, targets = [], [NO_FLOATS]
     for run in runs:
         block, binding = model.conformed(run.block)
         designs.append(expand(model.layout, block, binding, 0, block.rows))
-        numbers.append(np.arange(run.first, run.first + block.rows, dtype=float))
         targets.append(block.targets)
-        weights.append(block.weights_or_ones())
     x = as_sparse(stacked(designs), model.layout.width)
-    table = Table(np.concatenate(numbers), x, np.concatenate(targets), np.concatenate(weights))
+    table = Table(_numbers(runs), x, np.concatenate(targets), _weights(runs))
     return table.where((table.weights > 0) & ~np.isnan(table.targets))
 
 
-def _cut(entries: Iterable[Entry], first: int, last: int) -> Iterator[tuple[object, Run]]:
-    """Each run comes with a key that is equal for neighbours that can be joined."""
-    rows = 0
+def rows_of(model: Model, runs: list[Run]) -> Rows:
+    """The same samples as `table_of` gives, each written once, straight into its place."""
+    width = model.layout.width + 1
+    xy = np.empty((sum(run.block.rows for run in runs), width))
+    step, done = max(CELLS_AT_ONCE // width, 1), 0
+    for run in runs:
+        block, binding = model.conformed(run.block)
+        for start in range(0, block.rows, step):
+            stop = min(start + step, block.rows)
+            out = xy[done + start : done + stop]
+            as_sparse(expand(model.layout, block, binding, start, stop), width).toarray(out=out)
+            out[:, -1] = block.targets[start:stop]
+        done += block.rows
+    rows = Rows(_numbers(runs), xy, _weights(runs))
+    return rows.where((rows.weights > 0) & ~np.isnan(xy[:, -1]))
+
+
+def _numbers(runs: list[Run]) -> Floats:
+    return np.concatenate([NO_FLOATS, *(run.first + np.arange(run.block.rows) for run in runs)])
+
+
+def _weights(runs: list[Run]) -> Floats:
+    return np.concatenate([NO_FLOATS, *(run.block.weights_or_ones() for run in runs)])
+
+
+def _cut(entries: Iterable[Entry], first: int, last: int) -> Iterator[Run]:
     for end, data in entries:
         record = decode_record(data)
         start = end - record.count + 1
         if isinstance(record, Samples) and max(start, first) <= min(end, last):
             block = record.block.cut(max(first - start, 0), last - start + 1)
-            start = max(start, first)
-            joinable = block.dense and block.rows < 1000
-            key = (block.header, start - rows) if joinable else object()
-            yield key, Run(start, block, record.time)
-            rows += block.rows
+            yield Run(max(start, first), block, record.time)
 
 
-def _joined(blocks: list[Block]) -> Block:
-    if len(blocks) == 1:
-        return blocks[0]
-    values = np.concatenate([block.values for block in blocks])
-    joined = Block(blocks[0].header, sum(block.rows for block in blocks), values)
-    joined.targets = np.concatenate([block.targets for block in blocks])
-    if any(len(block.weights) for block in blocks):
-        joined.weights = np.concatenate([block.weights_or_ones() for block in blocks])
-    return joined
+def _groups(runs: Iterable[Run]) -> Iterator[list[Run]]:
+    """Neighbours with no sample missing between them."""
+    group: list[Run] = []
+    values = following = 0
+    for run in runs:
+        values += len(run.block.values)
+        if group and (
+            run.first != following or values > JOINED_VALUES or len(group) == JOINED_RECORDS
+        ):
+            yield group
+            group, values = [], len(run.block.values)
+        group.append(run)
+        following = run.first + run.block.rows
+    if group:
+        yield group
