@@ -73,6 +73,28 @@ def solved_by(factor: Floats, weights: Floats, active: Mask, prior: Floats) -> F
     return moved
 
 
+def freed(factor: Floats, columns: Mask) -> Floats:
+    """The factor with all that it knew of these columns' weights marginalised out."""
+    rows, count = triangle(factor), np.count_nonzero(columns)
+    nuisance = rows[:, :-1][:, columns]
+    rows[:, :-1] *= ~columns
+    # Taken from the bottom up, each row soon meets an empty pivot, so this is O(d²).
+    joint = standing_for(np.hstack([nuisance, rows])[::-1], factor[TALLIES])
+    rest = standing_for(triangle(joint)[count:, count:], factor[TALLIES])
+    rest[NORMS] = factor[NORMS]
+    rest[NORMS, np.flatnonzero(columns)] = 0.0
+    return rest
+
+
+@kernel
+def target_variance(factor: Floats, centred: bool) -> float:
+    width = len(factor) - 3
+    squares: float = factor[width, width]
+    for pivot in range(int(centred), width):
+        squares += factor[pivot, pivot] * factor[pivot, width] ** 2
+    return float(squares / factor[TALLIES, WEIGHT])
+
+
 @inlined
 def _is_round_off(factor: Floats, column: int, energy: float) -> bool:
     return bool(energy <= ROUND_OFF * factor[NORMS, column] + NEGLIGIBLE)

@@ -4,18 +4,22 @@ from typing import Self
 
 import msgspec
 import numpy as np
+from scipy import sparse
 
-from rillfit.arrays import Design, Floats, Indices, Mask, require_shape
+from rillfit.arrays import Design, Floats, Mask, as_design, require_shape
 from rillfit.learners import factor as factors
+from rillfit.learners import probation
+from rillfit.learners import rls_steps as steps
 from rillfit.learners.factor import COUNT, ROWS, TALLIES
 from rillfit.learners.horizon import blank_ring, widened
 from rillfit.learners.learned import Learned
-from rillfit.learners.rls_steps import ACTIVE, METRIC, PENALTY, learn_rows, predict_rows
+from rillfit.learners.rls_steps import ACTIVE, METRIC, PEAK, PENALTY, TRAITS
 from rillfit.learners.screen import Screen
 from rillfit.learners.solutions import cautious, is_young, shortest
 
 # Columns outside the norm get a trace of it, to break ties among themselves.
 OUTSIDE_NORM = 1e-14
+LARGEST = 1e250
 
 
 class Rls(msgspec.Struct):
@@ -47,7 +51,7 @@ class Rls(msgspec.Struct):
         kept = int(ridge > 0)
         whole = kept + robust
         stack = np.zeros((whole + 1 + (decay < 1), *factors.shape(0)))
-        traits, ring, screen = np.zeros((3, 0)), blank_ring(horizon), Screen.blank(0, robust)
+        traits, ring, screen = np.zeros((TRAITS, 0)), blank_ring(horizon), Screen.blank(robust)
         return cls(intercept, ridge, decay, robust, stack, traits, ring, screen, kept, whole)
 
     @property
@@ -73,35 +77,29 @@ class Rls(msgspec.Struct):
         old, width = self.width, len(penalised)
         self.stack = np.stack([factors.grown(factor, width) for factor in self.stack])
         self.traits = widened(self.traits, width, 1.0)
+        self.traits[PEAK, old:] = 0.0
         self.traits[METRIC] = _metric(penalised, self.intercept)
         self.traits[PENALTY] = self.ridge * penalised
         self.ring = widened(self.ring, width)
         self.screen.grow(width)
-        self._penalise(first=old)
+        self._penalise(np.arange(width) >= old)
 
     def check(self, width: int, horizon: int) -> None:
         require_shape(self.stack, len(self.stack), *factors.shape(width))
-        require_shape(self.traits, 3, width)
+        require_shape(self.traits, TRAITS, width)
         require_shape(self.ring, len(blank_ring(horizon)), width)
         self.screen.check(width)
+        numbers = self.stack, self.traits, self.screen.state, self.screen.record, self.screen.held
+        if len(self.stack) > 4 or not all((np.abs(part) < LARGEST).all() for part in numbers):
+            raise ValueError("the learner holds a number that no samples could give")
         summaries = len(self.stack) - (self.decay < 1)
         if not (0 <= self.kept <= self.whole < summaries and 0 < self.decay <= 1 <= self.seen + 1):
             raise ValueError("the learner's summaries are misnumbered")
 
     def learn(self, design: Design, targets: Floats, weights: Floats) -> Learned:
-        out = np.empty((5, len(targets)))
-        done = 0
-        while done < len(targets):
-            screen = self.screen
-            done, due = learn_rows(
-                self.stack, self.traits, self.ring, screen.state, screen.record, screen.held,
-                *design, targets, weights, out, done, self.seen, self.decay,
-                self.whole if self.robust else -1, self._guarded, self.intercept,
-            )  # fmt: skip
-            if due:
-                self._consult_screen()
+        learned = Learned(*self._learn(design, targets, weights, self.ring))
         self.seen += len(targets)
-        return Learned(out[0], out[1], out[2], out[3], out[4], out[0])
+        return learned
 
     def weights(self) -> Floats:
         solution = np.empty(self.width)
@@ -113,7 +111,7 @@ class Rls(msgspec.Struct):
 
     def predict(self, design: Design, weights: Floats) -> tuple[Floats, Floats, float]:
         """x·weights, its standard error as a prediction, and the degrees of freedom."""
-        return predict_rows(self.live, self.traits, weights, *design)
+        return steps.predict_rows(self.live, self.traits, weights, *design)
 
     def without(self, dropped: Mask, weights: Floats) -> tuple[Floats, float]:
         """The fit nearest to `weights` that lacks some columns, and the variance it loses."""
@@ -135,7 +133,7 @@ class Rls(msgspec.Struct):
         self._restack(live, self.stack[self.kept], self.stack[self.whole], self.stack[-1])
         self.traits[ACTIVE] = active
         self.refitted = True
-        self.screen.held = self.screen.held[:0]
+        self.screen.end_probation()
 
     def keep_only(self, rows: Floats, weights: Floats, ages: Floats) -> None:
         """Make these rows of [X y] the summary of the kept samples."""
@@ -163,7 +161,7 @@ class Rls(msgspec.Struct):
                 rows[:, :-1] *= self.traits[ACTIVE]
             factors.absorb_rows(factor, rows, np.ones(len(rows)))
             factor[TALLIES, : factors.RANK] += theirs[TALLIES, : factors.RANK]
-        self.screen.held = self.screen.held[:0]
+        self.screen.end_probation()
 
     def _restack(self, live: Floats, kept: Floats, whole: Floats, memory: Floats) -> None:
         stack = [live]
@@ -175,37 +173,55 @@ class Rls(msgspec.Struct):
         self.whole = len(stack) - 1
         self.stack = np.stack([*stack, memory] if self.decay < 1 else stack)
 
-    def _penalise(self, first: int) -> None:
+    def _penalise(self, columns: Mask) -> None:
         if self.ridge:
-            rows = np.eye(self.width - first, self.width + 1, first)
-            factors.absorb_rows(
-                self.live, rows, (self.traits[PENALTY] * self.traits[ACTIVE])[first:]
-            )
+            penalties = self.traits[PENALTY] * self.traits[ACTIVE] * columns
+            factors.absorb_rows(self.live, np.eye(self.width, self.width + 1), penalties)
 
-    def _consult_screen(self) -> None:
-        if len(self.screen.held):
-            if sound := self.screen.review(self.intercept):
-                self.keep_only(*sound, ages=np.arange(len(sound[1]) - 1.0, -1, -1))
-                self._restack(
-                    self.stack[self.kept],
-                    self.stack[self.kept],
-                    self.stack[self.whole],
-                    self.stack[-1],
-                )
-                self.traits[ACTIVE] = 1.0
-                self._penalise(first=0)
+    def _learn(self, design: Design, targets: Floats, weights: Floats, ring: Floats) -> Floats:
+        out, done, screen = np.empty((steps.OUTPUTS, len(targets))), 0, self.screen
+        while done < len(targets):
+            done, due = steps.learn_rows(
+                self.stack, self.traits, ring, screen.state, screen.record, screen.held,
+                *design, targets, weights, out, done, self.seen, self.decay,
+                self.whole if self.robust else -1, self._guarded, self.intercept,
+            )  # fmt: skip
+            if screen.review_due:
+                self._review()
+            elif due:
+                row, entries = np.zeros(self.width + 1), slice(*design.starts[done - 1 : done + 1])
+                row[design.columns[entries]], row[-1] = design.values[entries], targets[done - 1]
+                self._overturn(row, weights[done - 1])
+        return out
+
+    def _review(self) -> None:
+        """Begin again from the rows on probation that prove sound."""
+        held, whole = self.screen.held, self.stack[self.whole].copy()
+        sound, unproven, scale = probation.review(held, self.intercept)
+        ages = np.arange(len(held) - 1.0, -1, -1)
+        self.keep_only(held[sound, :-1], held[sound, -1], ages[sound])
+        self._restack(self.stack[self.kept], self.stack[self.kept], whole, self.stack[-1])
+        self._penalise(np.ones(self.width, bool))
+        self.screen.start_from(held[sound, :-2], scale)
+        self.screen.end_probation()
+        if len(again := held[unproven]):
+            design = as_design(sparse.csr_array(again[:, :-2]))
+            self._learn(design, again[:, -2].copy(), again[:, -1].copy(), self.ring[:0])
+            self.stack[self.whole] = whole
+        self.screen.held = probation.extended(held)
+
+    def _overturn(self, row: Floats, weight: float) -> None:
+        """Learn the weights of the columns that have changed from this row of [x y] on."""
+        columns = self.screen.overturn(row[:-1], self.intercept)
+        if not columns.any():
             return
-        struck = self.screen.struck_out()
-        everything = struck[0] if self.intercept else struck.all()
-        for which in {0, self.kept, *([len(self.stack) - 1] if self.decay < 1 else [])}:
+        for which in set(range(len(self.stack))) - {self.whole}:
             factor = self.stack[which]
-            if everything:
-                # Old slopes stay as a guess worth a few rows, until probation can judge.
-                factors.fade(factor, min(self.width / factor[TALLIES, COUNT], 1.0))
-            freed = np.arange(self.intercept) if everything else np.flatnonzero(struck)
-            factor[:] = _freed(factor, freed)
-        if everything:
-            self.screen = Screen.blank(self.width, probation=True)
+            factor[:] = factors.freed(factor, columns)
+            active = self.traits[ACTIVE] if which == 0 else np.ones(self.width)
+            factors.absorb(factor, row * np.append(active, 1.0), weight)
+            factor[TALLIES, : factors.RANK] += 1.0, 1.0, weight, np.log(weight)
+        self._penalise(columns)
 
 
 def shortest_solution(factor: Floats, penalised: Mask, intercept: bool) -> Floats:
@@ -218,13 +234,3 @@ def _metric(penalised: Mask, intercept: bool) -> Floats:
     metric = np.where(penalised, 1.0, OUTSIDE_NORM)
     metric[:intercept] = 0.0
     return metric
-
-
-def _freed(factor: Floats, columns: Indices) -> Floats:
-    """The factor with all it knew of these columns' weights marginalised out."""
-    rows = factors.triangle(factor)
-    nuisance = rows[:, columns]
-    rows[:, columns] = 0.0
-    joint = factors.standing_for(np.hstack([nuisance, rows]), factor[TALLIES])
-    rest = factors.triangle(joint)[len(columns) :, len(columns) :]
-    return factors.standing_for(rest, factor[TALLIES])

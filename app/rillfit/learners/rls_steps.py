@@ -15,11 +15,20 @@ from rillfit.learners.factor import (
     tally,
 )
 from rillfit.learners.horizon import sparse_dot
-from rillfit.learners.screen import judge, note
-from rillfit.learners.solutions import back_substitute, cautious, is_young, shortest, used_columns
+from rillfit.learners.screen import JUMP, SCALE, judge
+from rillfit.learners.solutions import (
+    ample_spare_rows,
+    back_substitute,
+    cautious,
+    is_young,
+    shorten,
+    shortest,
+    used_columns,
+)
 
-ACTIVE, METRIC, PENALTY = range(3)  # rows of `traits`
-PREDICTION, AHEAD, SPREAD, DOF, APPLIED = range(5)  # rows of `out`
+# Rows of `traits`. PEAK is the most that a sample has told of a column, on average over a spell.
+ACTIVE, METRIC, PENALTY, PEAK, TRAITS = range(5)
+PREDICTION, AHEAD, SPREAD, DOF, APPLIED, STEADY, OUTPUTS = range(7)  # rows of `out`
 
 # Under forgetting, no direction keeps less information than this share of one average sample.
 FLOOR = 0.01
@@ -59,7 +68,10 @@ def _top_up(factor: Floats, memory: Floats, traits: Floats, masked: bool, work: 
     """
     width = len(work) - 1
     for pivot in range(width):
-        floor = FLOOR * memory[pivot, pivot] / memory[TALLIES, ROWS]
+        # A trend varies far more over all history than over a spell, and is not idle for that.
+        recent = factor[pivot, pivot] / max(factor[TALLIES, COUNT], 1.0)
+        traits[PEAK, pivot] = max(traits[PEAK, pivot], recent if masked else 0.0)
+        floor = FLOOR * min(memory[pivot, pivot] / memory[TALLIES, ROWS], traits[PEAK, pivot])
         if factor[pivot, pivot] < floor and not (masked and traits[ACTIVE, pivot] == 0.0):
             for column in range(width + 1):
                 work[column] = memory[pivot, column] if column > pivot else 0.0
@@ -81,26 +93,24 @@ def _renew_penalty(factor: Floats, traits: Floats, decay: float, seen: int, work
 
 
 @kernel
+def _solve_openly(live: Floats, traits: Floats, ring: Floats, young: bool, out: Floats) -> None:
+    """Weights for a row that the samples so far leave open, as a prediction would use them."""
+    if young or used_columns(live) - live[TALLIES, RANK] > CHEAP_NULLITY:
+        cautious(live, int(traits[METRIC, 0] == 0.0), out)
+    else:
+        shortest(live, traits[METRIC], out)
+        if len(ring):  # only for such a row does it matter which solutions the ring holds
+            shorten(live, traits[METRIC], ring)
+
+
+@kernel
 def learn_rows(
-    factors: Floats,
-    traits: Floats,
-    ring: Floats,
-    screen_state: Floats,
-    screen_record: Floats,
-    screen_held: Floats,
-    starts: Indices,
-    columns: Slots,
-    values: Floats,
-    targets: Floats,
-    weights: Floats,
-    out: Floats,
-    begin: int,
-    seen: int,
-    decay: float,
-    unscreened: int,
-    guarded: bool,
-    intercept: bool,
-) -> tuple[int, bool]:
+    factors: Floats, traits: Floats, ring: Floats,
+    screen_state: Floats, screen_record: Floats, screen_held: Floats,
+    starts: Indices, columns: Slots, values: Floats, targets: Floats, weights: Floats,
+    out: Floats, begin: int, seen: int, decay: float, unscreened: int,
+    guarded: bool, intercept: bool,
+) -> tuple[int, bool]:  # fmt: skip
     """Learn rows from `begin` on; returns where it stopped, and whether the screen stopped it.
 
     factors[0] predicts. Under forgetting the last factor is the one that does not forget.
@@ -115,23 +125,23 @@ def learn_rows(
         given = weight = weights[index]
         variance, dof, unit = _noise(live)
         spare = live[TALLIES, ROWS] - live[TALLIES, RANK]
-        young = guarded and spare < 8 + width / 8 and is_young(live)
+        young = guarded and spare < ample_spare_rows(width) and is_young(live)
+        # At full rank, learning a row yields its prediction on the way.
         fused = live[TALLIES, RANK] == width and not young and unscreened < 0 and weight > 0.0
         prediction, leverage, novel = np.nan, np.nan, False
         if not fused and live[TALLIES, ROWS] > 0:
             _copy(row, work, traits, True)
             prediction, leverage, novel = probe(live, work)
             if young or novel:
-                if young or used_columns(live) - live[TALLIES, RANK] > CHEAP_NULLITY:
-                    cautious(live, int(intercept), solution)
-                else:
-                    shortest(live, traits[METRIC], solution)
+                _solve_openly(live, traits, ring, young, solution)
                 prediction = sparse_dot(solution, starts, columns, values, index)
-        due = False
+        due, vouched = False, unscreened < 0 or screen_state[SCALE] > 0.0
         if unscreened >= 0 and weight > 0.0:
-            if prediction == prediction and not novel:
-                weight *= judge(screen_state, target - prediction, target, weight, leverage)
-            due = note(screen_state, screen_record, screen_held, row, given, weight == 0.0)
+            share, due = judge(
+                screen_state, screen_record, screen_held, live, row, weight,
+                target - prediction, leverage, novel, intercept,
+            )  # fmt: skip
+            weight *= share
         for which in range(len(factors)):
             factor = factors[which]
             forgets = decay < 1.0 and which < len(factors) - 1
@@ -150,8 +160,8 @@ def learn_rows(
             _renew_penalty(live, traits, decay, seen + index, work)
         out[PREDICTION, index] = out[AHEAD, index] = prediction
         out[SPREAD, index] = np.nan if young else np.sqrt(variance * (unit + leverage))
-        out[DOF, index] = dof
-        out[APPLIED, index] = weight
+        out[DOF, index], out[APPLIED, index] = dof, weight * vouched
+        out[STEADY, index] = prediction - screen_state[JUMP]
         if len(ring):
             past = ring[(seen + index) % len(ring)]
             ahead = sparse_dot(past, starts, columns, values, index)

@@ -1,9 +1,8 @@
 """Outlier screening for least squares, as samples arrive.
 
-A row is weighed by its error against a running median of errors. That needs a sound fit
-to begin with, so the first rows are kept on probation and judged together by RANSAC, at
-growing intervals. A column whose rows keep being rejected has really changed, and its
-weight is learned anew; when that column is the intercept, probation starts again.
+A row is weighed by its error against a running median of errors. That needs a sound fit to
+begin with, so the first rows are also held for `probation` to judge together. A column whose
+rows keep being rejected has really changed: it is overturned, and its weight is learned anew.
 """
 
 from typing import Self
@@ -11,102 +10,173 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from rillfit.arrays import Floats, inlined, require_shape
-from rillfit.errors import RillfitError
-from rillfit.fits.ransac import ransac
+from rillfit.arrays import Floats, Mask, inlined, kernel, require_shape
+from rillfit.learners.factor import target_variance
 from rillfit.learners.horizon import widened
 
-SCALE, HELD = range(2)
-ACCEPTED, STRIKES = range(2)
+SCALE, HELD, JUMP, STATE_SIZE = range(4)  # JUMP is the fading sum of the level's shifts
+# The record is of each column's non-zero rows. Of those accepted: their count, the first one's
+# error, and their values' moments. Then the run of values that are far out.
+ACCEPTED, SURPRISE, MEAN, VARIANCE, STRAYS = range(5)
+# The run of rejections, the sum of its errors' logarithms, and the error that overturns it.
+STRIKES, LOG_ERRORS, OVERTURNED, RECORD_SIZE = range(5, 9)
 
 FULL_WEIGHT, NO_WEIGHT = 2.5, 4.0  # in standard errors
 MEDIAN_ERROR = 0.6745
 SCALE_STEP = 1.02
 MOST_STRIKES = 12
-FIRST_REVIEW, REVIEW_GROWTH = 6, 1.25
-SHORTEST_PROBATION, LONGEST_PROBATION = 256, 2048
+JUMP_FADING = 0.998
+FIRST_REVIEW, LONGEST_PROBATION = 4, 2048
 
 
 class Screen(msgspec.Struct):
     state: Floats
-    record: Floats  # for each column, of the rows in which it is not zero
-    held: Floats  # rows of [x y weight] on probation; none once it is over
+    record: Floats
+    held: Floats  # room for the rows of [x y weight] on probation; none once it is over
 
     @classmethod
-    def blank(cls, width: int, probation: bool) -> Self:
-        room = FIRST_REVIEW if probation else 0
-        state = np.array([np.inf, 0.0])
-        return cls(state, np.zeros((2, width)), np.zeros((room, width + 2)))
+    def blank(cls, robust: bool) -> Self:
+        held = np.zeros((FIRST_REVIEW if robust else 0, 2))
+        return cls(np.zeros(STATE_SIZE), np.zeros((RECORD_SIZE, 0)), held)
 
     def grow(self, width: int) -> None:
         self.record = widened(self.record, width)
         self.held = np.hstack([widened(self.held[:, :-2], width), self.held[:, -2:]])
 
     def check(self, width: int) -> None:
-        require_shape(self.state, 2)
-        require_shape(self.record, 2, width)
+        require_shape(self.state, STATE_SIZE)
+        require_shape(self.record, RECORD_SIZE, width)
         require_shape(self.held, len(self.held), width + 2)
-        if len(self.held) and not 0 <= self.state[HELD] < len(self.held):
+        if len(self.held) and not 0 <= self.state[HELD] < len(self.held) <= 2 * LONGEST_PROBATION:
             raise ValueError("the rows on probation are miscounted")
 
-    def review(self, intercept: bool) -> tuple[Floats, Floats] | None:
-        """Judge the rows on probation: [x y] and weights of the sound ones, if it can tell."""
-        held = self.held
-        x, targets, weights = held[:, :-2].copy(), held[:, -2].copy(), held[:, -1].copy()
-        used = int(x.any(axis=0).sum())
-        over = len(held) >= min(max(SHORTEST_PROBATION, 8 * used), LONGEST_PROBATION)
-        room = 0 if over else int(len(held) * REVIEW_GROWTH) + 1
-        self.held = np.vstack([held, np.zeros((room, held.shape[1]))])[:room]
-        if len(held) < 2 * used + 2:
-            return None
-        indicators = np.asarray(((x == 0) | (x == 1)).all(axis=0))
-        try:
-            fit = ransac(x, targets, weights, intercept=intercept, indicators=indicators)
-        except RillfitError:
-            return None
-        errors = ((targets - x @ fit.weights) * np.sqrt(weights))[fit.inliers]
-        self.state[SCALE] = np.sqrt(errors @ errors / max(len(errors) - used, 1))
-        self.record[ACCEPTED] = (x[fit.inliers] != 0).sum(axis=0)
-        self.record[STRIKES] = 0
-        return held[fit.inliers, :-1], weights[fit.inliers]
+    @property
+    def review_due(self) -> bool:
+        return bool(0 < len(self.held) <= self.state[HELD])
 
-    def struck_out(self) -> Floats:
-        """1 for each column whose weight must be learned anew; its record is cleared."""
-        struck = self.record[STRIKES] > np.minimum(self.record[ACCEPTED], MOST_STRIKES - 1)
-        self.record[:, struck] = 0
-        return np.asarray(struck, float)
+    def end_probation(self) -> None:
+        self.held = self.held[:0].copy()
+
+    def start_from(self, sound: Floats, scale: float) -> None:
+        """Forget all but these rows of X, whose errors have this scale."""
+        support = np.count_nonzero(sound, axis=0)
+        self.state[SCALE] = max(scale, 1e-100)
+        self.record[:] = 0.0
+        self.record[ACCEPTED] = support + MOST_STRIKES * (2 * support > len(sound))
+        means = self.record[MEAN] = sound.sum(axis=0) / np.maximum(support, 1)
+        squares = np.sum((sound - means) ** 2, axis=0, where=sound != 0)
+        self.record[VARIANCE] = squares / np.maximum(support, 1)
+
+    def overturn(self, x: Floats, intercept: bool) -> Mask:
+        """The columns to learn anew, beginning with the row `x` that was just rejected."""
+        record = self.record
+        struck: Mask = record[OVERTURNED] != 0.0
+        settled = struck & (record[ACCEPTED] >= MOST_STRIKES)
+        if struck.any() and (settled[0] if intercept else settled[x != 0.0].all()):
+            return self._overturn_all(int(settled.argmax()), intercept)
+        surprises = record[SURPRISE] * (record[ACCEPTED] == 1) + record[OVERTURNED]
+        record[STRIKES:, struck] = 0.0
+        record[ACCEPTED, struck], record[SURPRISE, struck] = 1.0, surprises[struck]
+        return struck
+
+    def _overturn_all(self, column: int, intercept: bool) -> Mask:
+        """Try a new level first. If that has just failed, errors are larger than they were."""
+        record, freed = self.record, np.zeros(self.record.shape[1], bool)
+        if intercept and record[ACCEPTED, 0] >= 2 * MOST_STRIKES:
+            freed[0] = True
+            record[ACCEPTED, 0] = MOST_STRIKES
+            self.state[JUMP] += record[OVERTURNED, 0]
+        else:
+            typical = np.exp(record[LOG_ERRORS, column] / record[STRIKES, column])
+            self.state[SCALE] = typical / 2
+        record[STRIKES:] = 0.0
+        self.end_probation()
+        return freed
 
 
-@inlined
-def judge(state: Floats, error: float, target: float, weight: float, leverage: float) -> float:
-    """The share of its weight that a row keeps, moving the scale toward the median error."""
+@kernel
+def judge(
+    state: Floats, record: Floats, held: Floats, fit: Floats, row: Floats, weight: float,
+    error: float, leverage: float, novel: bool, intercept: bool,
+) -> tuple[float, bool]:  # fmt: skip
+    """The share of its weight that a row of [x y] keeps, and whether the screen needs a pause."""
+    state[JUMP] *= JUMP_FADING * (abs(state[JUMP]) > 1e-100)
+    due = _hold(state, held, row, weight)
+    if state[SCALE] == 0.0 or not np.isfinite(error):
+        return 1.0, due
+    scale = max(state[SCALE], 1e-9 * abs(row[-1]) * np.sqrt(weight))
     # Leverage excuses little, or a wild feature value would excuse its own error.
-    size = abs(error) / np.sqrt((1.0 + min(leverage * weight, 1.0)) / weight)
-    if state[SCALE] == np.inf:
-        return 1.0
-    scale = max(state[SCALE], 1e-9 * abs(target) * np.sqrt(weight), 1e-100)
-    state[SCALE] = scale * SCALE_STEP if size > MEDIAN_ERROR * scale else scale / SCALE_STEP
-    share = (NO_WEIGHT - size / scale) / (NO_WEIGHT - FULL_WEIGHT)
-    return min(share, 1.0) if share > 0.0 else 0.0
+    size = abs(error) * np.sqrt(weight / (1.0 + min(leverage * weight, 1.0)))
+    share = min(max((NO_WEIGHT - size / scale) / (NO_WEIGHT - FULL_WEIGHT), 0.0), 1.0)
+    oddness = abs(error) / np.sqrt(target_variance(fit, intercept)) if share < 1.0 else 0.0
+    if novel:  # nothing is known of a new level, but that it is unlikely to dwarf the others
+        share = 1.0 if share > 0.0 or oddness < FULL_WEIGHT else 0.0
+    else:
+        above = size > MEDIAN_ERROR * scale
+        state[SCALE] = max(scale * SCALE_STEP if above else scale / SCALE_STEP, 1e-100)
+    # A wild value would flatten its own slope, and then pass for sound.
+    if _strays(record, row) and share > 0.0:
+        return 0.0, due
+    for column in range(len(row) - 1):
+        if row[column] != 0.0 and share > 0.0:
+            _accept(record, column, row[column], error)
+        elif row[column] != 0.0 and _strike(record, column, error, size, oddness):
+            record[OVERTURNED, column] = error
+            due = True
+    return share, due
+
+
+@kernel
+def far_out(count: float) -> float:
+    """In standard deviations, which from few values are often far too small."""
+    return 6.0 + 100.0 / count
 
 
 @inlined
-def note(
-    state: Floats, record: Floats, held: Floats, row: Floats, weight: float, rejected: bool
-) -> bool:
-    """Keep count of a judged row; true if a review or a struck-out column is now due."""
-    if len(held):
-        place = int(state[HELD])
-        for column in range(len(row)):
-            held[place, column] = row[column]
-        held[place, -1] = weight
-        state[HELD] += 1
-        return place + 1 == len(held)
-    due = False
+def _strays(record: Floats, row: Floats) -> bool:
+    """Whether a value is far out, and has not been so for long enough to be believed."""
+    strays = False
     for column in range(len(row) - 1):
-        if row[column] != 0.0:
-            record[STRIKES, column] = record[STRIKES, column] + 1 if rejected else 0
-            record[ACCEPTED, column] += not rejected
-            if record[STRIKES, column] > min(record[ACCEPTED, column], MOST_STRIKES - 1):
-                due = True
-    return due
+        if row[column] != 0.0 and record[VARIANCE, column] > 1e-24 * record[MEAN, column] ** 2:
+            reach = far_out(record[ACCEPTED, column]) ** 2 * record[VARIANCE, column]
+            far = (row[column] - record[MEAN, column]) ** 2 > reach
+            record[STRAYS, column] = record[STRAYS, column] + 1.0 if far else 0.0
+            strays |= 0.0 < record[STRAYS, column] < MOST_STRIKES
+    return strays
+
+
+@inlined
+def _accept(record: Floats, column: int, value: float, error: float) -> None:
+    if record[ACCEPTED, column] == 0.0:
+        record[SURPRISE, column] = error
+    record[ACCEPTED, column] += 1.0
+    record[STRIKES, column] = record[LOG_ERRORS, column] = 0.0
+    rate, gap = 1.0 / record[ACCEPTED, column], value - record[MEAN, column]
+    record[MEAN, column] += rate * gap
+    record[VARIANCE, column] = (1.0 - rate) * (record[VARIANCE, column] + rate * gap * gap)
+
+
+@inlined
+def _hold(state: Floats, held: Floats, row: Floats, weight: float) -> bool:
+    if not len(held):
+        return False
+    place = int(state[HELD])
+    for column in range(len(row)):
+        held[place, column] = row[column]
+    held[place, -1] = weight
+    state[HELD] += 1
+    return place + 1 == len(held)
+
+
+@inlined
+def _strike(record: Floats, column: int, error: float, size: float, oddness: float) -> bool:
+    """Count a rejection against a column; true if that overturns it."""
+    record[STRIKES, column] += 1.0
+    record[LOG_ERRORS, column] += np.log(size)
+    accepted, surprise = record[ACCEPTED, column], record[SURPRISE, column]
+    if accepted == 1.0 and abs(surprise + error) < abs(surprise):
+        return True  # of two rows that disagree, believe the less surprising
+    # The odder a claim, the more rows must make it; and the last must be typical of them.
+    patience = min(max(accepted, 1.0 + np.log10(max(oddness, 1.0))), MOST_STRIKES - 1)
+    typical = np.exp(record[LOG_ERRORS, column] / record[STRIKES, column])
+    return bool(record[STRIKES, column] > patience and size < 2.0 * typical)

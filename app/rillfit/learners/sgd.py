@@ -6,11 +6,11 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from rillfit.arrays import Design, Floats, require_shape
+from rillfit.arrays import Design, Floats, Mask, require_shape
 from rillfit.learners import sgd_steps as steps
 from rillfit.learners.horizon import blank_ring, widened
 from rillfit.learners.learned import Learned
-from rillfit.learners.sgd_steps import ERROR, LEARNERS, LOSS, SHARE
+from rillfit.learners.sgd_steps import ERROR, LEARNERS, LOSS, MUTED, PLACE, SHARE
 
 # The loss that the quicker learners must make up before they overrule a refit.
 HANDICAP = 10.0
@@ -66,12 +66,12 @@ class Sgd(msgspec.Struct):
             self.table = np.pad(self.table, ((0, capacity - len(self.table)), (0, 0)))
             self.ring = widened(self.ring, capacity)
 
-    def check(self, width: int) -> None:
+    def check(self, width: int, horizon: int | None = None) -> None:
         capacity = max(self.table.size // steps.TABLE_SIZE, width, 1)
         require_shape(self.state, steps.STATE_SIZE)
         require_shape(self.table, capacity, steps.TABLE_SIZE)
         require_shape(self.common, self.common.size)
-        require_shape(self.ring, self.ring.size // capacity, capacity)
+        require_shape(self.ring, len(blank_ring(horizon or self.ring.size // capacity)), capacity)
         if self.width != width or not np.isfinite(self.state).all():
             raise ValueError("the learner's state does not fit its columns")
 
@@ -93,8 +93,15 @@ class Sgd(msgspec.Struct):
         steps.predict_rows(self.state, self.table, *design, predictions)
         return predictions
 
-    def adopt(self, weights: Floats) -> None:
-        """Go on from a refit, trusting the steadiest learner until another does better."""
+    def adopt(self, weights: Floats, active: Mask | None = None) -> None:
+        """Go on from a refit, trusting the steadiest learner until another does better.
+
+        Columns that are not active keep their weights until the next refit.
+        """
+        self.table[: self.width, MUTED] = False if active is None else ~active
+        common = np.flatnonzero((self.table[:, PLACE] > 0) & (self.table[:, MUTED] == 0))
+        self.table[:, PLACE], self.common = 0.0, common.astype(float)
+        self.table[common, PLACE] = np.arange(1, len(common) + 1)
         self.table[: self.width, :LEARNERS] = weights[:, None]
         self.state[SHARE:LOSS] = np.arange(LEARNERS) == 0
         self.state[LOSS:ERROR] = HANDICAP * (np.arange(LEARNERS) > 0)

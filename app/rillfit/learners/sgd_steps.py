@@ -33,7 +33,7 @@ LONGEST_REJECTION = 6.0
 PROBATION = 400.0
 
 # A column's row of `table`: one weight for each learner, then statistics of its non-zeros.
-COUNT, MEAN, VARIANCE, LAST, PLACE, TABLE_SIZE = range(LEARNERS, LEARNERS + 6)
+COUNT, MEAN, VARIANCE, LAST, PLACE, MUTED, TABLE_SIZE = range(LEARNERS, LEARNERS + 7)
 # A row of `active`, which lists the columns that the step will move.
 COLUMN, VALUE, CENTRE, DIRECTION, PRECISION, NOVELTY, ACTIVE_SIZE = range(7)
 # `state`: a few numbers, then runs with one number for each learner.
@@ -165,7 +165,7 @@ def _list_columns(
     """Add the row's non-zeros to the common columns, which are listed already as zeros."""
     listed = int(state[LISTED])
     for entry in range(starts[row] + first, starts[row + 1]):
-        if values[entry] != 0.0:
+        if values[entry] != 0.0 and not table[columns[entry], MUTED]:
             place = int(table[columns[entry], PLACE]) - 1
             if not 0 <= place < listed:
                 place = min(listed, len(active) - 1)

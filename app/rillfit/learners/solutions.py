@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from rillfit.arrays import Floats, kernel
-from rillfit.learners.factor import NORMS, RANK, ROWS, TALLIES
+from rillfit.arrays import Floats, inlined, kernel
+from rillfit.learners.factor import NORMS, RANK, ROWS, TALLIES, WEIGHT, target_variance
 
 CAUTIOUS_STEPS = 4
+CLEAR_FIT = 0.01  # the share of the variance that it is expected to leave on new rows
 
 
 @kernel
@@ -59,9 +60,8 @@ def _project_off(vector: Floats, direction: Floats, metric: Floats) -> None:
 
 
 @kernel
-def shortest(factor: Floats, metric: Floats, out: Floats) -> None:
-    """The least-squares solution that minimises Σ metric·w²."""
-    back_substitute(factor, len(out), out)
+def shorten(factor: Floats, metric: Floats, solutions: Floats) -> None:
+    """Make each row the solution that fits the samples alike and minimises Σ metric·w²."""
     if used_columns(factor) <= factor[TALLIES, RANK]:
         return
     basis = null_basis(factor)
@@ -69,22 +69,35 @@ def shortest(factor: Floats, metric: Floats, out: Floats) -> None:
         for index in range(len(basis)):
             for earlier in range(index):
                 _project_off(basis[index], basis[earlier], metric)
-            _project_off(out, basis[index], metric)
+            for which in range(len(solutions)):
+                _project_off(solutions[which], basis[index], metric)
+
+
+@kernel
+def shortest(factor: Floats, metric: Floats, out: Floats) -> None:
+    back_substitute(factor, len(out), out)
+    shorten(factor, metric, out.reshape(1, len(out)))
+
+
+@inlined
+def ample_spare_rows(columns: int) -> float:
+    return 8 + columns / 8
 
 
 @kernel
 def is_young(factor: Floats) -> bool:
     """Whether too few rows are to spare for least squares to predict well."""
     width = len(factor) - 3
-    rank = factor[TALLIES, RANK]
-    spare = factor[TALLIES, ROWS] - rank
-    if spare >= 8 + width / 8:
+    rows, rank, used = factor[TALLIES, ROWS], factor[TALLIES, RANK], used_columns(factor)
+    spare, misfit = rows - rank, factor[width, width]
+    if spare >= min(2 * (used - 2), ample_spare_rows(used)):
         return False
-    used = used_columns(factor)
-    exact = factor[width, width] <= 1e-20 * factor[NORMS, width]
-    if exact and spare >= (1 if rank == used else 2):
-        return False
-    return bool(spare < min(2 * (used - 2), 8 + used / 8))
+    if misfit <= 1e-20 * factor[NORMS, width]:
+        return bool(spare < (1 if rank == used else 2))
+    if spare < 3:
+        return True
+    expected = misfit / factor[TALLIES, WEIGHT] * (rows / spare) ** 2
+    return bool(expected > CLEAR_FIT * target_variance(factor, True))
 
 
 @kernel

@@ -9,25 +9,27 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from rillfit.arrays import Design, Floats, Indices, Slots, inlined, kernel, require_shape
+from rillfit.arrays import Design, Floats, Indices, Mask, Slots, inlined, kernel, require_shape
 from rillfit.learners.horizon import widened
 from rillfit.learners.tracker_filters import FILTERS, forecast, prior_variance, update_filter
 from rillfit.learners.tracker_inputs import (
     FIRST_COLUMN,
     LAGS,
     MOMENTS,
+    MUTED,
     push_lags,
+    push_stand_ins,
     standardise,
     tamed,
 )
 
-COUNT, MEAN_WEIGHT, NOISE, LAST_ERROR, FIRST_TARGET = range(5)
-TALLIES = 5
+COUNT, MEAN_WEIGHT, NOISE, LAST_ERROR, FIRST_TARGET, DOUBTED, TALLIES = range(7)
 BLEND = FILTERS  # the row after the filters'; in `regrets` it stands for no correction
 
-MEMORY, NOISE_MEMORY = 100.0, 30.0  # in rows
+MEMORY, NOISE_MEMORY, FEWEST_ERRORS = 100.0, 30.0, 5.0  # in rows
 REGRET_RATE, MOST_EXCESS = 0.4, 5.0
 FIRST_REGRET, MOST_REGRET = 3.0, 12.0
+OUTLYING = 6.0  # times the usual error
 EXACT = 1e-6  # of the usual error
 SMALLEST_NOISE, LARGEST_ERROR = 1e-100, 1e100
 
@@ -60,6 +62,13 @@ class Tracker(msgspec.Struct):
         tracker.grow(0)
         return tracker
 
+    def restarted(self, active: Mask) -> Self:
+        """A blank tracker that never corrects the columns which are not active."""
+        tracker = self.blank(self.intercept, len(self.lags))
+        tracker.grow(len(active))
+        tracker.moments[MUTED, FIRST_COLUMN:] = ~active
+        return tracker
+
     def grow(self, width: int) -> None:
         """Append columns that were zero in all earlier rows."""
         old, size = self.moments.shape[1], FIRST_COLUMN + width
@@ -71,8 +80,8 @@ class Tracker(msgspec.Struct):
         _set_priors(covariances, old, self.intercept)
         self.covariances = covariances
 
-    def check(self, width: int) -> None:
-        size, horizon = FIRST_COLUMN + width, self.lags.size // LAGS
+    def check(self, width: int, horizon: int | None = None) -> None:
+        size, horizon = FIRST_COLUMN + width, horizon or self.lags.size // LAGS
         require_shape(self.tallies, TALLIES)
         require_shape(self.regrets, FILTERS + 1)
         require_shape(self.moments, MOMENTS, size)
@@ -84,18 +93,21 @@ class Tracker(msgspec.Struct):
             raise ValueError("the tracker's place in its ring is outside it")
 
     def learn(
-        self, design: Design, targets: Floats, weights: Floats, base: Floats, base_ahead: Floats
-    ) -> Floats:
+        self, design: Design, targets: Floats, weights: Floats, base: Floats, base_ahead: Floats,
+        screened: Floats | None = None,
+    ) -> Floats:  # fmt: skip
         """Learn rows, and return their predictions as made `horizon` rows earlier.
 
         `base` holds the base's predictions from just before each row, and `base_ahead` those
-        from `horizon` rows before; NaN where it had none.
+        from `horizon` rows before; NaN where it had none. A robust base gives `screened`, the
+        weights that it applied.
         """
         predictions = np.empty(len(targets))
         self.oldest = _learn_rows(
             self.tallies, self.regrets, self.moments, self.states, self.covariances,
             self.corrections, self.lags, self.oldest, self.intercept,
-            *design, targets, weights, base, base_ahead, predictions,
+            *design, targets, weights, base, base_ahead,
+            np.empty(0) if screened is None else screened, predictions,
         )  # fmt: skip
         return predictions
 
@@ -124,6 +136,17 @@ def _tally(tallies: Floats, target: float, weight: float, error: float) -> None:
     size = tamed(min(abs(error), LARGEST_ERROR), tallies[NOISE], tallies[LAST_ERROR])
     tallies[NOISE] = max((1.0 - share) * tallies[NOISE] + share * size, SMALLEST_NOISE)
     tallies[LAST_ERROR] = min(abs(error), LARGEST_ERROR)
+
+
+@inlined
+def _is_credible(tallies: Floats, error: float, accepted: bool) -> bool:
+    """A large error counts only if the base accepted the row and the last error was like it."""
+    if abs(error) < OUTLYING * tallies[NOISE] and (accepted or tallies[COUNT] > NOISE_MEMORY):
+        tallies[DOUBTED] = 0.0
+        return True
+    repeated = error * tallies[DOUBTED] > 0.0 or tallies[COUNT] < FEWEST_ERRORS
+    tallies[DOUBTED] = np.sign(error)
+    return bool(accepted and repeated)
 
 
 @inlined
@@ -177,7 +200,8 @@ def _learn_rows(
     tallies: Floats, regrets: Floats, moments: Floats, states: Floats, covariances: Floats,
     corrections: Floats, lags: Floats, slot: int, intercept: bool,
     starts: Indices, columns: Slots, values: Floats,
-    targets: Floats, weights: Floats, base: Floats, base_ahead: Floats, predictions: Floats,
+    targets: Floats, weights: Floats, base: Floats, base_ahead: Floats, screened: Floats,
+    predictions: Floats,
 ) -> int:  # fmt: skip
     horizon, size = len(lags), moments.shape[1]
     intercept = intercept and size > FIRST_COLUMN
@@ -187,27 +211,36 @@ def _learn_rows(
         for j in range(size):
             inputs[j] = lags[slot, j] if j < LAGS and intercept else 0.0
         for entry in range(starts[row], starts[row + 1]):
-            inputs[FIRST_COLUMN + columns[entry]] = values[entry]
+            j = FIRST_COLUMN + columns[entry]
+            inputs[j] = 0.0 if moments[MUTED, j] else values[entry]
         inputs[LAGS] = base[row] if np.isnan(base_ahead[row]) else base_ahead[row]
         _propose(corrections[slot], inputs, proposals)
         predictions[row] = base_ahead[row] + proposals[BLEND]
 
         residual, residual_ahead = targets[row] - base[row], targets[row] - inputs[LAGS]
-        if weights[row] > 0.0 and abs(residual) + abs(residual_ahead) < LARGEST_ERROR:
-            _tally(tallies, targets[row], weights[row], residual_ahead - proposals[BLEND])
+        error = residual_ahead - proposals[BLEND]
+        usable = weights[row] > 0.0 and abs(residual) + abs(residual_ahead) < LARGEST_ERROR
+        if not usable:
+            _repeat_last(corrections.reshape(horizon, (FILTERS + 1) * (size - LAGS)), slot)
+            _repeat_last(lags, slot)
+            slot = (slot + 1) % horizon
+            continue
+        target = targets[row] - tallies[FIRST_TARGET] if tallies[COUNT] else 0.0
+        if not len(screened) or _is_credible(tallies, error, screened[row] > 0.0):
+            _tally(tallies, targets[row], weights[row], error)
             weight, noise = weights[row] / tallies[MEAN_WEIGHT], tallies[NOISE]
             _score(regrets, proposals, residual_ahead, weight, noise, horizon)
             standardise(moments, inputs, tallies[COUNT], intercept)
-            push_lags(lags, slot, targets[row] - tallies[FIRST_TARGET], residual)
+            push_lags(lags, slot, target, residual)
             for which in range(FILTERS):
                 update_filter(
                     states, covariances, which, inputs, gain, residual, weight, noise, intercept
                 )
-                forecast(states, which, moments, lags[slot], horizon, intercept, corrections[slot])
-            _blend(corrections[slot], regrets)
         else:
-            _repeat_last(corrections.reshape(horizon, (FILTERS + 1) * (size - LAGS)), slot)
-            _repeat_last(lags, slot)
+            push_stand_ins(lags, slot, target, residual, error)
+        for which in range(FILTERS):
+            forecast(states, which, moments, lags[slot], horizon, intercept, corrections[slot])
+        _blend(corrections[slot], regrets)
         slot = (slot + 1) % horizon
     return slot
 

@@ -8,8 +8,7 @@ from rillfit.arrays import Floats, inlined
 # pairs of a target and the base's residual, newest first.
 LAGS = 4
 FIRST_COLUMN = LAGS + 1
-MEAN, SQUARES, NONZEROS, PRECEDENT, INVERSE_SCALE = range(5)
-MOMENTS = 5
+MEAN, SQUARES, NONZEROS, PRECEDENT, INVERSE_SCALE, MUTED, MOMENTS = range(7)
 
 WILD = 30.0  # times the usual size
 SMALLEST_VARIANCE = 1e-200
@@ -57,3 +56,13 @@ def push_lags(lags: Floats, slot: int, target: float, residual: float) -> None:
     for j in range(LAGS - 1, 1, -1):
         lags[slot, j] = lags[slot - 1, j - 2]
     lags[slot, 0], lags[slot, 1] = target, residual
+
+
+@inlined
+def push_stand_ins(lags: Floats, slot: int, target: float, residual: float, error: float) -> None:
+    """For an outlier: of its target and its prediction, the one farther from the last is wrong."""
+    last_target, last_residual = lags[slot - 1, 0], lags[slot - 1, 1]
+    if abs(target - error - last_target) < abs(target - last_target):
+        push_lags(lags, slot, target - error, residual - error)
+    else:
+        push_lags(lags, slot, target, last_residual)

@@ -1,7 +1,7 @@
 """What happened to a model over time: its pace, its events and its coefficients' paths."""
 
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -24,14 +24,14 @@ class Event(msgspec.Struct, omit_defaults=True):
 class Timeline(msgspec.Struct):
     pace: float = 0.0
     updated: float = 0.0
-    events: list[Event] = []
+    events: Annotated[list[Event], msgspec.Meta(max_length=EVENTS)] = []
     stride: int = FIRST_STRIDE
     paths: Floats = np.empty((0, 1))  # rows of a sample number, then the first coefficients
 
     def check(self) -> None:
         require_shape(self.paths, len(self.paths), max(self.paths.shape[-1], 1))
-        if self.stride < 1:
-            raise ValueError("the stride of the coefficient paths is not positive")
+        if self.stride < 1 or not np.isfinite(self.paths[:, :1]).all():
+            raise ValueError("the coefficient paths are misnumbered")
 
     def rate(self, now: float) -> float:
         """Samples a second, over about the last ten seconds."""

@@ -1,0 +1,68 @@
+"""Judging a robust model's first rows together, at growing intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rillfit.arrays import Floats, Mask
+from rillfit.errors import RillfitError
+from rillfit.fits.ransac import ransac
+from rillfit.learners import factor as factors
+from rillfit.learners.screen import LONGEST_PROBATION, far_out
+from rillfit.learners.solutions import back_substitute
+
+GROWTH = 1.25
+SHORTEST_PROBATION = 200
+ROWS_A_COLUMN = 8
+SD_PER_MEDIAN_DISTANCE = 1.4826
+
+
+class Review(NamedTuple):
+    sound: Mask
+    unproven: Mask  # rows of a level too rare to have a majority
+    scale: float  # of the sound rows' errors, at unit weight
+
+
+def extended(held: Floats) -> Floats:
+    """The rows with room for those until the next review; nothing when probation is over."""
+    used = np.count_nonzero(held[:, :-2].any(axis=0))
+    if len(held) >= min(max(SHORTEST_PROBATION, ROWS_A_COLUMN * used), LONGEST_PROBATION):
+        return held[:0].copy()
+    return np.pad(held, ((0, int(len(held) * (GROWTH - 1)) + 1), (0, 0)))
+
+
+def review(held: Floats, intercept: bool) -> Review:
+    """Of rows of [x y weight]: by RANSAC, or while they are too few, by each value alone."""
+    x, targets, weights = held[:, :-2], held[:, -2], held[:, -1]
+    near = ~_far_out(x).any(axis=1)
+    used = np.count_nonzero(x[near].any(axis=0))
+    if near.sum() >= 2 * used + 2:
+        try:
+            return _by_consensus(held[:, :-1], weights, near, intercept)
+        except RillfitError:
+            pass
+    sound = near & ~_far_out(targets)
+    scale = np.std(targets[sound]) * np.sqrt(np.median(weights)) if sound.any() else 0.0
+    return Review(sound, np.zeros(len(held), bool), float(scale))
+
+
+def _far_out(values: Floats) -> Mask:
+    distances = np.abs(values - np.median(values, axis=0))
+    spreads = SD_PER_MEDIAN_DISTANCE * np.median(distances, axis=0)
+    far: Mask = (distances > far_out(len(values)) * spreads) & (spreads > 0)
+    return far
+
+
+def _by_consensus(rows: Floats, weights: Floats, near: Mask, intercept: bool) -> Review:
+    x, solution, agreed = rows[:, :-1], np.empty(rows.shape[1] - 1), near.copy()
+    indicators = np.asarray(((x == 0) | (x == 1)).all(axis=0))
+    found = ransac(rows[near], weights[near], intercept=intercept, indicators=indicators)
+    agreed[near] = found.inliers
+    back_substitute(factors.of_samples(rows[agreed], weights[agreed]), len(solution), solution)
+    errors = np.abs(rows[:, -1] - x @ solution) * np.sqrt(weights)
+    inlying = errors[agreed]
+    sound = agreed | (~near & (errors <= inlying.max()))
+    spare = len(inlying) - np.count_nonzero(x[sound].any(axis=0))
+    unproven = x[:, indicators & (np.count_nonzero(x[sound], axis=0) < 2)].any(axis=1)
+    scale = np.sqrt(inlying @ inlying / max(spare, 1))
+    return Review(sound & ~unproven, np.asarray(unproven), float(scale))
