@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.features.readers import header_end, read_body, read_columns
+from rillfit.features.readers import read_body, read_columns
 from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
 from tests.support.data import shared_file
 
@@ -46,22 +46,11 @@ def test_a_messy_file_gives_the_clean_result(text):
     assert read_columns(text.encode(), "text/csv") == ["city", "rate", "y"]
 
 
-@pytest.mark.parametrize("text", MESSY.values(), ids=MESSY)
-def test_the_head_and_any_rows_are_a_table(text):
-    body = text.encode()
-    end = header_end(body)
-    last_row = [line for line in body[end:].splitlines(keepends=True) if b"Oslo" in line][-1]
-    batch = read_body(body[:end] + last_row, "text/csv", LEARN)
-    assert rows_of(batch) == [{"city": "Oslo", "rate": 3}]
-
-
 def test_encodings():
     clean = read(CLEAN).block
     assert same_block(read_body(CLEAN.encode("utf-16"), "text/csv", LEARN).block, clean)
-    assert header_end(CLEAN.encode("utf-16")[:-1]) == len("city,rate,y\n".encode("utf-16"))
     windows = CLEAN.encode("cp1252")
     assert same_block(read_body(windows, "text/csv; charset=Windows-1252", LEARN).block, clean)
-    assert header_end("å,y\n1,2\n".encode("cp1252")) == 4
     for body, media in [
         (windows, "text/csv"),
         (b"a,y\n" + b"u,1\n" * 9000 + b"\xf8,1\n", "text/csv"),

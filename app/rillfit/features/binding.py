@@ -1,5 +1,6 @@
 """Matching a block's slots and levels to a layout's columns, and finding what is new."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -29,14 +30,16 @@ class Slotting(NamedTuple):
 class Binding(NamedTuple):
     slotting: Slotting
     steps: list[Step]  # what the layout lacks for this block
+    features: Indices  # each slot's, once those steps are taken
     codes: Indices  # for each entry of a category, its index in `level_columns`
     level_columns: Indices
 
 
-def slotting_of(layout: Layout, header: Header) -> Slotting:
+def slotting_of(layout: Layout, header: Header, features: Indices | None = None) -> Slotting:
+    """`features`, if they are known, spare a look-up of every name."""
     names, kinds = header.names, np.frombuffer(header.kinds, np.uint8)
-    find = layout.index.get
-    features = np.array([find(name, NONE) for name in names], np.int64)
+    if features is None:
+        features = np.fromiter(map(layout.index.get, names, repeat(NONE)), np.int64, len(names))
     skipped = kinds == Kind.OFFSET
     if ignore := layout.recipe.ignore:
         skipped |= np.array([name in ignore for name in names], bool)
@@ -48,6 +51,8 @@ def slotting_of(layout: Layout, header: Header) -> Slotting:
     origins[known] = np.frombuffer(layout.origins)[features[known]]
     # A slot with a column of its own is a number in the layout, which spares most look-ups.
     doubtful = ~skipped & ((table[COLUMN] == NONE) | (kinds == CATEGORY))
+    if not layout.recipe.specs:
+        doubtful &= known
     retyped = any(
         (layout.kinds.get(names[slot], kind) == CATEGORY) != (kind == CATEGORY)
         for slot, kind in zip(
@@ -70,17 +75,19 @@ def bind(layout: Layout, slotting: Slotting, block: Block, first_ever: bool) -> 
         steps += [Step(Change.GAP, "", feature) for feature in gaps if feature in layout.gapless]
     if slotting.fresh:
         features = features.copy()
-        fresh = [slot for slot in slotting.fresh if survey[COUNT, slot]]
-        for feature, slot in enumerate(fresh, len(layout.names)):
-            features[slot] = feature
-            name = header.names[slot]
-            kind = layout.kinds.get(name, header.kinds[slot])
-            steps.append(Step(int(kind), name, float(survey[FIRST_VALUE, slot])))
+        fresh = np.array(slotting.fresh)[survey[COUNT, slotting.fresh] > 0]
+        features[fresh] = len(layout.names) + np.arange(len(fresh))
+        names = [header.names[slot] for slot in fresh.tolist()]
+        kinds = table[SLOT_KIND, fresh].tolist()
+        if layout.recipe.specs:
+            kinds = [*map(layout.kinds.get, names, kinds)]
+        steps += map(Step, kinds, names, survey[FIRST_VALUE, fresh].tolist())
+        for slot in () if layout.recipe.sparse else fresh:
             late = not first_ever or survey[FIRST_ROW, slot] > 0
-            if not layout.recipe.sparse and (late or survey[COUNT, slot] < block.rows):
-                steps.append(Step(Change.LATE if late else Change.GAP, "", feature))
+            if late or survey[COUNT, slot] < block.rows:
+                steps.append(Step(Change.LATE if late else Change.GAP, "", int(features[slot])))
     if not header.levels:
-        return Binding(slotting, steps, NO_INDICES, NO_INDICES)
+        return Binding(slotting, steps, features, NO_INDICES, NO_INDICES)
     codes, pairs = _code_levels(block.values, block.slots, table, features, len(header.levels))
     columns = []
     for pair in pairs.tolist():
@@ -88,7 +95,7 @@ def bind(layout: Layout, slotting: Slotting, block: Block, first_ever: bool) -> 
         columns.append(column := layout.levels.get(feature, {}).get(header.levels[level], NONE))
         if column == NONE:
             steps.append(Step(Change.LEVEL, header.levels[level], feature))
-    return Binding(slotting, steps, codes, np.array(columns, np.int64))
+    return Binding(slotting, steps, features, codes, np.array(columns, np.int64))
 
 
 @kernel

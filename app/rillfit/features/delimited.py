@@ -49,17 +49,6 @@ def delimited_names(body: bytes, charset: str | None) -> list[str]:
         return read_preamble(text).names
 
 
-def header_end(start_of_file: bytes) -> int:
-    """The offset just after the header line, so that the head and any whole rows are a table."""
-    encoding = json.detect_encoding(start_of_file)
-    try:
-        text = codecs.getincrementaldecoder(encoding)("surrogateescape").decode(start_of_file)
-        lines = read_preamble(io.StringIO(text, newline="")).lines
-        return len("".join(lines).encode(encoding, "surrogateescape"))
-    except UnicodeError as error:
-        raise InvalidInput("The file is not text. Save it as CSV in UTF-8.") from error
-
-
 @contextmanager
 def _decoded(body: bytes, charset: str | None) -> Iterator[io.TextIOWrapper]:
     encoding = _codec(charset) if charset else json.detect_encoding(body)

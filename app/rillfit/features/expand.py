@@ -7,7 +7,7 @@ from rillfit.arrays import Design, Floats, Indices, Slots, kernel
 from rillfit.features.bases import Terms, whole_part
 from rillfit.features.binding import CATEGORY, COLUMN, FEATURE, SLOT_KIND, Binding
 from rillfit.features.block import Block, Kind
-from rillfit.features.layout import NONE, Layout
+from rillfit.features.layout import FLAG, NONE, Layout
 
 NO_TERMS: Terms = np.empty((0, 0), np.int64), np.empty((0, 0))
 NO_FLAGS: Indices = np.empty((0, 3), np.int64)
@@ -29,21 +29,14 @@ def expand(layout: Layout, block: Block, binding: Binding, start: int, stop: int
 
 def _derived_terms(layout: Layout, block: Block, binding: Binding) -> Terms:
     """The columns and values of every basis and interaction, side by side."""
-    slots = {feature: slot for slot, feature in enumerate(binding.slotting.table[FEATURE].tolist())}
-    parts: dict[str, Terms] = {}
-    pieces: list[Terms] = []
     with np.errstate(over="ignore", invalid="ignore"):
-        for feature in dict.fromkeys(feature for feature, _ in layout.parts.values()):
-            if feature in slots:
-                names = [part for part, (owner, _) in layout.parts.items() if owner == feature]
-                parts.update(
-                    zip(names, _terms(layout, block, feature, slots[feature]), strict=True)
-                )
-        for part, (positions, values) in parts.items():
-            feature, columns = layout.parts[part]
-            if feature in layout.bases:
-                pieces.append((np.array(columns)[positions], values))
-        for left, right in layout.recipe.interactions:
+        parts = _parts(layout, block, binding)
+        pieces = [
+            (np.array(layout.parts[part][1])[positions], values)
+            for part, (positions, values) in parts.items()
+            if layout.parts[part][0] in layout.bases and not part.endswith(FLAG)
+        ]
+        for left, right in layout.pairs:
             if left in parts and right in parts:
                 (rows, heights), (columns, widths) = parts[left], parts[right]
                 grid = layout.grid(left, right)[rows[:, :, None], columns[:, None, :]]
@@ -51,8 +44,24 @@ def _derived_terms(layout: Layout, block: Block, binding: Binding) -> Terms:
                 pieces.append((grid.reshape(block.rows, -1), products.reshape(block.rows, -1)))
     if not pieces:
         return NO_TERMS
-    all_columns, all_values = zip(*pieces, strict=True)
-    return np.ascontiguousarray(np.hstack(all_columns)), np.ascontiguousarray(np.hstack(all_values))
+    all_columns, all_values = map(np.hstack, zip(*pieces, strict=True))
+    return np.ascontiguousarray(all_columns), np.ascontiguousarray(all_values)
+
+
+def _parts(layout: Layout, block: Block, binding: Binding) -> dict[str, Terms]:
+    slots = {feature: slot for slot, feature in enumerate(binding.slotting.table[FEATURE].tolist())}
+    names: dict[int, list[str]] = {}
+    parts: dict[str, Terms] = {}
+    for part, (feature, _) in layout.parts.items():
+        if part.endswith(FLAG):
+            raw = block.column(slots[feature]) if feature in slots else np.nan
+            flags = np.full(block.rows, np.isnan(raw) != layout.flags[feature][1], float)
+            parts[part] = whole_part(flags[:, None])[0]
+        elif feature in slots:
+            names.setdefault(feature, []).append(part)
+    for feature, own in names.items():
+        parts.update(zip(own, _terms(layout, block, feature, slots[feature]), strict=True))
+    return parts
 
 
 def _terms(layout: Layout, block: Block, feature: int, slot: int) -> list[Terms]:

@@ -7,14 +7,14 @@ import polars as pl
 
 from rillfit.errors import InvalidInput
 from rillfit.features.assembly import require_distinct
-from rillfit.features.delimited import delimited_batch, delimited_names, header_end
+from rillfit.features.delimited import delimited_batch, delimited_names
 from rillfit.features.documents import parse_json, parse_json_lines
 from rillfit.features.reading import Batch, Reading
 from rillfit.features.records import records_batch
 from rillfit.features.tables import table_batch
 from rillfit.features.values import shown, tidy
 
-__all__ = ["header_end", "parse_json", "read_body", "read_columns", "read_query", "read_records"]
+__all__ = ["parse_json", "read_body", "read_columns", "read_query", "read_records"]
 
 _JSON = re.compile(r"|application/(x-www-form-urlencoded|(.+\+)?json)|text/(plain|json)")
 _JSON_LINES = re.compile(r"application/(x-)?(ndjson|jsonl|jsonlines)")

@@ -1,7 +1,7 @@
 """Rows that name different features, read in time and memory that follow their entries."""
 
 from collections.abc import Sequence
-from itertools import compress, count, repeat
+from itertools import chain, compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,16 @@ def sparse_batch(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Rea
     if not _are_tidy(names) or (passed and not passed.isdisjoint(names)):
         names, slots, raw, starts = _entries([_tidied(x, passed) for x in xs])
     require_size(1, len(names))
+    if len(names) <= limits.RLS_COLUMNS:  # beyond that, key order moves only round-off
+        names, slots, raw = _in_name_order(names, slots, raw, starts)
     values = _plain_values(raw, reading)
     # Only names that hold something other than plain numbers are typed one by one.
     unsettled = Kind.DATE if dates.spells_digits(reading.date_format) else Kind.NUMBER
-    special = np.frombuffer(bytes(map(reading.kinds.get, names, repeat(unsettled))), np.uint8) > 0
+    special = np.zeros(len(names), bool)
+    if unsettled or not reading.only_numbers:
+        special |= (
+            np.frombuffer(bytes(map(reading.kinds.get, names, repeat(unsettled))), np.uint8) > 0
+        )
     special[slots[np.isnan(values)]] = True
     header = Header(tuple(names), bytes(len(names)))
     block = Block(header, len(xs), values, starts, slots.astype(np.int32))
@@ -40,16 +46,25 @@ def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Indices, list[Any
     first_entries: dict[str, int] = {}
     firsts: list[int] = []
     raw: list[Any] = []
-    starts = [0]
-    positions = count()
-    for x in xs:
-        keys = sorted(x)
-        firsts += map(first_entries.setdefault, keys, positions)
-        raw += map(x.__getitem__, keys)
-        starts.append(len(raw))
+    positions, starts = count(), np.cumsum([0, *map(len, xs)])
+    step = max(_ENTRIES_AT_ONCE * len(xs) // max(int(starts[-1]), 1), 1)
+    for start in range(0, len(xs), step):
+        run = xs[start : start + step]
+        firsts += map(first_entries.setdefault, chain.from_iterable(run), positions)
+        raw += chain.from_iterable(map(dict.values, run))
     first = np.fromiter(firsts, np.int64, len(firsts))
     slots = (np.cumsum(first == np.arange(len(first))) - 1)[first]
-    return list(first_entries), slots, raw, np.array(starts, np.int64)
+    return list(first_entries), slots, raw, starts
+
+
+def _in_name_order(
+    names: list[str], slots: Indices, raw: list[Any], starts: Indices
+) -> tuple[list[str], Indices, list[Any]]:
+    ordered = sorted(range(len(names)), key=names.__getitem__)
+    slots = np.argsort(ordered)[slots]
+    rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    entries = np.argsort(rows * len(names) + slots)
+    return [names[slot] for slot in ordered], slots[entries], [raw[at] for at in entries.tolist()]
 
 
 def _are_tidy(names: list[str]) -> bool:

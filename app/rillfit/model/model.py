@@ -51,6 +51,9 @@ _decode_state = decoder(State).decode
 
 
 class Model:
+    _weights: Floats | None
+    _warming_up: bool | None
+
     def __init__(self, state: State, settings: Settings) -> None:
         self.state = state
         self.configure(settings)
@@ -92,7 +95,7 @@ class Model:
                 raise ValueError("the learner is not the one in the settings")
         if state.rls:
             state.rls.check(width, self.settings.horizon)
-        for learner in filter(None, (state.sgd, state.tracker)):
+        if learner := state.sgd or state.tracker:
             learner.check(width)
         state.scores.check()
         state.timeline.check()
@@ -106,6 +109,7 @@ class Model:
         self.layout = Layout(settings.recipe(), self.state.history)
         self.state.history = self.layout.history
         self._slotting: Slotting | None = None
+        self._bound: tuple[Block, Binding] | None = None
         self._to_user: LinearMap | None = None
         self.forget_weights()
 
@@ -136,6 +140,7 @@ class Model:
         return Reading(
             learning, self.layout.kinds, settings.target, frozenset(settings.ignore),
             settings.weight, settings.missing_values, decimal, settings.date_format,
+            self.layout.only_numbers,
         )  # fmt: skip
 
     def weights(self) -> Floats:
@@ -154,8 +159,7 @@ class Model:
         return self._warming_up
 
     def forget_weights(self) -> None:
-        self._weights: Floats | None = None
-        self._warming_up: bool | None = None
+        self._weights = self._warming_up = None
 
     def to_user(self) -> LinearMap:
         if self._to_user is None or self._to_user.size != self.layout.width:
@@ -172,6 +176,9 @@ class Model:
         return coefficients
 
     def bind(self, block: Block) -> Binding:
+        """The binding of a block that was just vetted is kept, for its fold."""
+        if self._bound and self._bound[0] is block:
+            return self._bound[1]
         slotting = self._slotting
         if (
             not slotting
@@ -179,7 +186,9 @@ class Model:
             or slotting.header != block.header
         ):
             slotting = self._slotting = slotting_of(self.layout, block.header)
-        return bind(self.layout, slotting, block, first_ever=not self.state.learned)
+        binding = bind(self.layout, slotting, block, first_ever=not self.state.learned)
+        self._bound = (block, binding) if len(block.values) <= CELLS_AT_ONCE else None
+        return binding
 
     def conformed(self, block: Block) -> tuple[Block, Binding]:
         """The block as this model's settings would have read it."""
@@ -204,7 +213,7 @@ class Model:
                 predictions = self._learn(record)
             window = max(min(end, self.within_byte_cap(limits.RETAINED_SAMPLES)), record.count, 1)
             state.row_bytes += (size - state.row_bytes * record.count) / window
-        state.n = end
+        state.n, self._bound = end, None
         return predictions
 
     def _remember(self, record: Samples) -> None:
@@ -214,8 +223,8 @@ class Model:
     def _learn(self, record: Samples) -> Floats:
         state = self.state
         block, binding = self.conformed(record.block)
-        if binding.steps:
-            self._grow(binding.steps, block)
+        if binding.steps and self._grow(binding.steps, block):
+            self._slotting = slotting_of(self.layout, block.header, binding.features)
             binding = self.bind(block)
         targets = block.targets
         weights = block.weights_or_ones()
@@ -255,22 +264,24 @@ class Model:
         self.forget_weights()
         return predictions
 
-    def _grow(self, steps: list[Step], block: Block | None = None) -> None:
+    def _grow(self, steps: list[Step], block: Block | None = None) -> bool:
         """Samples that were vetted under other settings may not fit; their news is passed over."""
-        if self.layout.width_after(steps)[0] - self.settings.intercept > self.settings.column_limit:
-            return
-        for change, name, origin in steps:
+        if self.layout.width_with(steps) - self.settings.intercept > self.settings.column_limit:
+            return False
+        for change, name, origin in steps if self.settings.features else ():
             spec = self.settings.features.get(name)
             if block and change < Change.CATEGORY and isinstance(spec, Spline):
                 knots = spec.positions(block.column(block.header.names.index(name)))
                 self.layout.history.knots.setdefault(name, knots or spec.spread_from(origin))
         self.layout.apply(steps)
+        self._bound = None
         self._widen_learners()
+        return True
 
     def _widen_learners(self) -> None:
         if self.state.rls:
             self.state.rls.grow(self.layout.penalised())
-        for learner in filter(None, (self.state.sgd, self.state.tracker)):
+        if learner := self.state.sgd or self.state.tracker:
             learner.grow(self.layout.width)
         self.forget_weights()
 

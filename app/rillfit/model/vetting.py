@@ -20,7 +20,7 @@ from rillfit.model.settings import CHANGEABLE, Settings
 def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
     if binding.steps:
         vet_growth(model, binding.steps)
-        for slot in binding.slotting.fresh:
+        for slot in binding.slotting.fresh if model.settings.features else ():
             name = batch.block.header.names[slot]
             spec = model.settings.features.get(name)
             placed = name in model.layout.history.knots
@@ -36,9 +36,10 @@ def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
 
 def vet_growth(model: Model, steps: list[Step]) -> None:
     settings = model.settings
-    width, culprit = model.layout.width_after(steps)
+    width = model.layout.width_with(steps)
     if width - settings.intercept <= settings.column_limit:
         return
+    culprit = model.layout.widest_after(steps)
     ways = ["leave it out with ignore", "group its rare levels"]
     if settings.changed({"horizon": 1}).column_limit > settings.column_limit:
         ways.append("shorten the horizon")

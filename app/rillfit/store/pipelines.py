@@ -1,6 +1,6 @@
 """Sending several commands in one round trip. An error reply stands in its command's place."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import hiredis
@@ -10,6 +10,8 @@ from redis.asyncio.connection import AbstractConnection
 
 Argument = bytes | str | int
 Command = tuple[Argument, ...]
+
+_pack: Callable[[Any], bytes] = hiredis.pack_command
 
 
 class ClusterPipelines:
@@ -27,12 +29,13 @@ class ServerPipelines:
     """Straight on the client's connections: its own pipelines would double a request's time."""
 
     def __init__(self, client: Redis) -> None:
-        self._pool = client.connection_pool
+        self._connect: Callable[[], Awaitable[AbstractConnection]]
+        self._connect = client.connection_pool.get_connection
         self._idle: list[AbstractConnection] = []
 
     async def send(self, commands: Sequence[Command]) -> list[Any]:
-        connection = self._idle.pop() if self._idle else await self._pool.get_connection()
-        packed = b"".join(map(hiredis.pack_command, commands))
+        packed = b"".join(map(_pack, commands))
+        connection = self._idle.pop() if self._idle else await self._connect()
         try:
             return await _round_trip(connection, packed, len(commands))
         except exceptions.ConnectionError:  # it may have died while idle; it now connects again
