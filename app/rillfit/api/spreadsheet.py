@@ -8,7 +8,7 @@ from rillfit.errors import TooLarge
 from rillfit.model.description import distinct
 from rillfit.model.listing import Sample, Value
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = tuple("=+-@\t\r＝＋－＠")
 
 
 def samples_csv(samples: list[Sample]) -> str:

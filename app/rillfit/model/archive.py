@@ -2,15 +2,20 @@
 
 import struct
 import zlib
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
+from rillfit import limits
 from rillfit.errors import InvalidInput
+from rillfit.features.bases import Spline
+from rillfit.features.layout import History, Layout, Step
 from rillfit.model.codec import FORMAT, encode
+from rillfit.model.description import describe, metrics
 from rillfit.model.model import Model
 from rillfit.model.records import Samples, decode_record
 from rillfit.model.retained import Entry, Run
+from rillfit.model.settings import Settings
 
 SIGNATURE = b"RILLFIT\n"
 _PREFIX = struct.Struct("<8sII")
@@ -18,7 +23,14 @@ _PREFIX = struct.Struct("<8sII")
 
 class Contents(msgspec.Struct):
     snapshot: bytes
-    entries: list[Entry]
+    entries: Annotated[list[Entry], msgspec.Meta(max_length=limits.RETAINED_BYTES // 32)]
+
+
+class Outline(msgspec.Struct):
+    """The part of a snapshot that says how large the model is."""
+
+    settings: str
+    history: History
 
 
 class Archive(NamedTuple):
@@ -64,8 +76,11 @@ def read_archive(file: bytes) -> Archive:
 
 
 def _opened(contents: Contents) -> Archive:
+    _check_size(msgspec.msgpack.decode(contents.snapshot, type=Outline))
     model = Model.load(contents.snapshot)
     model.check()
+    describe(model, "", top=1)  # a state that cannot be shown must not replace one that can
+    metrics(model, now=0.0)
     runs, last = [], 0
     for end, data in contents.entries:
         record = decode_record(data)
@@ -75,3 +90,16 @@ def _opened(contents: Contents) -> Archive:
         runs.append(Run(end - record.count + 1, record.block, record.time))
         last = end
     return Archive(model, runs)
+
+
+def _check_size(outline: Outline) -> None:
+    """Before loading, as a short history of crossed features can spell a vast layout."""
+    settings, history = Settings.model_validate_json(outline.settings), outline.history
+    for name, knots in history.knots.items():
+        spec = settings.features.get(name)
+        if isinstance(spec, Spline) and isinstance(spec.knots, int) and len(knots) != spec.knots:
+            raise ValueError("a spline's knots are miscounted")
+    steps = list(map(Step, history.changes, history.texts, history.numbers))
+    width = Layout(settings.recipe()).width_after(steps)[0] if steps else 0
+    if width - settings.intercept > settings.column_limit:
+        raise ValueError("it has more columns than a model may")

@@ -1,0 +1,66 @@
+"""/metrics, from two workers."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from rillfit.api.telemetry import REPORTED_MODELS
+from tests.support.models import Remote, refused
+from tests.support.servers import RedisServer, Service
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    """Each request has a connection of its own, so either worker may take it."""
+    with (
+        RedisServer(tmp_path_factory.mktemp("redis"), "--appendonly", "no") as redis,
+        Service(redis.url, "--workers", 2) as service,
+        service.client(headers={"connection": "close"}) as client,
+    ):
+        yield client
+
+
+def scrape(api):
+    return {
+        (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value
+        for family in text_string_to_metric_families(api.get("/metrics").text)
+        for sample in family.samples
+    }
+
+
+def test_the_workers_counts_add_up(pair):
+    model = Remote(pair, 'a"b')
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda i: model.observe([{"x": i, "y": i % 5}] * 2), range(200)))
+    for _ in range(2):
+        model.observe({"x": 1, "y": 1}, headers={"idempotency-key": "once"})
+    refused(model.post("/observe", {"x": 1}))
+    refused(model.post("/rollback"), 409)
+    model.refit(method="ridge", apply=False)
+    for found in (scrape(pair) for _ in range(5)):
+        assert found["rillfit_requests_total", "observe", "200"] == 202
+        assert found["rillfit_requests_total", "observe", "422"] == 1
+        assert found["rillfit_requests_total", "rollback", "409"] == 1
+        assert found["rillfit_request_seconds_count", "observe"] == 203
+        assert found["rillfit_samples_total",] == found["rillfit_model_samples", 'a"b'] == 401
+        assert found["rillfit_refits_total", "false", "ridge"] == 1
+        assert found["rillfit_redis_round_trips_total",] > 25
+        assert 0 < found["rillfit_model_recent_mae", 'a"b'] < 4
+        assert all(name.startswith("rillfit_") for name, *_ in found)
+
+
+def test_users_cannot_add_series_without_end(pair):
+    for index in range(REPORTED_MODELS + 5):
+        Remote(pair, f"m{index}", retain=1)
+        refused(pair.get(f"/stray{index}"), 404)
+    found = scrape(pair)
+    assert found["rillfit_models",] >= REPORTED_MODELS + 5
+    assert sum(name == "rillfit_model_samples" for name, *_ in found) == REPORTED_MODELS
+    assert found["rillfit_requests_total", "other", "404"] == REPORTED_MODELS + 5
+
+
+def test_one_worker_reports_too(api, new_model):
+    before = scrape(api)["rillfit_samples_total",]
+    new_model().observe({"x": 1, "y": 1})
+    assert scrape(api)["rillfit_samples_total",] == before + 1

@@ -1,0 +1,58 @@
+"""Files written by this and every earlier format give the answers that they gave then."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+from rillfit.model.codec import FORMAT
+from tests.formats.make import answers, unfinished_business
+from tests.support.models import Remote, ok
+
+FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"))
+each_format = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+
+
+def read(folder, name):
+    return json.loads((folder / f"{name}.json").read_text())
+
+
+def near(expected):
+    if isinstance(expected, dict):
+        return {key: near(value) for key, value in expected.items()}
+    return pytest.approx(expected, rel=1e-6, abs=1e-9)
+
+
+def load_store(store, redis):
+    """Ids and idempotency keys are made as old as they were when the store was written."""
+    since = redis.time()[0] - store["time"]
+    for encoded in store["commands"]:
+        words = [base64.b64decode(word) for word in encoded]
+        if words[0] == b"ZADD" and float(words[2]):
+            words[2] = float(words[2]) + since
+        redis.execute_command(*words)
+
+
+def test_the_present_format_has_its_files():
+    assert str(FORMAT) in [folder.name for folder in FOLDERS]
+
+
+@each_format
+def test_exports_open(folder, new_model):
+    for name, expected in read(folder, "expected")["models"].items():
+        model = new_model()
+        ok(model.post("/import", (folder / f"{name}.rillfit").read_bytes()))
+        assert answers(model) == near(expected), name
+
+
+@each_format
+def test_the_store_opens(folder, api, redis_server):
+    expected = read(folder, "expected")
+    with redis_server.client() as redis:
+        load_store(read(folder, "store"), redis)
+    for name, answered in expected["models"].items():
+        assert answers(Remote(api, name)) == near(answered), name
+    assert unfinished_business(api) == near(expected["unfinished"])
+    for name in expected["models"]:
+        ok(api.delete(f"/models/{name}"))
