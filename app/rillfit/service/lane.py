@@ -165,10 +165,10 @@ class Lane:
             for (write, count), text in zip(claimants, reply.detail, strict=True):
                 if write.claim and (receipt := Receipt.parse(text)):
                     _settle(write.future, _outcome(repeated, model, write.claim, receipt, count))
-        elif reply.status == "relabelled":
-            changed = {name.decode() for name in reply.detail}
+        elif reply.status == "lost":
+            lost = set(reply.detail)
             for write, _ in commit.members:
-                if isinstance(write, Bulk) and any(name in changed for name, _ in write.labels):
+                if isinstance(write, Bulk) and write.needs_any(lost):
                     _settle(write.future, Outdated())
         return [write for write, _ in commit.members if not write.future.done()]
 

@@ -68,6 +68,11 @@ class Lanes:
         lane.read(View(future, lambda model, _: (look(model), lane.replica.cursor), seconds))
         return await future
 
+    def cached(self, name: str) -> Model | None:
+        """As `peek`, but perhaps out of date."""
+        lane = self._lanes.get(name)
+        return lane.replica.model if lane else None
+
     async def peek(self, name: str) -> Model | None:
         """The live model, of which only settings and feature types may be read outside its lane."""
         future: asyncio.Future[Model] = asyncio.Future()

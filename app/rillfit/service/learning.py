@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.errors import NotFound, Unavailable
+from rillfit.errors import NotFound
 from rillfit.features.bases import Spline
 from rillfit.features.reading import Batch
 from rillfit.features.values import shown
@@ -24,7 +25,7 @@ from rillfit.service.uploads import Upload
 from rillfit.service.writes import Bulk, Outdated, Single, Written, repeated
 from rillfit.store.log import Claim
 
-TRIES = 10
+STAGED_BYTES = 2 << 20
 
 
 class Observed(NamedTuple):
@@ -41,32 +42,39 @@ def observe_one(
 
 
 async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) -> Observed:
-    for _ in range(TRIES):
-        model = await lanes.peek(name) or Model.blank()
+    async def serve(found: Model | None) -> Observed:
+        model = found or Model.blank()
         basis, settings = model.settings, upload.settings(model)
         batch = await upload.read(model, settings, learning=True)
-        try:
-            if batch.ids:
-                return Observed(batch, await _label(lanes, name, model, batch, claim))
-            if not batch.block.rows:
-                return Observed(batch, Written(model.n, ()))
-            return Observed(batch, await _append(lanes, name, model, basis, settings, batch, claim))
-        except Outdated:
-            continue
-    raise Unavailable("The model kept changing while the request was read. Send it again.")
+        if batch.ids:
+            return Observed(batch, await _label(lanes, name, model, batch, claim))
+        if not batch.block.rows:
+            return Observed(batch, Written((await lanes.peek(name) or model).n, ()))
+        return Observed(batch, await _append(lanes, name, model, basis, settings, batch, claim))
+
+    return await upload.served(lanes, name, serve)
 
 
-def write(
+async def write(
     lanes: Lanes,
     name: str,
     claim: Claim | None,
     records: list[tuple[Record, bytes]],
     vet: Callable[[Model], bool],
-    labels: list[tuple[str, str]],
-) -> asyncio.Future[Written]:
-    future: asyncio.Future[Written] = asyncio.Future()
-    lanes[name].write(Bulk(future, claim, records, vet, labels))
-    return future
+    labels: Sequence[tuple[str, str]] = (),
+) -> Written:
+    sized, encoded = (
+        [(record, len(data)) for record, data in records],
+        [data for _, data in records],
+    )
+    large = sum(map(len, encoded)) > STAGED_BYTES
+    if large and not await lanes.peek(name):  # parts are kept with their model
+        await asyncio.to_thread(vet, blank := Model.blank())
+        await lanes.create(name, blank)
+    async with lanes.log(name).staged(encoded) if large else nullcontext(encoded) as stored:
+        future: asyncio.Future[Written] = asyncio.Future()
+        lanes[name].write(Bulk(future, claim, sized, stored, vet, labels))
+        return await future
 
 
 async def _label(
@@ -99,7 +107,7 @@ async def _append(
     batch: Batch,
     claim: Claim | None,
     served: Floats | None = None,
-    labels: list[tuple[str, str]] | None = None,
+    labels: Sequence[tuple[str, str]] = (),
 ) -> Written:
     """The batch was read under `settings`, which are the model's `basis` and the request's own."""
     remembered = (
@@ -138,4 +146,4 @@ async def _append(
         return [(record, encode(record)) for record in records]
 
     records = await computed(batch.block.values.nbytes * 1e-9, encoded)
-    return await write(lanes, name, claim, records, vet, labels or [])
+    return await write(lanes, name, claim, records, vet, labels)

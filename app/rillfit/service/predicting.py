@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from rillfit.errors import Conflict, Forbidden, InvalidInput
+from rillfit.features.binding import slotting_of
 from rillfit.features.readers import read_query, read_records
 from rillfit.features.reading import Batch
 from rillfit.model.costs import solve_seconds
@@ -15,6 +17,7 @@ from rillfit.service.lane import not_found
 from rillfit.service.lanes import Lanes
 from rillfit.service.reads import NO_SAMPLES, Question, Reply, View, remarks, row_replies
 from rillfit.service.uploads import Upload
+from rillfit.service.writes import Outdated
 
 Pairs = Sequence[tuple[str, str]]
 
@@ -37,38 +40,50 @@ async def predict(
     may_remember: bool = True,
 ) -> Reply:
     """Of the upload's body, or else of the pairs of a query string."""
-    found = await lanes.peek(name)
-    model = found or Model.blank()
-    settings = upload.settings(model)
-    if pairs is None:
-        batch = await upload.read(model, settings, learning=False)
-    else:
-        reading = model.reading(False, settings, upload.decimal)
-        batch = read_records([read_query(pairs, reading)], reading)
-        batch.single = True
-    if explain and not batch.single:
-        raise InvalidInput("_explain is for one row. Send one object, not a batch.")
-    if batch.ids and not may_remember:
-        raise Forbidden("A row with an id is stored, which the read-only key may not do.")
-    if not found:
-        if not batch.ids:
-            raise not_found(name)
-        _reply(model, batch, level, False, False)
-        await lanes.create(name, model)
 
-    def seconds(live: Model) -> float:
-        row = live.layout.width**2 * 1e-10 if live.state.rls else 0.0
-        cells = len(batch.block.values) * (1e-6 if batch.ids else 1e-8)
-        return solve_seconds(live) + batch.block.rows * (row + 2e-7) + cells
+    async def serve(found: Model | None) -> tuple[Reply, dict[str, str]]:
+        model = found or Model.blank()
+        basis, batch = model.settings, await _read(model, upload, pairs)
+        if explain and not batch.single:
+            raise InvalidInput("_explain is for one row. Send one object, not a batch.")
+        if batch.ids and not may_remember:
+            raise Forbidden("A row with an id is stored, which the read-only key may not do.")
+        if not found:
+            if not batch.ids:
+                raise not_found(name)
+            _reply(model, batch, level, False, False)
+            await lanes.create(name, model)
 
-    future: asyncio.Future[tuple[Reply, dict[str, str]]] = asyncio.Future()
-    lanes[name].read(
-        View(future, lambda live, stale: _reply(live, batch, level, explain, stale), seconds, True)
-    )
-    reply, rows = await future
+        def look(live: Model, stale: bool) -> tuple[Reply, dict[str, str]]:
+            changed = live.settings is not basis and live.settings != basis
+            if changed or slotting_of(live.layout, batch.block.header).retyped:
+                raise Outdated
+            return _reply(live, batch, level, explain, stale)
+
+        future: asyncio.Future[tuple[Reply, dict[str, str]]] = asyncio.Future()
+        lanes[name].read(View(future, look, partial(_seconds, batch), may_be_stale=True))
+        return await future
+
+    reply, rows = await upload.served(lanes, name, serve)
     if rows and not await lanes.log(name).remember(rows):
         raise not_found(name)
     return reply
+
+
+async def _read(model: Model, upload: Upload, pairs: Pairs | None) -> Batch:
+    settings = upload.settings(model)
+    if pairs is None:
+        return await upload.read(model, settings, learning=False)
+    reading = model.reading(False, settings, upload.decimal)
+    batch = read_records([read_query(pairs, reading)], reading)
+    batch.single = True
+    return batch
+
+
+def _seconds(batch: Batch, model: Model) -> float:
+    row = model.layout.width**2 * 1e-10 if model.state.rls else 0.0
+    cells = len(batch.block.values) * (1e-6 if batch.ids else 1e-8)
+    return solve_seconds(model) + batch.block.rows * (row + 2e-7) + cells
 
 
 def _reply(

@@ -13,7 +13,7 @@ from rillfit.model.model import Model
 from rillfit.model.records import Record, decode_record
 from rillfit.store.log import Append, Cursor, Exchange, Log
 
-INLINE_SECONDS = 0.002  # longer work leaves the event loop
+INLINE_SECONDS = 0.005  # longer work leaves the event loop
 LOAD_SECONDS_A_BYTE = 1e-8
 REPLAY_SECONDS = 0.02  # a snapshot is due when replaying the log would take longer
 SNAPSHOT_SHARE = 0.2  # of the time spent folding, at most

@@ -53,7 +53,7 @@ async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> No
         if not await lanes.peek(name):
             vet(blank := Model.blank(other.settings))
             await lanes.create(name, blank)
-        await write(lanes, name, claim, await asyncio.to_thread(_merge_records, archive), vet, [])
+        await write(lanes, name, claim, await asyncio.to_thread(_merge_records, archive), vet)
 
 
 def _merge_records(archive: Archive) -> list[tuple[Record, bytes]]:

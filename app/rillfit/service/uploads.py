@@ -1,15 +1,21 @@
 """A request's body, and the options that say how to read it."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from rillfit.errors import Conflict, InvalidInput, NotFound
 from rillfit.features.readers import read_body
 from rillfit.features.reading import Batch
 from rillfit.model.model import Model
 from rillfit.model.settings import Settings
-from rillfit.service.replica import computed
+from rillfit.service.lanes import Lanes
+from rillfit.service.replica import Result, computed
+from rillfit.service.writes import Outdated
 
-READ_SECONDS_A_BYTE = 3e-8
+READ_SECONDS_A_BYTE = 1e-8
+REREAD_BYTES = 1 << 20
+TRIES = 10
 
 
 class Upload(NamedTuple):
@@ -25,6 +31,21 @@ class Upload(NamedTuple):
             stated["ignore"] = list(dict.fromkeys(current.ignore + stated["ignore"]))
         changes = {key: value for key, value in stated.items() if value != getattr(current, key)}
         return current.changed(changes) if changes else current
+
+    async def served(
+        self, lanes: Lanes, name: str, serve: Callable[[Model | None], Awaitable[Result]]
+    ) -> Result:
+        """`serve` reads the body as a model would, and raises Outdated if that has changed.
+
+        The cached model saves a round trip, but only a current one may refuse the request.
+        """
+        if len(self.body) < REREAD_BYTES and (cached := lanes.cached(name)):
+            with suppress(Outdated, InvalidInput, Conflict, NotFound):
+                return await serve(cached)
+        for _ in range(TRIES):
+            with suppress(Outdated):
+                return await serve(await lanes.peek(name))
+        raise Outdated
 
     async def read(self, model: Model, settings: Settings, learning: bool) -> Batch:
         reading = model.reading(learning, settings, self.decimal)

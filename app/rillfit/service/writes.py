@@ -8,19 +8,22 @@ from typing import Any, NamedTuple
 import msgspec
 
 from rillfit.arrays import Floats
-from rillfit.errors import InvalidInput
+from rillfit.errors import InvalidInput, Unavailable
 from rillfit.features.block import Kind
 from rillfit.features.readers import read_records
 from rillfit.model.codec import encode
 from rillfit.model.model import Model
-from rillfit.model.records import Record, Samples
+from rillfit.model.records import Samples
 from rillfit.model.vetting import vet_samples
 from rillfit.service.replica import Sized
 from rillfit.store.log import Append, Claim, Receipt
 
 
-class Outdated(Exception):
+class Outdated(Unavailable):
     """What a request was prepared from has changed, and it must be prepared again."""
+
+    def __init__(self) -> None:
+        super().__init__("The model changed while the request was read. Send it again.")
 
 
 class Written(NamedTuple):
@@ -44,14 +47,19 @@ class Bulk(msgspec.Struct, eq=False):
 
     future: asyncio.Future[Written]
     claim: Claim | None
-    records: list[tuple[Record, bytes]]
+    records: list[Sized]
+    stored: list[bytes]  # for each record, its data or the name of its part
     vet: Callable[[Model], bool]
-    labels: list[tuple[str, str]] = []
+    labels: Sequence[tuple[str, str]]
     rechecked: bool = False
 
     @property
     def size(self) -> int:
-        return sum(len(data) for _, data in self.records)
+        return sum(size for _, size in self.records)
+
+    def needs_any(self, names: set[bytes]) -> bool:
+        """Of these parts and ids of pending rows."""
+        return not names.isdisjoint([*self.stored, *(name.encode() for name, _ in self.labels)])
 
 
 Write = Single | Bulk
@@ -101,7 +109,7 @@ class Commit:
             self.refused.append((bulk, error))
             return
         count = sum(record.count for record, _ in bulk.records)
-        if self._admit([Member(bulk, count)], bulk.records, grows):
+        if self._admit([Member(bulk, count)], bulk.records, bulk.stored, grows):
             self.append.labels += bulk.labels
 
     def _add_singles(self, singles: list[Single]) -> bool:
@@ -120,12 +128,12 @@ class Commit:
         if not alone and (batch.skipped or newly_typed):
             return False
         record = Samples(batch.block, time.time())
-        members = [Member(single, 1) for single in singles]
-        self._admit(members, [(record, encode(record))], grows=bool(binding.steps))
+        members, data = [Member(single, 1) for single in singles], encode(record)
+        self._admit(members, [(record, len(data))], [data], grows=bool(binding.steps))
         return True
 
     def _admit(
-        self, members: list[Member], records: list[tuple[Record, bytes]], grows: bool
+        self, members: list[Member], records: list[Sized], stored: list[bytes], grows: bool
     ) -> bool:
         append = self.append
         if grows and append.grows:
@@ -137,9 +145,9 @@ class Commit:
             end += count
             if write.claim:
                 append.claims.append((*write.claim, end))
-        for record, data in records:
+        for (record, _), data in zip(records, stored, strict=True):
             append.add(record.count, data)
-            self.records.append((record, len(data)))
+        self.records += records
         self.members += members
         return True
 

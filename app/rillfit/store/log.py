@@ -1,7 +1,9 @@
 """One model's log and snapshots. Records and snapshots are opaque bytes here."""
 
+import asyncio
 import itertools
 import secrets
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal, NamedTuple
@@ -15,6 +17,8 @@ from rillfit.store.keys import Keys
 
 LAYOUT = b"1"
 HOLD_SECONDS = 600
+PART = b"part:"  # no record begins so
+PART_SECONDS = 3600
 LAST_POSITION = 2**53
 
 EXCHANGE = Script.named("exchange")
@@ -22,6 +26,7 @@ CREATE = Script.named("create")
 INSTALL = Script.named("install")
 SNAPSHOT = Script.named("snapshot")
 HOLD = Script.named("hold")
+DISCARD = Script.named("discard")
 PAGE = Script.named("page")
 REMEMBER = Script.named("remember")
 RECALL = Script.named("recall")
@@ -36,7 +41,7 @@ Status = Literal[
     "outdated",  # the records were vetted against a model that has changed
     "wait",  # another writer has the next turn
     "repeated",  # the detail has each claim's receipt, where there is one
-    "relabelled",  # the detail lists the ids whose rows have changed or gone
+    "lost",  # the detail lists the parts that have gone, and the ids whose rows have changed
 ]
 
 
@@ -73,7 +78,7 @@ class Receipt(NamedTuple):
 
 
 class Append(msgspec.Struct):
-    parts: list[int | bytes] = []  # each record's count of samples, then its data
+    records: list[int | bytes] = []  # each one's count of samples, then its data or its part
     samples: int = 0
     size: int = 0
     grows: bool = False
@@ -82,7 +87,7 @@ class Append(msgspec.Struct):
     labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
 
     def add(self, count: int, data: bytes) -> None:
-        self.parts += count, data
+        self.records += count, data
         self.samples += count
         self.size += len(data)
 
@@ -133,15 +138,31 @@ class Log:
             writer, sequence = self._writer.name, next(self._writer.sequence)
             keys = self._keys if append.claims or append.labels else self._keys[:2]
             reply = await self._calls.run(
-                EXCHANGE, keys, spelled, LAYOUT, writer, sequence, append.terms(), *append.parts,
+                EXCHANGE, keys, spelled, LAYOUT, writer, sequence, append.terms(), *append.records,
                 size=append.size,
             )  # fmt: skip
         if reply != 1:
             return _parsed(reply)
         if append and cursor:
-            position, n = cursor.position + len(append.parts) // 2, cursor.n + append.samples
+            position, n = cursor.position + len(append.records) // 2, cursor.n + append.samples
             cursor = Cursor(cursor.generation, position, n, b"%b%d" % (writer, sequence))
         return Exchange("done", cursor)
+
+    @asynccontextmanager
+    async def staged(self, records: Sequence[bytes]) -> AsyncIterator[list[bytes]]:
+        """Send records ahead one by one, as a script that took them all would block Redis.
+
+        Gives the names of these parts, to be appended in their stead.
+        """
+        prefix = PART + f"{int(time.time()) + PART_SECONDS}:{_random_name()}".encode()
+        parts = [b"%b:%d" % (prefix, number) for number in range(len(records))]
+        try:
+            for part, data in zip(parts, records, strict=True):
+                await self._calls.call("HSET", self._keys.head, part, data, size=len(data))
+            yield parts
+        finally:
+            with suppress(Unavailable):
+                await self._calls.run(DISCARD, self._keys[:2], *parts)
 
     async def create(
         self, snapshot: bytes, n: int, entries: Sequence[Entry], over: Cursor | Literal["*"] | None
@@ -199,15 +220,24 @@ class Log:
             page = await self._calls.run(PAGE, self._keys[:2], n, position, last)
             if not page:
                 return
-            yield list(zip(page[::3], page[2::3], strict=True))
+            yield await self._with_parts(list(zip(page[::3], page[2::3], strict=True)))
             n, position = page[-3:-1]
+
+    async def _with_parts(self, entries: list[Entry]) -> list[Entry]:
+        """Leaves out a record that has just been trimmed."""
+        parts = [data for _, data in entries if data.startswith(PART)]
+        fetches = (self._calls.call("HGET", self._keys.head, part) for part in parts)
+        fetched = dict(zip(parts, await asyncio.gather(*fetches), strict=True))
+        if not fetched:
+            return entries
+        return [(n, found) for n, data in entries if (found := fetched.get(data, data))]
 
     async def entries(self, first: int, last: int, until: Cursor) -> list[Entry]:
         """The records that still hold any of the samples `first` to `last`."""
         found: list[Entry] = []
         async for page in self.pages(max(first - 1, 0), LAST_POSITION, until):
             found += page
-            if found[-1][0] >= last:
+            if found and found[-1][0] >= last:
                 break
         return found
 
@@ -229,7 +259,7 @@ class Log:
         return Receipt.parse(receipt), rows
 
     async def exists(self) -> bool:
-        return bool(await self._calls.call("EXISTS", self._keys.head))
+        return bool(await self._calls.call("HEXISTS", self._keys.head, "cursor"))
 
     async def delete(self) -> None:
         _succeeded(await self._calls.run(DELETE, self._keys, LAYOUT))

@@ -3,6 +3,7 @@
 -- A cursor is "generation:position:n:token": a life of the model, the count of its records
 -- and of its samples, and the token of its last record. A record's id is "n-position", and
 -- it holds the token of the one before it, so a rewound log cannot pass for the old one.
+-- A large record is sent ahead as a part, a field of the head, and the log holds only its name.
 local HEAD, LOG = KEYS[1], KEYS[2]
 local PAGE_BYTES = 1048576
 
@@ -35,6 +36,10 @@ local function fields_of(prefix)
   return found
 end
 
+local function is_part(data)
+  return string.sub(data, 1, 5) == 'part:'
+end
+
 -- Whether the log up to `head` goes on from `at` with nothing missing.
 local function follows(at, head)
   if at.position >= head.position then
@@ -45,15 +50,19 @@ local function follows(at, head)
 end
 
 -- About a megabyte of the records after `at`, as n, position, data...; `at` moves past them.
-local function page(at, last)
+-- `fetch` gives the data of a part, and how many bytes to count it as.
+local function page(at, last, fetch)
   local found, bytes, count = {}, 0, 1
   repeat
     local entries = redis.call('XRANGE', LOG, '(' .. record_id(at), last, 'COUNT', count)
     for _, entry in ipairs(entries) do
       local n, position = string.match(entry[1], '(%d+)-(%d+)')
       at.n, at.position, at.token = tonumber(n), tonumber(position), entry[2][4]
-      found[#found + 1], found[#found + 2], found[#found + 3] = at.n, at.position, entry[2][6]
-      bytes = bytes + #entry[2][6] + 200
+      local data, size = entry[2][6], #entry[2][6]
+      if is_part(data) then data, size = fetch(data) end
+      found[#found + 1], found[#found + 2], found[#found + 3] = at.n, at.position, data
+      bytes = bytes + size + 200
+      if bytes >= PAGE_BYTES then break end
     end
     local done = #entries < count
     count = math.min(count * 2, 16)
@@ -65,6 +74,7 @@ local function append(at, n, token, data)
   at.n, at.position = n, at.position + 1
   redis.call('XADD', LOG, record_id(at), 'after', at.token, 'token', token, 'data', data)
   at.token = token
+  if is_part(data) then redis.call('HSET', HEAD, 'place:' .. data, whole(at.position)) end
 end
 
 -- A capped hash: `ages` orders its fields, and the oldest go when they expire or overflow.

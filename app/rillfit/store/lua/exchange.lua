@@ -11,6 +11,11 @@ if stored[2] and stored[2] ~= ARGV[2] then return {'format', stored[2]} end
 if not stored[1] then return {'missing'} end
 if stored[1] == cursor and not writer then return 1 end
 
+local function fetch(part)
+  local data = redis.call('HGET', HEAD, part)
+  return data, #data
+end
+
 local head = parse(stored[1])
 local at, goal, snapshot, missed = head, head, '', {}
 if stored[1] ~= cursor then
@@ -21,11 +26,11 @@ if stored[1] ~= cursor then
   end
   at = cursor ~= '' and parse(cursor)
   local valid = at and at.generation == head.generation and follows(at, head)
-  missed = valid and page(at, record_id(goal))
+  missed = valid and page(at, record_id(goal), fetch)
   if not valid or at.position < saved.position then
     at, snapshot = saved, redis.call('HGET', HEAD, 'snapshot')
     if not follows(at, head) then return {'damaged'} end
-    missed = page(at, record_id(goal))
+    missed = page(at, record_id(goal), fetch)
   end
 end
 local behind = at.position < goal.position
@@ -63,14 +68,17 @@ if terms.claims then
   end
   if repeated.any then return reply('repeated', repeated) end
 end
-if terms.labels then
-  local changed = {}
-  for _, label in ipairs(terms.labels) do
-    local row = redis.call('HGET', PENDING, label[1])
-    if not row or string.sub(row, 1, #label[2]) ~= label[2] then changed[#changed + 1] = label[1] end
-  end
-  if #changed > 0 then return reply('relabelled', changed) end
+
+local lost = {}
+for _, label in ipairs(terms.labels or {}) do
+  local row = redis.call('HGET', PENDING, label[1])
+  if not row or string.sub(row, 1, #label[2]) ~= label[2] then lost[#lost + 1] = label[1] end
 end
+for index = 7, #ARGV, 2 do
+  local data = ARGV[index]
+  if is_part(data) and redis.call('HEXISTS', HEAD, data) == 0 then lost[#lost + 1] = data end
+end
+if #lost > 0 then return reply('lost', lost) end
 
 local first = head.n
 for index = 6, #ARGV, 2 do
@@ -89,7 +97,7 @@ end
 for _, label in ipairs(terms.labels or {}) do
   capped_remove(PENDING, PENDING_AGES, label[1])
 end
-if not sequence and redis.call('HLEN', HEAD) > MOST_WRITERS then
+if not sequence and #fields_of('writer:') > MOST_WRITERS then
   local idlest, least = writer, math.huge
   for _, field in ipairs(fields_of('writer:')) do
     local n = tonumber(string.match(redis.call('HGET', HEAD, field), '%d+$'))

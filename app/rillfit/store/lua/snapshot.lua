@@ -23,4 +23,14 @@ for _, field in ipairs(fields_of('hold:')) do
 end
 at.position = at.position + 1
 redis.call('XTRIM', LOG, 'MINID', first > at.n and record_id(at) or whole(math.max(first, 0)))
+
+-- A part goes with its record; one that never got a record, at the time in its name.
+local oldest = redis.call('XRANGE', LOG, '-', '+', 'COUNT', 1)[1]
+local kept = oldest and tonumber(string.match(oldest[1], '%d+$')) or math.huge
+for _, part in ipairs(fields_of('part:')) do
+  local place = tonumber(redis.call('HGET', HEAD, 'place:' .. part))
+  if place and place < kept or not place and tonumber(string.match(part, '%d+')) < now() then
+    redis.call('HDEL', HEAD, part, 'place:' .. part)
+  end
+end
 return 1
