@@ -81,6 +81,14 @@ def test_values_are_typed_by_one_rule(new_model):
     assert model.describe()["features"]["c"]["levels"] == ["007", "7"]
 
 
+def test_a_query_string_is_unquoted(new_model):
+    model = new_model()
+    model.observe([{"a b": "x&y=ø", "y": 1}, {"a b": "1+1", "y": 5}] * 3)
+    for query, expected in ("a+b=x%26y=%C3%B8&", 1), ("a%20b=1%2B1", 5):
+        reply = ok(model.client.get(f"{model.path}/predict?{query}"))
+        assert reply["prediction"] == pytest.approx(expected)
+
+
 def test_a_column_of_ids_draws_a_warning(new_model):
     rows = [{"order": f"A{i}x", "y": i % 7} for i in range(100)]
     assert "order" in " ".join(new_model().observe(rows)["warnings"])

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rillfit import limits
 from rillfit.api.access import READ_ONLY, Access
-from rillfit.api.intake import Intake
+from rillfit.api.intake import Intake, Load
 from rillfit.api.messages import Answer, Headers, error_answer, refusal
 from rillfit.api.streaming import HANDLERS, Call
 from rillfit.api.telemetry import count_request
@@ -25,7 +25,7 @@ FAULT = error_answer(500, "The service failed. Its log has the cause.")
 class Gateway:
     def __init__(self, router: ASGIApp, access: Access) -> None:
         self._router, self._access = router, access
-        self._open = 0
+        self._load = Load()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -33,9 +33,9 @@ class Gateway:
             return
         if scope["method"] == "HEAD":  # the server keeps its own scope, and leaves the body out
             scope = {**scope, "method": "GET"}
-        started, intake = perf_counter(), Intake(receive)
+        started, intake = perf_counter(), Intake(receive, self._load)
         match = STREAMING_PATH.fullmatch(scope["path"])
-        self._open += 1
+        self._load.requests += 1
         try:
             headers: Headers = dict(scope["headers"])
             may_write = self._admit(scope, headers)
@@ -58,7 +58,7 @@ class Gateway:
             log.exception("A request to %r failed", scope["path"])
             answer = FAULT
         finally:
-            self._open -= 1
+            self._load.requests -= 1
             intake.release()
         route = match[2] if match else getattr(scope.get("route"), "name", None) or "other"
         count_request(route, answer.status, perf_counter() - started)
@@ -70,7 +70,7 @@ class Gateway:
     def _admit(self, scope: Scope, headers: Headers) -> bool:
         """Whether the caller may write; raises if the request is not served at all."""
         may_write = self._access.may_write(scope["path"], headers)
-        if self._open > limits.QUEUED_REQUESTS:
+        if self._load.requests > limits.QUEUED_REQUESTS:
             raise Unavailable("Too many requests are waiting. Nothing was stored; try again.")
         if b"%2f" in scope["raw_path"].lower():
             raise InvalidInput("A model's name cannot hold a slash. Choose another.")

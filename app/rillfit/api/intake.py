@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 import zlib
+from dataclasses import dataclass
 
 from starlette.types import Receive
 
@@ -16,12 +17,19 @@ INFLATED_AT_ONCE = 4 * limits.MIB
 JOIN_SECONDS_A_BYTE = 5e-10
 
 
-class Intake:
-    __slots__ = ("_held", "_receive")
-    total = 0
+@dataclass(slots=True)
+class Load:
+    """What a worker holds: its open requests, and the bytes of their bodies."""
 
-    def __init__(self, receive: Receive) -> None:
-        self._receive, self._held = receive, 0
+    requests: int = 0
+    size: int = 0
+
+
+class Intake:
+    __slots__ = ("_held", "_load", "_receive")
+
+    def __init__(self, receive: Receive, load: Load) -> None:
+        self._receive, self._load, self._held = receive, load, 0
 
     async def read(self, headers: Headers, limit: int) -> bytes:
         if int(headers.get(b"content-length", 0)) > limit:
@@ -40,15 +48,16 @@ class Intake:
         return body
 
     def release(self) -> None:
-        Intake.total -= self._held
+        self._load.size -= self._held
+        self._held = 0
 
     def _hold(self, chunk: bytes, limit: int) -> bytes:
         self._held += len(chunk)
-        Intake.total += len(chunk)
+        self._load.size += len(chunk)
         if self._held > limit:
             raise _too_large(limit)
         # Small requests pass, so that uploads cannot starve predictions.
-        if Intake.total > limits.QUEUED_BYTES and self._held > limits.SMALL_BODY_BYTES:
+        if self._load.size > limits.QUEUED_BYTES and self._held > limits.SMALL_BODY_BYTES:
             raise Unavailable("Too many uploads are waiting. Nothing was stored; try again.")
         return chunk
 
@@ -61,7 +70,6 @@ class Intake:
         if encoding != b"gzip":
             raise InvalidInput("Content-Encoding may be gzip, or else left out.")
         self.release()  # from here on, the inflated size is what counts
-        self._held = 0
         chunks = []
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
 import msgspec
 import numpy as np
@@ -41,6 +42,7 @@ def _as_list(array: np.ndarray[Any, Any] | np.generic) -> object:
 
 
 to_json = msgspec.json.Encoder(enc_hook=_as_list).encode
+_unquoted = partial(unquote_plus, errors="strict")
 
 
 def json_answer(body: bytes, status: int = 200, headers: HeaderList = ()) -> Answer:
@@ -63,8 +65,12 @@ def json_response(content: object) -> Response:
 
 
 def query_pairs(query: bytes) -> list[tuple[str, str]]:
+    """As parse_qsl, which would take half the time of predicting a row of 100 features."""
     try:
-        return parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+        pairs = [field.partition("=")[::2] for field in query.decode().split("&") if field]
+        if b"%" in query or b"+" in query:
+            return [(_unquoted(name), _unquoted(value)) for name, value in pairs]
+        return pairs
     except UnicodeError:
         raise InvalidInput("The query string is not UTF-8. Percent-encode it as UTF-8.") from None
 
