@@ -1,14 +1,13 @@
-"""A model as users see it."""
+"""A model as users see it. NaN, which is sent as null, stands for what the data cannot give."""
 
 from itertools import islice
 from typing import Any
 
 import msgspec
 import numpy as np
-from scipy import special
 
 from rillfit.arrays import Floats, Indices
-from rillfit.model.inference import column_spreads, goodness, standard_errors
+from rillfit.model.inference import Estimates, column_spreads, estimates, goodness
 from rillfit.model.model import Model
 from rillfit.model.timeline import Event
 from rillfit.model.warnings import warnings_of
@@ -63,31 +62,36 @@ class Brief(msgspec.Struct):
 def describe(model: Model, name: str, top: int | None = None) -> Description:
     """With `top`, only that many of the weightiest columns, and of features and their levels."""
     rls, first = model.state.rls, int(model.settings.intercept)
-    coefficients, shown = model.coefficients(), weightiest(model, top)
-    fit: dict[str, Any] = goodness(rls)._asdict() if rls else {}
-    names = _names(model, shown)
-    shown = np.concatenate([np.zeros(first, int), shown])
-    values = coefficients[shown]
-    errors = standard_errors(model, rls, fit["residual_sd"])[shown] if rls else values * np.nan
-    with np.errstate(all="ignore"):
-        t_values = values / errors
-        p_values = 2 * special.stdtr(fit["dof"], -np.abs(t_values)) if rls else errors
-        reach = errors * special.stdtrit(fit.get("dof", 1), 0.975)
-    intervals = list(zip((values - reach).tolist(), (values + reach).tolist(), strict=True))
+    shown = weightiest(model, top)
+    names, fit = _names(model, shown), goodness(rls) if rls else None
+    table = estimates(model, np.concatenate([np.arange(first), shown]), fit)
+    intercept = Estimates._make(column[0] if first else np.nan for column in table)
 
-    def keyed(column: Any) -> Any:
-        return dict(zip(names, column[first:], strict=True))
+    def keyed(column: Floats) -> ByColumn:
+        return dict(zip(names, column[first:].tolist(), strict=True))
 
-    statistics = [errors.tolist(), t_values.tolist(), p_values.tolist()]
-    error, t_value, p_value = (column[0] if first else None for column in statistics)
-    std_errors, ts, ps = map(keyed, statistics)
+    bounds = zip(table.lower[first:].tolist(), table.upper[first:].tolist(), strict=True)
     return Description(
-        name, model.settings.model_dump(mode="json"), model.n, model.layout.width - first,
-        model.warming_up(), warnings_of(model), _features(model, top),
-        float(values[0]) if first else 0.0, keyed(values.tolist()), std_errors, ts, ps,
-        keyed(intervals), keyed(_importances(model)[shown].tolist()),
-        error, t_value, p_value, intervals[0] if first else (None, None), **fit,
-    )  # fmt: skip
+        name=name,
+        settings=model.settings.model_dump(mode="json"),
+        n=model.n,
+        columns=model.layout.width - first,
+        warming_up=model.warming_up(),
+        warnings=warnings_of(model),
+        features=_features(model, top),
+        intercept=float(intercept.value) if first else 0.0,
+        coefficients=keyed(table.value),
+        std_errors=keyed(table.error),
+        t_values=keyed(table.t),
+        p_values=keyed(table.p),
+        confidence_intervals=dict(zip(names, bounds, strict=True)),
+        importances=dict(zip(names, _importances(model)[shown].tolist(), strict=True)),
+        intercept_std_error=float(intercept.error),
+        intercept_t_value=float(intercept.t),
+        intercept_p_value=float(intercept.p),
+        intercept_confidence_interval=(float(intercept.lower), float(intercept.upper)),
+        **(fit._asdict() if fit else {}),
+    )
 
 
 def fitted(model: Model, top: int | None) -> dict[str, Any]:

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
-from rillfit.arrays import Floats, Mask
+from rillfit.arrays import Floats, Indices, Mask
 from rillfit.features.layout import Layout
 from rillfit.learners import factor as factors
 from rillfit.learners.factor import COUNT, LOG_WEIGHT, NORMS, RANK, ROWS, TALLIES
@@ -23,6 +23,28 @@ class Goodness(NamedTuple):
     fit_r2: float
     adjusted_r2: float
     log_likelihood: float
+
+
+class Estimates(NamedTuple):
+    """Coefficients, with their standard errors, t tests and 95% confidence intervals."""
+
+    value: Floats
+    error: Floats
+    t: Floats
+    p: Floats
+    lower: Floats
+    upper: Floats
+
+
+def estimates(model: Model, columns: Indices, fit: Goodness | None) -> Estimates:
+    values, rls = model.coefficients()[columns], model.state.rls
+    if not (rls and fit):
+        return Estimates(values, *np.full((5, len(columns)), np.nan))
+    errors = standard_errors(model, rls, fit.residual_sd)[columns]
+    with np.errstate(all="ignore"):
+        t = values / errors
+    p, reach = 2 * special.stdtr(fit.dof, -np.abs(t)), errors * special.stdtrit(fit.dof, 0.975)
+    return Estimates(values, errors, t, p, values - reach, values + reach)
 
 
 def goodness(rls: Rls) -> Goodness:

@@ -21,14 +21,12 @@ from rillfit.model.vetting import vet_samples
 
 def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
     """Each sample keeps the number that its run gives it."""
-    model = Model.blank(settings)
+    model = Model.blank(settings := _keeping_categories(source.settings, settings))
     for name, spec in settings.features.items():
         if name in source.layout.index and name not in settings.ignore:
             _vet_type(source.layout, name, spec.kind)
             if isinstance(spec, Spline) and (knots := spec.positions(_values(model, runs, name))):
                 model.layout.history.knots[name] = knots
-    for feature in source.layout.levels:  # older samples may hold a category as a number
-        model.layout.kinds.setdefault(source.layout.names[feature], Kind.CATEGORY)
     for run in runs:
         block, binding = model.conformed(run.block)
         numbers = range(run.first, run.first + block.rows)
@@ -43,6 +41,12 @@ def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
 def renumbered(runs: list[Run]) -> list[Run]:
     firsts = accumulate((run.block.rows for run in runs), initial=1)
     return [run._replace(first=first) for run, first in zip(runs, firsts, strict=False)]
+
+
+def _keeping_categories(before: Settings, settings: Settings) -> Settings:
+    """A type stays until another is named, though older samples may hold a category as numbers."""
+    kept = {name: spec for name, spec in before.features.items() if spec.kind == Kind.CATEGORY}
+    return settings.model_copy(update={"features": kept | settings.features})
 
 
 def _values(model: Model, runs: list[Run], name: str) -> Floats:

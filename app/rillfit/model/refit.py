@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from rillfit.arrays import Mask
 from rillfit.errors import Conflict
 from rillfit.learners import factor as factors
 from rillfit.learners.rls import Rls, shortest_solution
 from rillfit.learners.sgd import Sgd
-from rillfit.learners.tracker import Tracker
 from rillfit.model.model import Model
 from rillfit.model.refit_linear import by_gd, by_lasso, by_ridge, by_svd
 from rillfit.model.refit_options import Gd, Hough, Lasso, Ransac, RefitOptions
 from rillfit.model.refit_robust import by_hough, by_ransac
-from rillfit.model.refit_sources import Fit, fits_densely, has_summary
+from rillfit.model.refit_sources import Fit, has_summary, most_rows
 from rillfit.model.retained import Run
+
+DEFAULT_SVD_WORK = 10**10  # rows × columns², which is a few seconds
 
 METHODS: dict[str, Callable[[Model, Any, list[Run]], Fit]] = {
     "svd": by_svd,
@@ -28,17 +30,19 @@ METHODS: dict[str, Callable[[Model, Any, list[Run]], Fit]] = {
 
 
 def default_method(model: Model) -> str:
-    narrow = fits_densely(min(model.n, model.retained), model.layout.width)
+    count = min(model.n, model.retained)
+    narrow = count <= most_rows(model) and count * model.layout.width**2 <= DEFAULT_SVD_WORK
     return "svd" if model.state.rls or narrow else "gd"
 
 
 def reads_samples(model: Model, asked: RefitOptions) -> int:
-    """How many of the newest samples the refit needs. A robust one rewrites the summary."""
-    if isinstance(asked, Ransac | Hough):
-        return model.retained
-    if has_summary(model, asked) and not isinstance(asked, Gd):
-        return 0
-    return min(model.retained, asked.last or model.n)
+    """How many of the newest samples the refit needs."""
+    count = asked.last or model.n
+    if isinstance(asked, Ransac | Hough) and model.state.rls:
+        count = max(count, most_rows(model))  # the summary is made anew from all that can be read
+    elif has_summary(model, asked) and not isinstance(asked, Gd):
+        count = 0
+    return min(count, model.retained)
 
 
 def refit(model: Model, asked: RefitOptions, runs: list[Run]) -> dict[str, Any]:
@@ -46,23 +50,22 @@ def refit(model: Model, asked: RefitOptions, runs: list[Run]) -> dict[str, Any]:
     if not model.layout.width:
         raise Conflict("The model has no columns to fit. Observe samples with features.")
     state, fit = model.state, METHODS[asked.method](model, asked, runs)
+    active = np.ones(model.layout.width, bool) if fit.active is None else fit.active
     if state.rls:
-        _continue_rls(state.rls, fit)
+        _continue_rls(state.rls, fit, active)
     if state.sgd:
         _continue_sgd(model, state.sgd, fit)
     if state.tracker:
-        state.tracker = Tracker.blank(model.settings.intercept, model.settings.horizon)
-        state.tracker.grow(model.layout.width)
+        state.tracker = state.tracker.restarted(active)
     state.lasso = isinstance(asked, Lasso)
     state.scores.restart_drift()
     model.forget_weights()
     return fit.fields
 
 
-def _continue_rls(rls: Rls, fit: Fit) -> None:
+def _continue_rls(rls: Rls, fit: Fit, active: Mask) -> None:
     assert fit.summary
     live = fit.summary.factor
-    active = np.ones(rls.width, bool) if fit.active is None else fit.active
     if fit.weights is not None:
         prior = np.empty((0, rls.width)) if fit.prior is None else fit.prior
         live = factors.solved_by(live, fit.weights, active, prior)
@@ -76,4 +79,4 @@ def _continue_sgd(model: Model, sgd: Sgd, fit: Fit) -> None:
             weights = shortest_solution(fit.summary.factor, model.layout.penalised(), sgd.intercept)
         weights[0] -= fit.summary.shift @ weights
     assert weights is not None
-    sgd.adopt(weights)
+    sgd.adopt(weights, fit.active)

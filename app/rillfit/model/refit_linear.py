@@ -29,9 +29,9 @@ def by_svd(model: Model, asked: Svd, runs: list[Run]) -> Fit:
     values = np.linalg.svd(triangle[:-1, :-1] @ from_user, compute_uv=False).tolist()
     weakest = values[fit.rank - 1]
     fields = {
-        "n_used": summary.count,
+        "n_used": summary.samples,
         "rank": fit.rank,
-        "singular_values": values[: summary.count],
+        "singular_values": values[: summary.samples],
         "condition_number": values[0] / weakest if fit.rank and weakest else None,
     }
     return Fit(fields, summary, fit.truncated)
@@ -117,6 +117,6 @@ class _Units:
     def result(
         self, fit: PenalisedFit, summary: Summary, penalties: Floats, active: Mask | None
     ) -> Fit:
-        fields = {"n_used": summary.count, "alpha": fit.alpha, "path": fit.path}
+        fields = {"n_used": summary.samples, "alpha": fit.alpha, "path": fit.path}
         prior = (np.sqrt(penalties)[:, None] * self.to_user)[penalties > 0]
         return Fit(fields, summary, self.from_user @ fit.weights, prior, active)

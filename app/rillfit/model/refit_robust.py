@@ -86,12 +86,13 @@ def _reject(model: Model, rows: Rows, judged: Rows, outliers: Mask) -> Summary:
     `judged` is the end of `rows`. Samples before it keep their earlier verdicts.
     """
     state, start = model.state, len(rows.numbers) - len(judged.numbers)
+    stands = (state.rejected > model.n - model.retained) & (state.rejected < judged.numbers[0])
     rejected = np.concatenate([np.isin(rows.numbers[:start], state.rejected), outliers])
-    state.rejected = rows.numbers[rejected]
+    state.rejected = np.concatenate([state.rejected[stands], judged.numbers[outliers]])
     weights = np.where(rejected, 0.0, rows.weights)
     if state.rls:
         state.rls.keep_only(rows.xy, weights, model.n - rows.numbers)
         if not start:
             kept = state.rls.summary(include_outliers=False)
-            return Summary(kept, np.zeros(model.layout.width), len(weights) - len(state.rejected))
+            return Summary(kept, np.zeros(model.layout.width), int(np.count_nonzero(weights)))
     return summarised(model, judged._replace(weights=weights[start:]))

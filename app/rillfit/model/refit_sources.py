@@ -15,11 +15,11 @@ from rillfit.model.retained import Rows, Run, rows_of
 
 
 class Summary(NamedTuple):
-    """The factor of `count` samples, after `shift` was taken from each row of X."""
+    """The factor of some samples, after `shift` was taken from each row of X."""
 
     factor: Floats
     shift: Floats
-    count: int
+    samples: int
 
 
 class Fit(NamedTuple):
@@ -61,7 +61,7 @@ def summarised(model: Model, rows: Rows) -> Summary:
 
 def dense_rows(model: Model, runs: list[Run]) -> Rows:
     count, width = sum(run.block.rows for run in runs), model.layout.width
-    if not fits_densely(count, width):
+    if count > most_rows(model):
         raise TooLarge(
             f"{count:,} samples of {width:,} columns are too many for this method, which takes"
             f" {limits.RLS_COLUMNS:,} columns and {limits.REFIT_CELLS:,} cells. Give a smaller"
@@ -70,8 +70,10 @@ def dense_rows(model: Model, runs: list[Run]) -> Rows:
     return rows_of(model, runs)
 
 
-def fits_densely(count: int, width: int) -> bool:
-    return width <= limits.RLS_COLUMNS + 1 and count * width <= limits.REFIT_CELLS
+def most_rows(model: Model) -> int:
+    """How many samples a dense matrix may hold."""
+    width = max(model.layout.width, 1)
+    return limits.REFIT_CELLS // width if width <= limits.RLS_COLUMNS + 1 else 0
 
 
 def admitted(model: Model, asked: Options, numbers: Floats) -> Mask:

@@ -101,7 +101,7 @@ def fit(rows: Floats, members: Mask, least_noise: float) -> Cores:
     inside = leverages * members
     sizes, ranks = np.count_nonzero(members, axis=1).astype(float), inside.sum(axis=1)
     # Counted by leverage, a tight cluster has the say of one dimension, however many its rows.
-    votes = np.minimum(inside, (ranks / sizes)[:, None])
+    votes = np.minimum(inside, (ranks / sizes.clip(1))[:, None])
     squares = np.vecdot(votes * residuals, residuals)
     variances = squares / (votes.sum(axis=1) - np.vecdot(votes, inside)).clip(1e-9)
     floors = least_noise + PRECISION * np.abs(planes).sum(axis=1)

@@ -1,0 +1,111 @@
+"""Correct digits on the linear sets of NIST's Statistical Reference Datasets."""
+
+import json
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+import numpy as np
+from sklearn.linear_model import LinearRegression
+
+FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data" / "nist"
+NAMES = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
+NAMES += [f"Wampler{number}" for number in range(1, 6)]
+MOST_DIGITS = 15
+
+
+class Case(NamedTuple):
+    text: str
+    degree: int
+    intercept: bool
+    coefficients: np.ndarray
+    errors: np.ndarray
+    r_squared: float
+
+    def arrays(self):
+        """The columns beside the intercept, and the target."""
+        table = np.loadtxt(self.text.splitlines(), delimiter=",", skiprows=1)
+        powers = [table[:, 1:] ** power for power in range(1, self.degree + 1)]
+        return np.hstack(powers), table[:, 0]
+
+
+def load(folder: Path, name: str) -> Case:
+    certified = json.loads((folder / "certified.json").read_text())[name]
+    return Case(
+        (folder / f"{name}.csv").read_text(),
+        certified.get("degree") or 1,
+        certified["intercept"],
+        np.array(certified["coefficients"], float),
+        np.array(certified["standard_errors"], float),
+        float(certified["r_squared"]),
+    )
+
+
+def digits(found, certified) -> float:
+    """NIST's log relative error, of the worst value; the absolute error where 0 is certified."""
+    found, certified = np.array(found, float), np.array(certified)
+    error = np.abs(found - certified) / np.where(certified == 0, 1.0, np.abs(certified))
+    return float(-np.log10(np.clip(np.nan_to_num(error.max(), nan=1.0), 10**-MOST_DIGITS, 1))) + 0.0
+
+
+def served(client: httpx.Client, case: Case) -> tuple[dict, dict]:
+    """The model as it stands after streaming the file in, and after an svd refit."""
+    path = f"/models/nist-{uuid.uuid4().hex}"
+    features = {"x": {"basis": "polynomial", "degree": case.degree}} if case.degree > 1 else {}
+    client.put(path, json={"intercept": case.intercept, "features": features}).raise_for_status()
+    headers = {"content-type": "text/csv"}
+    client.post(f"{path}/observe", content=case.text, headers=headers).raise_for_status()
+    live = client.get(path).json()
+    client.post(f"{path}/refit").raise_for_status()
+    refitted = client.get(path).json()
+    client.delete(path).raise_for_status()
+    return live, refitted
+
+
+def coefficients(fit: dict, case: Case) -> list[float]:
+    return [fit["intercept"]] * case.intercept + list(fit["coefficients"].values())
+
+
+def errors(fit: dict, case: Case) -> list[float]:
+    return [fit["intercept_std_error"]] * case.intercept + list(fit["std_errors"].values())
+
+
+def _design(case: Case):
+    x, y = case.arrays()
+    return np.column_stack([np.ones((len(x), int(case.intercept))), x]), y
+
+
+def _scikit_learn(case: Case) -> list[float]:
+    fit = LinearRegression(fit_intercept=case.intercept).fit(*case.arrays())
+    return [fit.intercept_] * case.intercept + list(fit.coef_)
+
+
+def _river(case: Case) -> list[float]:
+    """Its exact online learner, with a prior too weak to matter; weights are read by predicting."""
+    from river.linear_model import BayesianLinearRegression  # the tests run without River
+
+    x, y = _design(case)
+    model = BayesianLinearRegression(alpha=1e-12)
+    for row, target in zip(x.tolist(), y.tolist(), strict=True):
+        model.learn_one(dict(enumerate(row)), target)
+    return [model.predict_one(dict(enumerate(unit))) for unit in np.eye(x.shape[1]).tolist()]
+
+
+def report(client: httpx.Client) -> str:
+    if not FOLDER.exists():
+        return "NIST's data sets are not in ../shared/data/nist, so nothing was measured."
+    lines = [
+        "| Set | Rillfit, live | Rillfit, `svd` | Rillfit's standard errors | `numpy.linalg.lstsq`"
+        " | scikit-learn `LinearRegression` | River `BayesianLinearRegression` |",
+        "| --- |" + " ---: |" * 6,
+    ]
+    for name in NAMES:
+        case = load(FOLDER, name)
+        live, refitted = served(client, case)
+        peers = np.linalg.lstsq(*_design(case))[0], _scikit_learn(case), _river(case)
+        scores = [digits(coefficients(fit, case), case.coefficients) for fit in (live, refitted)]
+        scores.append(digits(errors(live, case), case.errors))
+        scores += [digits(found, case.coefficients) for found in peers]
+        lines.append(f"| {name} | " + " | ".join(f"{score:.1f}" for score in scores) + " |")
+    return "\n".join(lines)
