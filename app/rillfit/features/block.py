@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -10,6 +11,8 @@ from rillfit import limits
 from rillfit.arrays import Floats, Indices, Slots, require_shape
 
 PIECE_ENTRIES = 1 << 17
+# Bounds what a list in an imported file may decode to; a column takes at most three entries.
+FEW_ENOUGH = msgspec.Meta(max_length=3 * limits.SGD_COLUMNS)
 
 NO_STARTS: Indices = np.empty(0, np.int64)
 NO_SLOTS: Slots = np.empty(0, np.int32)
@@ -26,9 +29,9 @@ class Kind(IntEnum):
 class Header(msgspec.Struct, frozen=True, array_like=True):
     """What each slot of a block holds."""
 
-    names: tuple[str, ...]
+    names: Annotated[tuple[str, ...], FEW_ENOUGH]
     kinds: bytes
-    levels: tuple[str, ...] = ()
+    levels: Annotated[tuple[str, ...], FEW_ENOUGH] = ()
 
 
 class Block(msgspec.Struct, array_like=True, omit_defaults=True):

@@ -199,6 +199,8 @@ def _side(cells: Cells, values: list[Value], form: Form, reading: Reading) -> in
     """Which of their two readings a column's numbers, or its dates, take."""
     if form is Form.NUMBER and reading.decimal in DECIMAL_MARKS:
         return DECIMAL_MARKS.index(reading.decimal)
+    if reading.unrelated:
+        raise InvalidInput("These rows must be read one by one.")
     alike = [(position, value) for position, value in enumerate(values) if value.form is form]
     required = required_sides(value for _, value in alike)
     if required:

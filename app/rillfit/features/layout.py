@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 
 from rillfit.arrays import Indices, Mask
 from rillfit.features.bases import Basis, Calendar, Plain, Spline
-from rillfit.features.block import Kind
+from rillfit.features.block import FEW_ENOUGH, Kind
 
 NONE = -1
 INTERCEPT_NAME = "intercept"
@@ -53,8 +53,8 @@ class History(msgspec.Struct):
     """Every step so far, from which the layout is rebuilt."""
 
     changes: bytearray = msgspec.field(default_factory=bytearray)
-    texts: list[str] = []
-    numbers: list[float] = []
+    texts: Annotated[list[str], FEW_ENOUGH] = []
+    numbers: Annotated[list[float], FEW_ENOUGH] = []
     knots: dict[str, list[float]] = {}
 
 

@@ -18,6 +18,7 @@ class Reading(msgspec.Struct, frozen=True):
     missing_values: Sequence[float | str] = ()
     decimal: str | None = None
     date_format: str | None = None
+    unrelated: bool = False  # the rows are separate requests: none may settle how another reads
     only_numbers: bool = False  # `kinds` holds nothing else, so a wide row need not look there
 
 

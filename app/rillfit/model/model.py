@@ -96,7 +96,7 @@ class Model:
         if state.rls:
             state.rls.check(width, self.settings.horizon)
         if learner := state.sgd or state.tracker:
-            learner.check(width)
+            learner.check(width, self.settings.horizon)
         state.scores.check()
         state.timeline.check()
         require_shape(state.rejected, len(state.rejected))
@@ -140,7 +140,7 @@ class Model:
         return Reading(
             learning, self.layout.kinds, settings.target, frozenset(settings.ignore),
             settings.weight, settings.missing_values, decimal, settings.date_format,
-            self.layout.only_numbers,
+            only_numbers=self.layout.only_numbers,
         )  # fmt: skip
 
     def weights(self) -> Floats:
@@ -253,7 +253,8 @@ class Model:
         known = np.nan_to_num(targets) if self.settings.missing_values else targets
         base, predictions, spreads, dofs, applied, steady = learner.learn(design, known, weights)
         if state.tracker:
-            predictions = state.tracker.learn(design, known, applied, base, predictions)
+            screened = applied if self.settings.robust else None
+            predictions = state.tracker.learn(design, known, weights, base, predictions, screened)
         if served is not None:
             predictions, spreads = served[0], served[1]
         state.scores.record(
