@@ -82,11 +82,16 @@ def _scikit_learn(case: Case) -> list[float]:
 
 
 def _river(case: Case) -> list[float]:
-    """Its exact online learner, with a prior too weak to matter; weights are read by predicting."""
+    """Its Bayesian learner, at whichever strength of prior does best on this set."""
+    fits = (_river_fit(case, 10.0**-power) for power in range(16))
+    return max(fits, key=lambda found: digits(found, case.coefficients))
+
+
+def _river_fit(case: Case, alpha: float) -> list[float]:
     from river.linear_model import BayesianLinearRegression  # the tests run without River
 
     x, y = _design(case)
-    model = BayesianLinearRegression(alpha=1e-12)
+    model = BayesianLinearRegression(alpha=alpha)
     for row, target in zip(x.tolist(), y.tolist(), strict=True):
         model.learn_one(dict(enumerate(row)), target)
     return [model.predict_one(dict(enumerate(unit))) for unit in np.eye(x.shape[1]).tolist()]
@@ -97,7 +102,7 @@ def report(client: httpx.Client) -> str:
         return "NIST's data sets are not in ../shared/data/nist, so nothing was measured."
     lines = [
         "| Set | Rillfit, live | Rillfit, `svd` | Rillfit's standard errors | `numpy.linalg.lstsq`"
-        " | scikit-learn `LinearRegression` | River `BayesianLinearRegression` |",
+        " | scikit-learn `LinearRegression` | River `BayesianLinearRegression`, best `alpha` |",
         "| --- |" + " ---: |" * 6,
     ]
     for name in NAMES:
