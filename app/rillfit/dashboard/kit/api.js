@@ -25,7 +25,8 @@ export function useKey(key) {
 
 export function modelPath(name, route = "") {
   // A browser resolves these as steps in a path, however they are escaped.
-  if (["", ".", ".."].includes(name)) throw new Refusal(422, "Give the model a name with a letter or digit.");
+  if (["", ".", ".."].includes(name))
+    throw new Refusal(422, "Give the model a name with a letter or digit.");
   return `models/${encodeURIComponent(name)}${route}`;
 }
 
@@ -51,7 +52,10 @@ async function exchange(read, path, { method = "GET", query = {}, json, body, he
   } catch {
     throw new Refusal(0, "The service cannot be reached.");
   }
-  throw new Refusal(response.status, detail ?? `The service answered with status ${response.status}.`);
+  throw new Refusal(
+    response.status,
+    detail ?? `The service answered with status ${response.status}.`,
+  );
 }
 
 export function call(path, options = {}) {
@@ -70,7 +74,9 @@ export async function requireVacant(name) {
   const model = await call(modelPath(name), { query: { top: 1 } }).catch((error) => {
     if (error.status !== 404) throw error;
   });
-  if (model?.n) throw new Refusal(409, `A model named “${name}” already has samples. Choose another name.`);
+  if (model?.n)
+    throw new Refusal(409, `A model named “${name}” already has samples. Choose another name.`);
 }
 
-export const putSettings = (name, json) => call(modelPath(name), { method: "PUT", query: { top: TOP }, json });
+export const putSettings = (name, json) =>
+  call(modelPath(name), { method: "PUT", query: { top: TOP }, json });

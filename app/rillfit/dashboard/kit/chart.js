@@ -3,20 +3,30 @@
 import { h } from "./dom.js";
 
 const CONFIG = { displayModeBar: false };
+const FEW_DOTS = 50;
 const dark = matchMedia("(prefers-color-scheme: dark)");
 let loading = null;
 
 // Plotly reads tags, entities and %{templates} in its labels.
-export const plain = (text) => String(text).replace(/[&<>%$]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+export const plain = (text) =>
+  String(text).replace(/[&<>%$]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 
-export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+export const colour = (name) =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 export function line(name, x, y, tone, style = {}) {
   return { name, x, y, mode: "lines", line: { color: colour(tone), width: 2, ...style } };
 }
 
 export function dots(name, x, y, tone, style = {}) {
-  return { name, x, y, mode: "markers", marker: { color: colour(tone), size: 5, opacity: 0.55, ...style } };
+  const [size, opacity] = x.length < FEW_DOTS ? [8, 0.9] : [5, 0.55];
+  return {
+    name,
+    x,
+    y,
+    mode: "markers",
+    marker: { color: colour(tone), size, opacity, ...style },
+  };
 }
 
 export function level(y) {
@@ -47,7 +57,11 @@ function axis({ title, ...rest } = {}) {
 function themed({ x, y, ...rest }) {
   return {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("muted") },
-    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("ink") } },
+    hoverlabel: {
+      bgcolor: colour("card"),
+      bordercolor: colour("line"),
+      font: { color: colour("ink") },
+    },
     paper_bgcolor: colour("card"),
     plot_bgcolor: colour("card"),
     margin: { t: 8, r: 8, b: 8, l: 8 },
@@ -64,7 +78,11 @@ function themed({ x, y, ...rest }) {
 // `show` takes a function that gives { traces, ...layout }, or null while there is nothing to plot.
 export function chart(label, closed) {
   const canvas = h("div.canvas");
-  const element = h("div.chart", { role: "img", "aria-label": label, "data-note": "Loading…" }, canvas);
+  const element = h(
+    "div.chart",
+    { role: "img", "aria-label": label, "data-note": "Loading…" },
+    canvas,
+  );
   let figure, drawn, inSight, dragging;
 
   async function draw() {
@@ -93,14 +111,18 @@ export function chart(label, closed) {
     setTimeout(draw); // after Plotly has taken the zoom
   }
 
-  const sight = new IntersectionObserver((entries) => {
-    inSight = entries.at(-1).isIntersecting;
-    draw();
-  }, { rootMargin: "200px" });
+  const sight = new IntersectionObserver(
+    (entries) => {
+      inSight = entries.at(-1).isIntersecting;
+      draw();
+    },
+    { rootMargin: "200px" },
+  );
   const observers = [sight, new ResizeObserver(redraw)];
   for (const observer of observers) observer.observe(element);
   element.addEventListener("pointerdown", () => (dragging = true));
-  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, endDrag, { signal: closed });
+  for (const type of ["pointerup", "pointercancel"])
+    addEventListener(type, endDrag, { signal: closed });
   dark.addEventListener("change", redraw, { signal: closed });
   closed.addEventListener("abort", () => {
     for (const observer of observers) observer.disconnect();
@@ -109,6 +131,7 @@ export function chart(label, closed) {
 
   return {
     element,
+    redraw,
     show(next) {
       figure = next;
       draw();

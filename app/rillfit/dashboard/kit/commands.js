@@ -8,10 +8,15 @@ const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 export function starterCommands(name) {
   const base = new URL(name ? modelPath(name, "/") : ".", location).href;
-  const curl = (route) => `curl ${hasKey() ? '-H "Authorization: Bearer $KEY" ' : ""}${shellWord(base + route)}`;
+  const curl = (route) =>
+    `curl ${hasKey() ? '-H "Authorization: Bearer $KEY" ' : ""}${shellWord(base + route)}`;
   const observe = (sqft, y) => `${curl("observe")} -d '{"x": {"sqft": ${sqft}}, "y": ${y}}'`;
   const text = [observe(70, 410), observe(90, 520), curl("predict?sqft=80")].join("\n");
   const copy = () => navigator.clipboard.writeText(text).then(() => notify("Copied."));
   // Browsers offer the clipboard only on localhost and over HTTPS.
-  return h("div.commands", h("pre", { tabIndex: 0 }, text), navigator.clipboard && button("Copy", copy));
+  return h(
+    "div.commands",
+    h("pre", { tabIndex: 0 }, text),
+    navigator.clipboard && button("Copy", copy),
+  );
 }

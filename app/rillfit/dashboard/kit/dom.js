@@ -16,13 +16,6 @@ export function h(selector, ...children) {
   return element;
 }
 
-export function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.append(...children);
-  return element;
-}
-
 // Replaces only the children that differ, so that a selection in the others survives.
 export function fill(element, ...children) {
   const nodes = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
@@ -41,7 +34,8 @@ export function keyedChildren(parent, create) {
     const next = new Map(keys.map((key) => [key, children.get(key) ?? create(key)]));
     for (const [key, child] of children) if (!next.has(key)) child.remove();
     [...next.values()].forEach((child, index) => {
-      if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
+      if (parent.children[index] !== child)
+        parent.insertBefore(child, parent.children[index] ?? null);
     });
     return (children = next);
   };

@@ -6,9 +6,17 @@ import { dialog, field, form, submitButton } from "./widgets.js";
 
 // Resolves when the dialog closes.
 export function askForKey() {
-  const key = h("input", { type: "password", required: true, autocomplete: "current-password", pattern: "[ -~]+" });
+  const key = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    pattern: "[ -~]+",
+  });
   const content = [
-    h("p.hint", "Give the API key, or the read-only key to look and predict. It is kept until this tab closes."),
+    h(
+      "p.hint",
+      "Give the API key, or the read-only key to look and predict. It is kept until this tab closes.",
+    ),
     field("API key", key),
     hasKey() && h("p.callout.bad", { role: "alert" }, "The service did not accept that key."),
   ];

@@ -12,7 +12,10 @@ export function learningChoices({ half_life = null, robust = false } = {}) {
       checkbox(drift, "Follow drift", "For rows in time order, when the pattern may change."),
       checkbox(outliers, "Resist outliers", "Give less weight to rows that look wrong."),
     ),
-    settings: () => ({ half_life: drift.checked ? (half_life ?? "auto") : null, robust: outliers.checked }),
+    settings: () => ({
+      half_life: drift.checked ? (half_life ?? "auto") : null,
+      robust: outliers.checked,
+    }),
   };
 }
 
@@ -26,7 +29,8 @@ export function columnChoices(names, ignored = []) {
       h("p.hint", "Untick ids, and anything that you will not know when you predict."),
       h("div.columns", labels),
     ),
-    leaveOut: (target) => labels.forEach((label, index) => (label.hidden = names[index] === target)),
+    leaveOut: (target) =>
+      labels.forEach((label, index) => (label.hidden = names[index] === target)),
     unticked: () => names.filter((name) => !ticks.get(name).checked),
   };
 }

@@ -18,7 +18,10 @@ function report(error) {
   const connection = document.getElementById("connection");
   connection.className = error ? "bad" : "good";
   fill(connection, !error ? "Live" : error.status === 0 ? "Offline" : "Not updating");
-  fill(document.getElementById("trouble"), error && `${error.message} What you see may be out of date. Retrying…`);
+  fill(
+    document.getElementById("trouble"),
+    error && `${error.message} What you see may be out of date. Retrying…`,
+  );
   if (error && !(error instanceof Refusal)) console.error(error);
 }
 

@@ -1,7 +1,7 @@
 // The parts that pages are made of.
 
 import { caller } from "./api.js";
-import { fill, h, svg } from "./dom.js";
+import { fill, h } from "./dom.js";
 
 const NOTICE_MS = 6000;
 let noticeTimer;
@@ -36,7 +36,8 @@ export function button(label, action, style = "plain") {
 export const submitButton = (label, style = "primary") => h(`button.${style}`, label);
 
 export function forWriters(control) {
-  if (!caller.mayWrite) Object.assign(control, { disabled: true, title: "The read-only key cannot do this." });
+  if (!caller.mayWrite)
+    Object.assign(control, { disabled: true, title: "The read-only key cannot do this." });
   return control;
 }
 
@@ -46,7 +47,10 @@ export function form(submit, content, buttons) {
   const onsubmit = (event) => {
     event.preventDefault();
     fill(complaint);
-    whileBusy(element, submit, (message) => fill(complaint, message));
+    whileBusy(element, submit, (message) => {
+      fill(complaint, message);
+      complaint.scrollIntoView({ block: "nearest" });
+    });
   };
   const element = h("form.stack", { onsubmit }, content, complaint, h("div.buttons", buttons));
   return element;
@@ -63,38 +67,47 @@ export function dialog(title, content) {
 // A dialog that closes when `submit` succeeds.
 export function formDialog(title, content, confirm, submit) {
   const close = () => element.close();
-  const element = dialog(title, form(() => submit().then(close), content, [button("Cancel", close), confirm]));
+  const element = dialog(
+    title,
+    form(() => submit().then(close), content, [button("Cancel", close), confirm]),
+  );
   return element;
 }
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
-export const checkbox = (input, label, hint) => h("label.check", input, h("span", label, hint && h("small", hint)));
+export const checkbox = (input, label, hint) =>
+  h("label.check", input, h("span", label, hint && h("small", hint)));
 
 export const tick = (checked) => h("input", { type: "checkbox", checked });
 
 export const option = (value, label = value) => h("option", { value }, label);
 
+const chooser = h("input", { type: "file" });
+
 export function chooseFile(accept, use) {
-  const input = h("input", { type: "file", accept, onchange: () => use(input.files[0]) });
-  input.click();
+  Object.assign(chooser, { accept, value: "", onchange: () => use(chooser.files[0]) }).click();
 }
 
 export function card(title, hint, content, control) {
-  const heading = h("header", h("div", h("h2", title), hint instanceof Node ? hint : h("p.hint", hint)), control);
+  const heading = h(
+    "header",
+    h("div", h("h2", title), hint instanceof Node ? hint : h("p.hint", hint)),
+    control,
+  );
   return h("section.card", { "aria-label": title }, heading, content);
 }
 
 export function table(headings, body) {
-  return h("table", h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))), body);
-}
-
-export function sparkline(values, floor) {
-  const known = values.filter((value) => value !== null);
-  if (known.length < 2) return "";
-  const low = floor ?? Math.min(...known);
-  const span = Math.max(...known) - low || 1;
-  const points = known.map((value, index) => [(100 * index) / (known.length - 1), 22 - (20 * (value - low)) / span]);
-  const frame = { class: "sparkline", viewBox: "0 0 100 24", preserveAspectRatio: "none", "aria-hidden": true };
-  return svg("svg", frame, svg("polyline", { points: points.join(" ") }));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((heading) => h("th", { scope: "col" }, heading)),
+      ),
+    ),
+    body,
+  );
 }

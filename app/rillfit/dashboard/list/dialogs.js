@@ -9,7 +9,10 @@ export function openCreate() {
   const name = h("input", { required: true });
   const target = h("input", { required: true, value: "y" });
   const learning = learningChoices();
-  const content = [h("div.pair", field("Model name", name), field("Column to predict", target)), learning.element];
+  const content = [
+    h("div.pair", field("Model name", name), field("Column to predict", target)),
+    learning.element,
+  ];
   formDialog("New model", content, submitButton("Create"), async () => {
     await requireVacant(name.value);
     await putSettings(name.value, { target: target.value, ...learning.settings() });
@@ -20,9 +23,18 @@ export function openCreate() {
 export function openImport() {
   chooseFile(".rillfit", (file) => {
     const name = h("input", { required: true, value: file.name.replace(/\.rillfit$/, "") });
-    formDialog(`Import ${file.name}`, field("Model name", name), submitButton("Import"), async () => {
-      await call(modelPath(name.value, "/import"), { method: "POST", query: { top: TOP }, body: file });
-      location.hash = modelLink(name.value);
-    });
+    formDialog(
+      `Import ${file.name}`,
+      field("Model name", name),
+      submitButton("Import"),
+      async () => {
+        await call(modelPath(name.value, "/import"), {
+          method: "POST",
+          query: { top: TOP },
+          body: file,
+        });
+        location.hash = modelLink(name.value);
+      },
+    );
   });
 }

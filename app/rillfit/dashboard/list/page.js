@@ -5,9 +5,10 @@ import { starterCommands } from "../kit/commands.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
 import { count, number, rate } from "../kit/format.js";
 import { refresh } from "../kit/polling.js";
-import { button, card, forWriters, sparkline, table } from "../kit/widgets.js";
+import { button, card, forWriters, table } from "../kit/widgets.js";
 import { dropZone, uploadButton } from "../upload/dialog.js";
 import { openCreate, openImport } from "./dialogs.js";
+import { sparkline } from "./sparkline.js";
 
 const PAGE_SIZE = 25;
 
@@ -23,20 +24,39 @@ function welcome() {
   return h(
     "div.stack",
     { hidden: true },
-    dropZone("Drop a CSV to get your first model", "Pick the column to predict, and see how well that works."),
-    card("Or stream samples in", "The first sample creates a model, and it appears here at once.", starterCommands()),
+    dropZone(
+      "Drop a CSV to get your first model",
+      "Pick the column to predict, and see how well that works.",
+    ),
+    card(
+      "Or stream samples in",
+      "The first sample creates a model, and it appears here at once.",
+      starterCommands(),
+    ),
   );
 }
 
 function modelRows() {
   const element = h("tbody");
   const rowsFor = keyedChildren(element, (name) =>
-    h("tr", h("th", { scope: "row" }, h("a", { href: modelLink(name) }, name)), h("td"), h("td"), h("td"), h("td")),
+    h(
+      "tr",
+      h("th", { scope: "row" }, h("a", { href: modelLink(name) }, name)),
+      h("td"),
+      h("td"),
+      h("td"),
+      h("td"),
+    ),
   );
   function show(models) {
     const rows = rowsFor(models.map((model) => model.name));
     for (const model of models) {
-      const values = [count(model.n), rate(model.rate), number(model.recent_mae), sparkline(model.trend, 0)];
+      const values = [
+        count(model.n),
+        rate(model.rate),
+        number(model.recent_mae),
+        sparkline(model.trend),
+      ];
       values.forEach((value, index) => fill(rows.get(model.name).cells[index + 1], value));
     }
   }
@@ -45,7 +65,9 @@ function modelRows() {
 
 function pager() {
   const place = h("span.hint");
-  const previous = button("Previous", () => look({ offset: Math.max(query.offset - PAGE_SIZE, 0) }));
+  const previous = button("Previous", () =>
+    look({ offset: Math.max(query.offset - PAGE_SIZE, 0) }),
+  );
   const next = button("Next", () => look({ offset: query.offset + PAGE_SIZE }));
   function show({ models, offset, total }) {
     const shown = `${count(offset + 1)}–${count(offset + models.length)} of ${count(total, "model")}`;
@@ -59,6 +81,7 @@ function pager() {
 
 export function listPage() {
   const [empty, rows, pages] = [welcome(), modelRows(), pager()];
+  const loading = h("p.hint", "Loading…");
   const search = h("input", {
     type: "search",
     value: query.search,
@@ -67,9 +90,19 @@ export function listPage() {
     oninput: () => look({ search: search.value, offset: 0 }),
   });
   const headings = ["Model", "Samples", "Rate", "Recent error", "Error trend"];
-  const list = h("section.card.models", { hidden: true }, search, table(headings, rows.element), pages.element);
+  const list = h(
+    "section.card.models",
+    { hidden: true },
+    search,
+    table(headings, rows.element),
+    pages.element,
+  );
   const actions = [button("Import", openImport), button("New model", openCreate)].map(forWriters);
-  const heading = h("header.heading", h("h1", { tabIndex: -1 }, "Models"), h("div.buttons", actions, uploadButton()));
+  const heading = h(
+    "header.heading",
+    h("h1", { tabIndex: -1 }, "Models"),
+    h("div.buttons", actions, uploadButton()),
+  );
 
   async function poll() {
     const asked = query;
@@ -79,11 +112,12 @@ export function listPage() {
       look({ offset: query.offset - PAGE_SIZE });
       return;
     }
+    loading.remove();
     list.hidden = !reply.total && !query.search;
     empty.hidden = !list.hidden;
     rows.show(reply.models);
     pages.show(reply);
   }
 
-  return { title: "Models", element: h("div.stack", heading, empty, list), poll };
+  return { title: "Models", element: h("div.stack", heading, loading, empty, list), poll };
 }

@@ -19,7 +19,8 @@ function weighed({ coefficients, confidence_intervals, importances }) {
 // A bar from the middle, on which `widest` fills one side.
 export function effectBar(effect, widest, reach = 0) {
   const place = (value) => 50 + 50 * Math.max(-1, Math.min(1, value / (widest || 1)));
-  const stretch = (selector, from, to) => h(selector, { style: `left: ${place(from)}%; right: ${100 - place(to)}%` });
+  const stretch = (selector, from, to) =>
+    h(selector, { style: `left: ${place(from)}%; right: ${100 - place(to)}%` });
   return h(
     "div.effect",
     stretch(effect < 0 ? "i.down" : "i.up", Math.min(effect, 0), Math.max(effect, 0)),
@@ -27,7 +28,10 @@ export function effectBar(effect, widest, reach = 0) {
   );
 }
 
-function row({ name, value, lower, upper }, bar) {
+// Long names wrap between a feature and its level, rather than within a word.
+const breakable = (name) => name.split(/(?<=[=*_])/).flatMap((part) => [part, h("wbr")]);
+
+function row({ value, lower, upper }, name, bar) {
   const unclear = lower !== null && lower < 0 && upper > 0;
   const cells = [bar, number(value), range(lower, upper)].map((cell) => h("td", cell));
   return h(unclear ? "tr.unclear" : "tr", h("th", { scope: "row" }, name), cells);
@@ -42,22 +46,35 @@ export function coefficientsPanel() {
     const [lower, upper] = model.intercept_confidence_interval;
     fill(
       body,
-      columns.map((column) => row(column, effectBar(column.effect, widest, column.reach))),
-      model.settings.intercept && row({ name: h("em", "Intercept"), value: model.intercept, lower, upper }),
+      columns.map((column) =>
+        row(column, breakable(column.name), effectBar(column.effect, widest, column.reach)),
+      ),
+      model.settings.intercept &&
+        row({ value: model.intercept, lower, upper }, h("em", "Intercept")),
     );
-    const which = columns.length < model.columns ? `The ${columns.length} strongest of ${count(model.columns)}` : "Strongest first";
-    fill(hint, `${which}. Grey rows may have no effect at all.`);
+    const which =
+      columns.length < model.columns
+        ? `The ${columns.length} strongest of ${count(model.columns)}`
+        : "Strongest first";
+    const certain = columns.some((column) => column.lower !== null);
+    content.classList.toggle("no-intervals", !certain);
+    fill(
+      hint,
+      `${which}. ${certain ? "Grey rows may have no effect at all." : "This fit gives no confidence intervals."}`,
+    );
   }
-  return { element: card("Coefficients", hint, h("div.scroller.coefficients", { tabIndex: 0 }, content)), show };
+  return {
+    element: card("Coefficients", hint, h("div.scroller.coefficients", { tabIndex: 0 }, content)),
+    show,
+  };
 }
 
 export function pathsPanel(closed) {
   const canvas = chart("Coefficient over time", closed);
-  const picker = h("select", { "aria-label": "Coefficient to follow", onchange: () => canvas.show(() => figure()) });
+  const picker = h("select", { "aria-label": "Coefficient to follow", onchange: canvas.redraw });
   const offer = keyedChildren(picker, option);
-  let paths;
 
-  function figure() {
+  function figure(paths) {
     if (paths.n.length < 2 || !picker.length) return null;
     return {
       traces: [line("Coefficient", paths.n, paths.coefficients[picker.value], "accent")],
@@ -67,11 +84,10 @@ export function pathsPanel(closed) {
     };
   }
 
-  function show({ metrics }) {
-    ({ paths } = metrics);
+  function show({ metrics: { paths } }) {
     offer(Object.keys(paths.coefficients));
     picker.hidden = picker.length < 2;
-    canvas.show(() => figure());
+    canvas.show(() => figure(paths));
   }
 
   const hint = "A path that has gone flat has settled.";

@@ -10,26 +10,40 @@ const MOST_TICKS = 24;
 const TICK_LETTERS = 18;
 const GOLDEN_RATIO = 0.618034;
 
-const shortened = (text) => (text.length > TICK_LETTERS ? `${text.slice(0, TICK_LETTERS - 1)}…` : text);
+const shortened = (text) =>
+  text.length > TICK_LETTERS ? `${text.slice(0, TICK_LETTERS - 1)}…` : text;
 
 // Levels are placed by number, so that Plotly never uses one as a key.
 function horizontal(plots) {
   const [{ type, feature }] = plots;
-  if (type === "date") return { place: (x) => (typeof x === "number" ? x * 86_400_000 : Date.parse(x)), axis: { title: feature, type } };
+  if (type === "date")
+    return {
+      place: (x) => (typeof x === "number" ? x * 86_400_000 : Date.parse(x)),
+      axis: { title: feature, type },
+    };
   if (type !== "category") return { place: (x) => x, axis: { title: feature } };
   const levels = [...new Set(plots.flatMap((plot) => plot.x))].sort();
   const places = new Map(levels.map((name, index) => [name, index]));
   const named = levels.filter((_, index) => index % Math.ceil(levels.length / MOST_TICKS) === 0);
   const place = (name) => places.get(name);
-  return { place, axis: { title: feature, tickvals: named.map(place), ticktext: named.map(shortened).map(plain) } };
+  return {
+    place,
+    axis: { title: feature, tickvals: named.map(place), ticktext: named.map(shortened).map(plain) },
+  };
 }
 
 function points(plot, place, outliers) {
   const rows = [...plot.n.keys()].filter((row) => plot.outlier[row] === outliers);
-  const spread = (row) => (plot.type === "category" ? 0.5 * (((plot.n[row] * GOLDEN_RATIO) % 1) - 0.5) : 0);
-  const [x, y] = [rows.map((row) => place(plot.x[row]) + spread(row)), rows.map((row) => plot.y[row])];
+  const spread = (row) =>
+    plot.type === "category" ? 0.5 * (((plot.n[row] * GOLDEN_RATIO) % 1) - 0.5) : 0;
+  const [x, y] = [
+    rows.map((row) => place(plot.x[row]) + spread(row)),
+    rows.map((row) => plot.y[row]),
+  ];
   return {
-    ...(outliers ? dots("Outliers", x, y, "red", { symbol: "x", size: 6 }) : dots("Samples", x, y, "grey")),
+    ...(outliers
+      ? dots("Outliers", x, y, "red", { symbol: "x", size: 6 })
+      : dots("Samples", x, y, "grey")),
     text: rows.map((row) => plain(plot.x[row])),
     customdata: rows.map((row) => plot.n[row]),
     hovertemplate: "Sample %{customdata:,}<br>%{text}: %{y:,.4~r}<extra></extra>",
@@ -41,7 +55,8 @@ function curve(name, plot, place, tone, settings) {
   const pairs = plot.x.map((x, row) => [place(x), plot.fitted[row]]).sort(([a], [b]) => a - b);
   const [x, y] = [pairs.map(([at]) => at), pairs.map(([, fitted]) => fitted)];
   if (settings.interactions.length) return dots(name, x, y, tone);
-  if (plot.type === "category") return dots(name, x, y, tone, { symbol: "diamond", size: 10, opacity: 1 });
+  if (plot.type === "category")
+    return dots(name, x, y, tone, { symbol: "diamond", size: 10, opacity: 1 });
   return line(name, x, y, tone, { width: 2.5 });
 }
 
@@ -75,13 +90,18 @@ export function fitPanel(name, closed) {
   async function draw() {
     const asked = feature;
     // A rebuild may have dropped the feature.
-    const plot = await plotOf(asked).catch((error) => (error.status === 422 ? plotOf(null) : Promise.reject(error)));
+    const plot = await plotOf(asked).catch((error) =>
+      error.status === 422 ? plotOf(null) : Promise.reject(error),
+    );
     if (asked !== feature) return;
     ({ feature } = plot);
     offer([...new Set([...Object.keys(model.features), feature])].filter((key) => key !== null));
     if (picker.value !== feature) picker.value = feature;
     picker.hidden = picker.length < 2;
-    fill(hint, `The newest ${count(plot.n.length, "sample")}${plot.adjusted ? ", other features held level" : ""}.`);
+    fill(
+      hint,
+      `The newest ${count(plot.n.length, "sample")}${plot.adjusted ? ", other features held level" : ""}.`,
+    );
     canvas.show(() => fitFigure([["Fit", plot, "accent"]], model.settings));
   }
 

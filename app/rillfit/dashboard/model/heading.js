@@ -19,9 +19,16 @@ function tags({ learner, half_life, robust, horizon }) {
 }
 
 function openRebuild({ name, settings, features }) {
-  const [columns, learning] = [columnChoices(Object.keys(features), settings.ignore), learningChoices(settings)];
+  const [columns, learning] = [
+    columnChoices(Object.keys(features), settings.ignore),
+    learningChoices(settings),
+  ];
   const hint = `The model learns afresh from the samples it keeps, the newest ${count(settings.retain)} at most.`;
-  const content = [h("p.hint", hint, " You can roll this back."), columns.element, learning.element];
+  const content = [
+    h("p.hint", hint, " You can roll this back."),
+    columns.element,
+    learning.element,
+  ];
   formDialog(`Rebuild ${name}`, content, submitButton("Rebuild"), async () => {
     const ignore = [...new Set([...settings.ignore, ...columns.unticked()])];
     const { replayed } = await putSettings(name, { from: name, ignore, ...learning.settings() });
@@ -30,7 +37,10 @@ function openRebuild({ name, settings, features }) {
 }
 
 function openDelete({ name, n }) {
-  const content = h("p", `The model and its ${count(n, "sample")} will be gone for good. Export it first to keep a copy.`);
+  const content = h(
+    "p",
+    `The model and its ${count(n, "sample")} will be gone for good. Export it first to keep a copy.`,
+  );
   formDialog(`Delete ${name}?`, content, submitButton("Delete", "danger"), async () => {
     await call(modelPath(name), { method: "DELETE" });
     notify(`Deleted ${name}.`);
@@ -43,7 +53,10 @@ async function downloadSamples(name) {
   const { total } = await call(path, { query: { limit: 1 } });
   const { limit } = await call(path, { query: { offset: total, limit: MOST_SAMPLES } });
   await download(path, { format: "csv", offset: Math.max(total - limit, 0), limit }, `${name}.csv`);
-  if (total > limit) notify(`The file has the newest ${count(limit)} of ${count(total, "sample")}. Export keeps all.`);
+  if (total > limit)
+    notify(
+      `The file has the newest ${count(limit)} of ${count(total, "sample")}. Export keeps all.`,
+    );
 }
 
 export function heading(name, model) {
@@ -57,7 +70,12 @@ export function heading(name, model) {
     forWriters(button("Export", () => download(modelPath(name, "/export"), {}, `${name}.rillfit`))),
     forWriters(button("Delete", () => openDelete(model()), "plain.risky")),
   );
-  const title = h("div", h("a.back", { href: "#/" }, "← Models"), h("h1", { tabIndex: -1 }, name), facts);
+  const title = h(
+    "div",
+    h("a.back", { href: "#/" }, "← Models"),
+    h("h1", { tabIndex: -1 }, name),
+    facts,
+  );
   return {
     element: h("header.heading", title, actions),
     show(shown, perSecond) {

@@ -10,7 +10,8 @@ export const METHODS = {
     label: "Drop outliers (RANSAC)",
     purpose: "Finds the rows that agree with each other, and fits those alone.",
     options: { threshold: "Largest miss to keep" },
-    outcome: (fit) => `It left out ${count(fit.n_outliers, "outlier")} that missed by over ${number(fit.threshold)}.`,
+    outcome: (fit) =>
+      `It left out ${count(fit.n_outliers, "outlier")} that missed by over ${number(fit.threshold)}.`,
   },
   svd: {
     label: "Least squares (SVD)",
@@ -34,12 +35,14 @@ export const METHODS = {
     label: "Gradient descent",
     purpose: "For models too wide for the exact methods.",
     options: { max_iter: "Most steps" },
-    outcome: (fit) => `It ${fit.converged ? "converged in" : "had not converged after"} ${count(fit.iterations, "step")}.`,
+    outcome: (fit) =>
+      `It ${fit.converged ? "converged in" : "had not converged after"} ${count(fit.iterations, "step")}.`,
   },
   hough: {
     label: "Find lines (Hough)",
     purpose: "For one number feature: finds several lines among clutter, and takes the strongest.",
     options: { lines: "Lines to find" },
-    outcome: (fit) => `Slopes found: ${fit.lines.map(({ slope, votes }) => `${number(slope)} (${count(votes, "vote")})`).join(", ")}.`,
+    outcome: (fit) =>
+      `Slopes found: ${fit.lines.map(({ slope, votes }) => `${number(slope)} (${count(votes, "vote")})`).join(", ")}.`,
   },
 };

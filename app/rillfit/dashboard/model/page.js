@@ -39,7 +39,15 @@ export function modelPage(name) {
     [predictions, residuals],
     [pathsPanel(closed), coverage],
   ];
-  const panels = h("div.stack", rows.map((row) => h("div.row", row.map((panel) => panel.element))));
+  const panels = h(
+    "div.stack",
+    rows.map((row) =>
+      h(
+        "div.row",
+        row.map((panel) => panel.element),
+      ),
+    ),
+  );
   const body = h("div", h("p.hint", "Loading…"));
 
   function display(content) {

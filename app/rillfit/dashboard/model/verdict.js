@@ -13,8 +13,15 @@ const finding = (tone, value, text) => ({ tone, value, text });
 const gain = (error, baseline) => (baseline > 0 ? 1 - error / baseline : error > 0 ? -Infinity : 0);
 
 function rivals({ recent, baselines }) {
-  const rival = (guess, { recent_mae }) => ({ guess, error: recent_mae, gain: gain(recent.mae, recent_mae) });
-  return [rival("guessing the average", baselines.mean), rival("repeating the last value", baselines.last_value)];
+  const rival = (guess, { recent_mae }) => ({
+    guess,
+    error: recent_mae,
+    gain: gain(recent.mae, recent_mae),
+  });
+  return [
+    rival("guessing the average", baselines.mean),
+    rival("repeating the last value", baselines.last_value),
+  ];
 }
 
 function headline(model, metrics) {
@@ -26,34 +33,56 @@ function headline(model, metrics) {
   }
   const [mean, last] = rivals(metrics);
   const basis = `Judged on its last ${count(metrics.recent.n, "prediction")}, each made before it saw the answer.`;
-  if (metrics.recent.mae === 0 && mean.error === 0) return finding("neutral", "The target is not changing", basis);
+  if (metrics.recent.mae === 0 && mean.error === 0)
+    return finding("neutral", "The target is not changing", basis);
   if (mean.gain < CLEAR_GAIN) {
-    const advice = "The columns may say little about the target, or outliers or drift may hide what they say.";
+    const advice =
+      "The columns may say little about the target, or outliers or drift may hide what they say.";
     return finding("bad", "No better than guessing the average", `${basis} ${advice}`);
   }
   if (last.gain < CLEAR_GAIN) {
-    const advice = model.settings.half_life ? "" : "If the rows are in time order, rebuild with “Follow drift”.";
-    return finding("warn", "Beats the average, but not repeating the last value", `${basis} ${advice}`);
+    const advice = model.settings.half_life
+      ? ""
+      : "If the rows are in time order, rebuild with “Follow drift”.";
+    return finding(
+      "warn",
+      "Beats the average, but not repeating the last value",
+      `${basis} ${advice}`,
+    );
   }
-  if (model.warnings.length) return finding("warn", "Beats simple guesses, but check the warning", basis);
+  if (model.warnings.length) {
+    const advice = "To leave out a column named below, press Rebuild and untick it.";
+    return finding("warn", "Beats simple guesses, but check its columns", `${basis} ${advice}`);
+  }
   return finding("good", "Predicts better than simple guesses", basis);
 }
 
-function typicalError({ recent }) {
-  const explained = recent.r2 > 0 ? ` It explains ${percent(recent.r2)} of the variation.` : "";
-  return finding("plain", number(recent.mae), `The average miss, in the target’s units.${explained}`);
+function typicalError({ recent, mae, r2, scored }) {
+  const explained = r2 > 0 ? `, and R² is ${r2.toFixed(2)}` : "";
+  const overall = scored > recent.n ? ` Over all samples it is ${number(mae)}${explained}.` : "";
+  return finding("plain", number(recent.mae), `The average miss.${overall}`);
 }
 
 function againstBaseline(metrics) {
   if (metrics.scored < FEWEST_SCORED) return finding("plain", ABSENT, "Too early to compare.");
   const [best] = rivals(metrics).sort((a, b) => a.error - b.error);
   const text = `than ${best.guess}, which misses by ${number(best.error)}.`;
-  if (best.gain < 0) return finding("warn", best.gain < -9 ? "Far more error" : `${percent(-best.gain)} more error`, text);
-  return finding(best.gain < CLEAR_GAIN ? "warn" : "good", `${percent(best.gain)} less error`, text);
+  if (best.gain < 0)
+    return finding(
+      "warn",
+      best.gain < -9 ? "Far more error" : `${percent(-best.gain)} more error`,
+      text,
+    );
+  return finding(
+    best.gain < CLEAR_GAIN ? "warn" : "good",
+    `${percent(best.gain)} less error`,
+    text,
+  );
 }
 
 function intervals({ recent: { coverage, n } }) {
-  if (coverage === null || n < FEWEST_SCORED) return finding("plain", ABSENT, "Too early to check.");
+  if (coverage === null || n < FEWEST_SCORED)
+    return finding("plain", ABSENT, "Too early to check.");
   const chance = 3 * Math.sqrt((LEVEL * (1 - LEVEL)) / n);
   const text = `${percent(coverage)} of recent values fell inside the 95% interval.`;
   if (coverage < LEVEL - chance) return finding("warn", "Too narrow", text);
@@ -66,7 +95,11 @@ function drift({ settings }, { events, latest, scored }) {
   if (!last) return finding("good", "None seen", "No change in the pattern has been found.");
   const text = `The pattern last changed near sample ${count(last.n)}.`;
   if (settings.half_life) return finding("good", "Followed", text);
-  return finding("warn", last.n < latest.n[0] ? "Seen earlier" : "Seen recently", `${text} Old rows still count in full.`);
+  return finding(
+    "warn",
+    last.n < latest.n[0] ? "Seen earlier" : "Seen recently",
+    `${text} Rebuild to follow drift.`,
+  );
 }
 
 function tile(label, { tone, value, text }) {
@@ -79,12 +112,17 @@ export function verdictPanel() {
     const { tone, value, text } = headline(model, metrics);
     const tiles = [
       tile("Typical error", typicalError(metrics)),
-      tile("Against the best simple guess", againstBaseline(metrics)),
+      tile("Against guessing", againstBaseline(metrics)),
       tile("Intervals", intervals(metrics)),
       tile("Drift", drift(model, metrics)),
     ];
     const warnings = model.warnings.map((warning) => h("p.callout.warn", warning));
-    fill(element, h(`div.headline.${tone}`, h("h2", value), h("p.hint", text)), warnings, h("dl", tiles));
+    fill(
+      element,
+      h(`div.headline.${tone}`, h("h2", value), h("p.hint", text)),
+      warnings,
+      h("dl", tiles),
+    );
   }
   return { element, show };
 }

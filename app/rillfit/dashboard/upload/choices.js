@@ -1,16 +1,35 @@
 // What the user says about a file: what to learn from it, and how it is written.
 
+import { putSettings, requireVacant } from "../kit/api.js";
 import { h } from "../kit/dom.js";
 import { columnChoices, learningChoices } from "../kit/learning.js";
 import { field, option } from "../kit/widgets.js";
 
 const LIKELY_TARGET = /^(y|target|label)$/i;
-const CHARSETS = ["windows-1252", "windows-1250", "windows-1251", "macintosh", "shift_jis", "gb18030", "big5", "euc-kr"];
+const CHARSETS = [
+  "windows-1252",
+  "windows-1250",
+  "windows-1251",
+  "macintosh",
+  "shift_jis",
+  "gb18030",
+  "big5",
+  "euc-kr",
+];
 
 export function readingChoices() {
   const controls = {
-    charset: h("select", option("", "UTF-8 or UTF-16"), CHARSETS.map((charset) => option(charset))),
-    decimal: h("select", option("", "Automatic"), option(".", "Point: 1.5"), option(",", "Comma: 1,5")),
+    charset: h(
+      "select",
+      option("", "UTF-8 or UTF-16"),
+      CHARSETS.map((charset) => option(charset)),
+    ),
+    decimal: h(
+      "select",
+      option("", "Automatic"),
+      option(".", "Point: 1.5"),
+      option(",", "Comma: 1,5"),
+    ),
     date_format: h("input", { placeholder: "%d/%m/%Y" }),
   };
   const fields = [
@@ -22,7 +41,8 @@ export function readingChoices() {
   return {
     element,
     charset: controls.charset,
-    values: () => Object.fromEntries(Object.entries(controls).map(([key, { value }]) => [key, value || null])),
+    values: () =>
+      Object.fromEntries(Object.entries(controls).map(([key, { value }]) => [key, value || null])),
     offerFixFor(message) {
       const named = Object.keys(controls).find((key) => message.includes(`${key}=`));
       if (!named) return;
@@ -32,27 +52,65 @@ export function readingChoices() {
   };
 }
 
-export function newModelChoices(file, columns) {
-  const name = h("input", { required: true, value: file.name.replace(/\.[^.]*$/, "") });
-  const target = h("select", columns.map((column) => option(column)));
-  const missing = h("input", { placeholder: "Such as -999. Empty cells and NA always do." });
-  const [features, learning] = [columnChoices(columns), learningChoices()];
-  target.value = columns.find((column) => LIKELY_TARGET.test(column)) ?? columns.at(-1);
+function tableChoices(columns, likelyTarget, ignored = []) {
+  const target = h(
+    "select",
+    { required: true },
+    option("", "Choose one with numbers"),
+    columns.map((column) => option(column)),
+  );
+  const features = columnChoices(columns, ignored);
+  target.value = columns.includes(likelyTarget) ? likelyTarget : "";
   target.onchange = () => features.leaveOut(target.value);
   features.leaveOut(target.value);
   return {
+    target: field("Column to predict", target),
+    features: features.element,
+    settings() {
+      const ignore = [
+        ...ignored.filter((column) => !columns.includes(column)),
+        ...features.unticked(),
+      ];
+      return { target: target.value, ignore: ignore.filter((column) => column !== target.value) };
+    },
+  };
+}
+
+// Both kinds of choices are { elements, prepare() }. `prepare` gives the model's name once it is ready.
+
+export function newModelChoices(file, columns) {
+  const name = h("input", { required: true, value: file.name.replace(/\.[^.]*$/, "") });
+  const missing = h("input", { placeholder: "Such as -999" });
+  const table = tableChoices(
+    columns,
+    columns.find((column) => LIKELY_TARGET.test(column)),
+  );
+  const learning = learningChoices();
+  return {
     elements: [
-      h("div.pair", field("Column to predict", target), field("Model name", name)),
-      features.element,
+      h("div.pair", table.target, field("Model name", name)),
+      table.features,
       learning.element,
-      field("Value that means “missing”", missing),
+      field("A value that means “missing”, besides empty and NA", missing),
     ],
-    name: () => name.value,
-    settings: () => ({
-      target: target.value,
-      ignore: features.unticked().filter((column) => column !== target.value),
-      missing_values: missing.value.trim() ? [missing.value] : [],
-      ...learning.settings(),
-    }),
+    async prepare() {
+      const missing_values = missing.value.trim() ? [missing.value] : [];
+      await requireVacant(name.value);
+      await putSettings(name.value, {
+        ...table.settings(),
+        ...learning.settings(),
+        missing_values,
+      });
+      return name.value;
+    },
+  };
+}
+
+export function moreRowsChoices({ name, settings }, columns) {
+  const table = tableChoices(columns, settings.target, settings.ignore);
+  const note = h("p", `The rows are added to “${name}”, which predicts “${settings.target}”.`);
+  return {
+    elements: [note, table.target, table.features],
+    prepare: () => putSettings(name, table.settings()).then(() => name),
   };
 }

@@ -1,11 +1,19 @@
 // From a CSV to a model: the ways in, and the dialog that follows the upload.
 
-import { modelLink, putSettings, Refusal, requireVacant } from "../kit/api.js";
+import { modelLink, Refusal } from "../kit/api.js";
 import { fill, h } from "../kit/dom.js";
 import { count, percent } from "../kit/format.js";
 import { refresh } from "../kit/polling.js";
-import { button, chooseFile, dialog, form, forWriters, notify, submitButton } from "../kit/widgets.js";
-import { newModelChoices, readingChoices } from "./choices.js";
+import {
+  button,
+  chooseFile,
+  dialog,
+  form,
+  forWriters,
+  notify,
+  submitButton,
+} from "../kit/widgets.js";
+import { moreRowsChoices, newModelChoices, readingChoices } from "./choices.js";
 import { readColumns, Transfer } from "./sending.js";
 
 // `model` gives the model to add rows to; without it, a new one is made.
@@ -32,13 +40,17 @@ function resumable(error, transfer) {
 export function openUpload(file, model) {
   const [transfer, reading, closed] = [new Transfer(file), readingChoices(), new AbortController()];
   const setup = h("fieldset.stack");
-  const [bar, status] = [h("progress", { "aria-label": "Upload", max: file.size }), h("p.hint", { role: "status" })];
+  const [bar, status] = [
+    h("progress", { "aria-label": "Upload", max: file.size }),
+    h("p.hint", { role: "status" }),
+  ];
   const progress = h("div", { hidden: true }, bar, status);
   let choices = null;
-  let name = model?.name;
+  let name;
 
   async function offerColumns() {
-    choices = newModelChoices(file, await readColumns(file, reading.values().charset));
+    const columns = await readColumns(file, reading.values().charset);
+    choices = model ? moreRowsChoices(model, columns) : newModelChoices(file, columns);
     setup.replaceChildren(...choices.elements);
     setup.querySelector("select").focus();
   }
@@ -49,13 +61,12 @@ export function openUpload(file, model) {
   }
 
   async function learn() {
-    if (choices && !transfer.sentBytes) {
-      await requireVacant((name = choices.name()));
-      await putSettings(name, choices.settings());
-    }
     setup.disabled = true;
     progress.hidden = false;
-    if (!transfer.sentBytes) fill(status, "Reading the first rows…");
+    if (!transfer.sentBytes) {
+      fill(status, "Reading the first rows…");
+      name = await choices.prepare();
+    }
     await transfer.send(name, reading.values(), closed.signal, showProgress);
     if (closed.signal.aborted) return notify(`Stopped. ${summary(transfer)}`);
     element.close();
@@ -66,8 +77,9 @@ export function openUpload(file, model) {
 
   async function advance() {
     try {
-      if (!file.size) throw new Refusal(422, "The file is empty. Choose one with a header and some rows.");
-      await (model || choices ? learn() : offerColumns());
+      if (!file.size)
+        throw new Refusal(422, "The file is empty. Choose one with a header and some rows.");
+      await (choices ? learn() : offerColumns());
     } catch (error) {
       setup.disabled = transfer.sentBytes > 0;
       progress.hidden = !setup.disabled;
@@ -80,10 +92,6 @@ export function openUpload(file, model) {
   const steps = form(advance, [setup, reading.element, progress], buttons);
   const element = dialog(`Learn from ${file.name}`, steps);
   element.addEventListener("close", () => closed.abort());
-  if (model) {
-    fill(setup, h("p", `Its rows are added to “${name}”, which predicts the column “${model.settings.target}”.`));
-    return;
-  }
   // Column names read differently in another encoding.
   reading.charset.onchange = () => {
     if (setup.disabled) return;

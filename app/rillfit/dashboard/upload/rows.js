@@ -5,19 +5,22 @@ const [QUOTE, NEWLINE, RETURN] = codes('"\n\r');
 const BEFORE_FIELD = new Set(codes(",;|\t\n\r"));
 const PADDING = new Set(codes(" \xef\xbb\xbf\ufeff")); // spaces and byte-order marks
 
-// A quote opens only at the start of a field, so the one in `5" nail` is a letter like any other.
+// A quote opens at the start of a field, or reopens when doubled. The one in `5" nail` is a letter.
 function rowEnds(units) {
   const ends = [];
   let quoted = false;
-  let mayOpen = true;
+  let fieldStart = true;
+  let closedAt = null;
   for (let index = 0; index < units.length - 1; index++) {
     const unit = units[index];
-    if (unit === QUOTE && (quoted || mayOpen)) {
+    if (unit === QUOTE && (quoted || fieldStart || closedAt === index - 1)) {
+      if (quoted) closedAt = index;
       quoted = !quoted;
-      mayOpen = true;
+      fieldStart = false;
     } else if (!quoted) {
-      if (unit === NEWLINE || (unit === RETURN && units[index + 1] !== NEWLINE)) ends.push(index + 1);
-      mayOpen = BEFORE_FIELD.has(unit) || (mayOpen && PADDING.has(unit));
+      if (unit === NEWLINE || (unit === RETURN && units[index + 1] !== NEWLINE))
+        ends.push(index + 1);
+      fieldStart = BEFORE_FIELD.has(unit) || (fieldStart && PADDING.has(unit));
     }
   }
   return ends;
@@ -29,7 +32,9 @@ export async function rowEndsFrom(file, start, size) {
   const Units = first === 0xff && second === 0xfe ? Uint16Array : Uint8Array; // Excel's UTF-16
   const bytes = await file.slice(start, start + size).arrayBuffer();
   const width = Units.BYTES_PER_ELEMENT;
-  return rowEnds(new Units(bytes, 0, Math.floor(bytes.byteLength / width))).map((end) => start + end * width);
+  return rowEnds(new Units(bytes, 0, Math.floor(bytes.byteLength / width))).map(
+    (end) => start + end * width,
+  );
 }
 
 // Where a piece of about `size` bytes ends. It takes a short rest along, as that may hold no row.

@@ -11,13 +11,22 @@ const MOST_TITLE_ROWS = 64;
 const RETRY_SECONDS = [0.25, 0.5, 1, 2, 4, 8, 15];
 const WORTH_RETRYING = [0, 502, 503, 504];
 
-const contentType = (charset) => ({ "Content-Type": charset ? `text/csv; charset=${charset}` : "text/csv" });
+const contentType = (charset) => ({
+  "Content-Type": charset ? `text/csv; charset=${charset}` : "text/csv",
+});
 
 async function columnsBefore(file, end, charset) {
-  return (await call("columns", { method: "POST", body: file.slice(0, end), headers: contentType(charset) })).columns;
+  return (
+    await call("columns", {
+      method: "POST",
+      body: file.slice(0, end),
+      headers: contentType(charset),
+    })
+  ).columns;
 }
 
-export const readColumns = async (file, charset) => columnsBefore(file, await pieceEnd(file, 0, HEAD_BYTES), charset);
+export const readColumns = async (file, charset) =>
+  columnsBefore(file, await pieceEnd(file, 0, HEAD_BYTES), charset);
 
 // Title rows may come first, so the header ends with the first row after which the columns are known.
 async function headerOf(file, charset) {
@@ -28,7 +37,10 @@ async function headerOf(file, charset) {
     });
     if (JSON.stringify(columns) === wanted) return file.slice(0, end);
   }
-  throw new Refusal(422, "The header row could not be found. Start the file with its line of column names.");
+  throw new Refusal(
+    422,
+    "The header row could not be found. Start the file with its line of column names.",
+  );
 }
 
 async function retried(send, stopped) {

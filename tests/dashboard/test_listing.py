@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from tests.support.models import least_squares, ok, refused
+
+
+def test_a_plot_holds_the_other_features_at_their_median_effect(new_model):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(60, 2)) * [0.01, 100]
+    y = x @ [5, 0.3] + random.normal(size=60)
+    model = new_model()
+    model.learn(x, y)
+    intercept, minor, major = least_squares(x, y)
+    others = minor * x[:, 0]
+    plot = ok(model.get("/plot"))
+    assert (plot["feature"], plot["adjusted"]) == ("x1", True)
+    assert plot["x"] == x[:, 1].tolist()
+    assert plot["y"] == pytest.approx(y - others + np.median(others))
+    assert plot["fitted"] == pytest.approx(intercept + major * x[:, 1] + np.median(others))
+    assert "no feature" in refused(model.get("/plot", feature="x2"))
+
+
+@pytest.mark.parametrize(("learner", "values"), [("rls", [2]), ("sgd", [0, 2])])
+def test_an_absent_feature_is_plotted_only_where_it_means_zero(new_model, learner, values):
+    model = new_model(learner=learner)
+    model.observe([{"x": {"a": 1}, "y": 1}, {"x": {"a": 3, "b": 2}, "y": 2}])
+    assert ok(model.get("/plot", feature="b"))["x"] == values
+
+
+def test_a_model_that_keeps_no_samples_has_an_empty_plot(new_model):
+    model = new_model(retain=0)
+    assert ok(model.get("/plot"))["feature"] is None
+    model.learn([[1], [2], [3]], [2, 4, 6])
+    assert ok(model.get("/plot"))["n"] == []
+
+
+def test_samples_come_back_as_they_were_sent(new_model):
+    model, x = new_model(), {"at": "2024-03-01T08:30:15+01:00", "city": "Oslo", "sqft": 70.5}
+    model.observe({"x": x, "y": 410, "weight": 2})
+    assert ok(model.get("/samples"))["samples"] == [
+        {"n": 1, "x": x, "y": 410, "weight": 2, "outlier": False}
+    ]

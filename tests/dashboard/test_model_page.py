@@ -1,0 +1,146 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import button, drawn, model_address, panel, traces
+
+RANGES = "chart => [chart.layout.xaxis.range, chart.layout.yaxis.range]"
+
+
+def test_a_refit_is_previewed_applied_and_rolled_back(page, sensor):
+    before = sensor.weights()
+    page.goto(model_address(sensor.name))
+    button(page, "Preview").click()
+    expect(panel(page, "Refit")).to_contain_text("left out 20 outliers")
+    preview = traces(page, "The preview beside the current fit")
+    assert preview["Outliers"]["customdata"] == list(range(10, 201, 10))
+    assert np.polyfit(preview["Preview"]["x"], preview["Preview"]["y"], 1) == pytest.approx(
+        [3, 10], abs=0.05
+    )
+    assert sensor.weights() == pytest.approx(before)
+
+    button(page, "Apply").click()
+    expect(button(page, "Roll back")).to_be_visible()
+    assert sensor.weights() == pytest.approx([10, 3], abs=0.05)
+    expect(drawn(page, "Data and fit")).to_contain_text("Outliers")
+    assert traces(page, "Error over time")["Refit"]["x"][0] == 200
+
+    button(page, "Roll back").click()
+    expect(button(page, "Roll back")).to_be_hidden()
+    assert sensor.weights() == pytest.approx(before)
+
+    for method in "svd", "ridge", "lasso", "gd", "hough":
+        page.get_by_label("Method").select_option(method)
+        page.get_by_label("Newest samples to use").fill("100")
+        page.keyboard.press("Enter")
+        slope = sensor.refit(method=method, last=100, apply=False)["coefficients"]["x0"]
+        expect(page.locator(".preview")).to_be_visible()
+        expect(page.locator(".preview td").nth(1)).to_have_text(f"{slope:.4g}")
+        assert not re.search("undefined|NaN|–", page.locator(".preview p").inner_text())
+
+
+def test_another_workers_samples_show_without_disturbing_the_user(page, sensor, other_api):
+    page.goto(model_address(sensor.name))
+    chart = drawn(page, "Error over time")
+    box = chart.bounding_box()
+    page.mouse.move(box["x"] + 150, box["y"] + 80)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 300, box["y"] + 180, steps=2)
+    page.mouse.up()
+    page.wait_for_function("chart => !chart.layout.yaxis.autorange", arg=chart.element_handle())
+    zoom = chart.evaluate(RANGES)
+    field = panel(page, "Try a prediction").get_by_label("x0")
+    field.fill("4.5")
+
+    sensor.on(other_api).learn([[20]], [700])
+    expect(page.locator(".facts")).to_contain_text("201 samples")
+    drawn(page, "Error over time")
+    page.wait_for_function("chart => chart.data[0].x.includes(201)", arg=chart.element_handle())
+    assert chart.evaluate(RANGES) == zoom
+    expect(field).to_be_focused()
+    field.press("Enter")
+    expect(page.locator(".answer strong")).to_have_text(
+        f"{sensor.predict(x0=4.5)['prediction']:.4g}"
+    )
+    field.fill("many")
+    field.press("Enter")
+    expect(panel(page, "Try a prediction").get_by_role("alert")).to_contain_text("many")
+
+
+def test_names_stay_text_and_fit_a_phone(page, new_model):
+    markup = "<b>%{x}&amp;<a href=x>y</a>"
+    model = new_model(target=markup)
+    levels = ["__proto__", "<i>%{y}</i>", "constructor"]
+    rows = [
+        {"__proto__": row % 7, f"{markup}2": levels[row % 3], markup: 50 * (row % 3) + row % 5}
+        for row in range(60)
+    ]
+    model.post("/observe", json.dumps(rows).encode()).raise_for_status()
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 360, "height": 600})
+    page.goto(model_address(model.name))
+    expect(page.locator(".facts b")).to_have_text(markup)
+    expect(panel(page, "Coefficients")).to_contain_text(f"{markup}2=<i>%{{y}}</i>")
+    expect(page.locator(".answer")).to_contain_text(markup)
+    expect(panel(page, "Try a prediction").get_by_label("__proto__", exact=True)).to_have_value("3")
+
+    chart = drawn(page, "Data and fit")
+    expect(chart.locator(".xtick")).to_have_text(sorted(levels))
+    expect(chart.locator(".xtitle")).to_have_text(f"{markup}2")
+    chart.evaluate("chart => Plotly.Fx.hover(chart, [{curveNumber: 0, pointNumber: 1}])")
+    expect(chart.locator(".hovertext")).to_contain_text("<i>%{y}</i>")
+    expect(drawn(page, "Predicted against actual").locator(".ytitle")).to_have_text(markup)
+    page.get_by_label("Coefficient to follow").select_option("__proto__")
+    assert traces(page, "Coefficient over time")["Coefficient"]["y"]
+    assert traces(page, "Interval coverage")["Observed"]["y"] == list(
+        model.metrics()["coverage_by_level"].values()
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_verdict_follows_the_evidence(page, new_model):
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(400, 1)), random.normal(size=400)
+    for rows, y, verdict in [
+        (5, x[:, 0], "Still warming up"),
+        (400, noise, "No better than guessing the average"),
+        (400, 5 * x[:, 0] + noise, "Predicts better than simple guesses"),
+    ]:
+        model = new_model()
+        model.learn(x[:rows], y[:rows])
+        page.goto(model_address(model.name))
+        expect(panel(page, "Verdict").get_by_role("heading")).to_have_text(verdict)
+    expect(panel(page, "Verdict")).to_contain_text("Holding")
+    model.learn(x[:100], 20 + noise[:100])
+    expect(panel(page, "Verdict")).to_contain_text("Seen recently")
+
+
+def test_a_warning_is_shown_and_a_rebuild_clears_it(page, new_model):
+    model = new_model()
+    model.observe([{"x": {"order_id": row, "a": row % 9}, "y": row % 4} for row in range(50)])
+    page.goto(model_address(model.name))
+    expect(page.locator(".verdict .callout")).to_have_text(model.describe()["warnings"])
+    button(page, "Rebuild").click()
+    page.get_by_role("checkbox", name="order_id").uncheck()
+    button(page.get_by_role("dialog"), "Rebuild").click()
+    expect(page.locator(".verdict .callout")).to_have_count(0)
+    assert list(model.describe()["coefficients"]) == ["a"]
+
+
+def test_a_lost_connection_shows_and_heals(page, context, sensor):
+    page.goto(model_address(sensor.name))
+    expect(page.locator("#connection")).to_have_text("Live")
+    context.set_offline(True)
+    try:
+        expect(page.locator("#trouble")).to_contain_text("cannot be reached")
+        sensor.learn([[1]], [13])
+        expect(page.locator(".facts")).to_contain_text("200 samples")
+    finally:
+        context.set_offline(False)
+    expect(page.locator(".facts")).to_contain_text("201 samples")
+    expect(page.locator("#trouble")).to_be_empty()
+    sensor.client.delete(sensor.path)
+    expect(page.locator("main")).to_contain_text(sensor.get().json()["detail"])

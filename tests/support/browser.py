@@ -1,0 +1,81 @@
+"""Headless Chromium, watched for anything that a page should never do."""
+
+import contextlib
+import os
+import shutil
+from urllib.parse import urlencode
+
+import pytest
+
+NAMES = ["chromium", "chromium-browser", "google-chrome"]
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+# Chromium logs every refused or failed request, though the page expects and shows them.
+REFUSED_CALL = "Failed to load resource"
+
+
+def find_browser():
+    found = os.environ.get("RILLFIT_TEST_BROWSER") or next(
+        filter(None, map(shutil.which, NAMES)), None
+    )
+    if not found:
+        pytest.skip("no Chromium on PATH: install it, or set RILLFIT_TEST_BROWSER")
+    return found
+
+
+@contextlib.contextmanager
+def watched_page(context, origin):
+    """Fails on a script or console error, a breach of the CSP, or a request to another origin."""
+    page, faults = context.new_page(), []
+
+    def on_console(message):
+        refused = REFUSED_CALL in message.text and "/assets/" not in message.location["url"]
+        if message.type == "error" and not refused:
+            faults.append(message.text)
+
+    def on_request(request):
+        if not request.url.removeprefix("blob:").startswith((f"{origin}/", "data:")):
+            faults.append(request.url)
+
+    page.on("console", on_console)
+    page.on("request", on_request)
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    with contextlib.closing(page):
+        yield page
+    assert faults == []
+
+
+def model_address(name):
+    return "/#" + urlencode({"model": name})
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def panel(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def drawn(page, title):
+    """A chart's Plotly element. It is drawn once it has been scrolled to."""
+    chart = page.get_by_role("img", name=title, exact=True)
+    chart.scroll_into_view_if_needed()
+    chart.locator(".main-svg").first.wait_for()
+    return chart.locator(".canvas")
+
+
+def traces(page, title):
+    return {trace["name"]: trace for trace in drawn(page, title).evaluate("chart => chart.data")}
+
+
+def choose_file(page, label, file):
+    with page.expect_file_chooser() as chooser:
+        button(page, label).click()
+    chooser.value.set_files(file)
