@@ -134,7 +134,8 @@ class Lanes:
         if model is None:
             self._evict(lane.name)
             return
-        size = memory_bytes(model)
+        # One model of any size leaves half the cache to the others.
+        size = min(memory_bytes(model), limits.CACHE_BYTES // 2 + 1)
         self._bytes += size - self._sizes.get(lane.name, 0)
         self._sizes[lane.name] = size
         self._lanes.move_to_end(lane.name)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from rillfit.errors import Conflict
 from rillfit.features.readers import read_query, read_records
@@ -42,8 +43,8 @@ Read = View | Question
 
 def answers(model: Model, questions: list[Question], stale: bool) -> list[Reply | Exception]:
     """Questions are answered at once, unless one of them needs words of its own."""
-    reading, level = model.reading(learning=False), questions[0].level
-    alone = len(questions) == 1
+    alone, level = len(questions) == 1, questions[0].level
+    reading = replace(model.reading(learning=False), unrelated=not alone)
     try:
         if not model.state.learned:
             raise Conflict(NO_SAMPLES)

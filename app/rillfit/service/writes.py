@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from rillfit.arrays import Floats
 from rillfit.errors import InvalidInput, Unavailable
@@ -116,7 +117,8 @@ class Commit:
         """False if several must be taken one by one, as each would have been alone."""
         model, alone = self._model, len(singles) == 1
         try:
-            batch = read_records([single.record for single in singles], model.reading(True))
+            reading = replace(model.reading(learning=True), unrelated=not alone)
+            batch = read_records([single.record for single in singles], reading)
             binding = model.bind(batch.block)
             vet_samples(model, batch, binding)
         except Exception as error:

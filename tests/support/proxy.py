@@ -1,0 +1,88 @@
+"""A TCP proxy between two processes on loopback, which can lose a chosen reply."""
+
+import contextlib
+import queue
+import socket
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+CHUNK_BYTES = 1 << 16
+
+
+class Trap(NamedTuple):
+    marker: bytes
+    action: Callable[[int], None]
+    early: bool
+    sprung: threading.Event
+
+
+class Proxy:
+    def __init__(self, target_port):
+        self._target = ("127.0.0.1", target_port)
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._trap, self._lock = None, threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        _cut(self._listener)
+        self._listener.close()
+
+    def lose_reply(self, marker, action=lambda port: None, early=False):
+        """Pass on the next request that holds `marker`, then cut its connection.
+
+        `action` gets the caller's port, once the reply has come or, if `early`, at once.
+        Returns an event that is set after that.
+        """
+        self._trap = trap = Trap(marker, action, early, threading.Event())
+        return trap.sprung
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                accepted = self._listener.accept()
+                threading.Thread(target=self._serve, args=accepted, daemon=True).start()
+
+    def _serve(self, caller, address):
+        with caller, contextlib.suppress(OSError), socket.create_connection(self._target) as server:
+            for end in caller, server:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            caught = queue.SimpleQueue()
+            requests = threading.Thread(target=self._forward, args=[caller, server, caught])
+            requests.daemon = True
+            requests.start()
+            with contextlib.suppress(OSError):
+                while (chunk := server.recv(CHUNK_BYTES)) and caught.empty():
+                    caller.sendall(chunk)
+            if not caught.empty():
+                trap = caught.get()
+                trap.action(address[1])
+                trap.sprung.set()
+            _cut(caller)
+            requests.join()
+
+    def _forward(self, caller, server, caught):
+        with contextlib.suppress(OSError):
+            while chunk := caller.recv(CHUNK_BYTES):
+                if trap := self._take_trap(chunk):
+                    caught.put(trap)
+                server.sendall(chunk)
+                if trap and trap.early:
+                    break
+        _cut(server)
+
+    def _take_trap(self, chunk):
+        with self._lock:
+            if self._trap and self._trap.marker in chunk:
+                trap, self._trap = self._trap, None
+                return trap
+        return None
+
+
+def _cut(connection):
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,126 @@
+"""Clients that retry as the manual tells them to, and the audit of what they were promised."""
+
+import json
+import threading
+import uuid
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import httpx
+import numpy as np
+import polars as pl
+
+from tests.support.models import least_squares, ok, samples
+from tests.support.servers import START_SECONDS, wait_until
+
+SLOPES = np.array([2.0, -1.0, 0.5])
+PAUSE_SECONDS = 0.02
+STAGED_ROWS = 70_000  # enough to be sent to Redis in parts
+
+
+class Traffic:
+    """As a context, it runs each job again and again on a thread of its own."""
+
+    def __init__(self, url, seed, *jobs):
+        self.counts = Counter()
+        self._client = httpx.Client(base_url=url, timeout=60, trust_env=False)
+        self._seed, self._jobs = seed, jobs
+        self._acknowledged = {}  # by model: the number of each request's last sample, x and y
+        self._stopping, self._lock = threading.Event(), threading.Lock()
+
+    def __enter__(self):
+        self._pool = ThreadPoolExecutor(len(self._jobs))
+        generators = np.random.default_rng(self._seed).spawn(len(self._jobs))
+        self._running = [
+            self._pool.submit(self._repeat, *pair)
+            for pair in zip(self._jobs, generators, strict=True)
+        ]
+        return self
+
+    def __exit__(self, failure, *_):
+        self._stopping.set()
+        self._pool.shutdown()
+        with closing(self._client):
+            self.check()
+            for name in () if failure else list(self._acknowledged):
+                self.audit(name)
+
+    def check(self):
+        """Raise what any job has raised."""
+        for job in self._running:
+            if job.done():
+                job.result()
+
+    def await_more(self, requests):
+        """Wait until so many more requests to learn have been acknowledged."""
+        goal = self.counts["requests"] + requests
+        wait_until(lambda: self.check() or self.counts["requests"] >= goal, START_SECONDS)
+
+    def call(self, method, path, **options):
+        def answer():
+            try:
+                response = self._client.request(method, path, **options)
+                if response.status_code != 503:
+                    return response
+            except httpx.TransportError:
+                pass
+            self._count(retries=1)
+            self._stopping.wait(5 * PAUSE_SECONDS)
+            return None
+
+        return wait_until(answer, START_SECONDS)
+
+    def observe(self, name, generator, rows=1):
+        x = generator.normal(size=(rows, len(SLOPES)))
+        y = x @ SLOPES + generator.normal(size=rows)
+        body, content_type = _body(x, y)
+        headers = {"idempotency-key": uuid.uuid4().hex, "content-type": content_type}
+        response = self.call("POST", f"/models/{name}/observe", content=body, headers=headers)
+        self._acknowledged.setdefault(name, []).append((ok(response)["n"], x, y))
+        replayed = "idempotent-replayed" in response.headers
+        self._count(requests=1, samples=len(y), replayed=int(replayed))
+
+    def refit(self, name, generator):
+        """Neither step changes a least-squares fit. A 409 is for a state that forbids it."""
+        action = generator.choice(["refit", "refit", "rollback"])
+        response = self.call("POST", f"/models/{name}/{action}")
+        assert response.status_code in (200, 404, 409), response.text
+        self._count(**{f"{action}s": int(response.is_success)})
+        self._stopping.wait(5 * PAUSE_SECONDS)
+
+    def live_and_die(self, name, generator, rows=30):
+        self.observe(name, generator, rows)
+        self.observe(name, generator)
+        self.audit(name)
+        response = self.call("DELETE", f"/models/{name}")
+        assert response.status_code in (200, 404), response.text
+        del self._acknowledged[name]
+        self._count(deletes=1)
+        self._stopping.wait(rows / STAGED_ROWS)
+
+    def audit(self, name):
+        """The acknowledged samples are numbered 1 to n, and the model is their batch fit."""
+        ends, xs, ys = zip(*sorted(self._acknowledged[name], key=lambda ack: ack[0]), strict=True)
+        assert list(ends) == np.cumsum([len(y) for y in ys]).tolist()
+        model = ok(self.call("GET", f"/models/{name}"))
+        assert model["n"] == ends[-1]
+        if model["n"] > 5 * len(SLOPES):
+            weights = [model["intercept"], *model["coefficients"].values()]
+            expected = least_squares(np.concatenate(xs), np.concatenate(ys))
+            np.testing.assert_allclose(weights, expected, rtol=0, atol=1e-10)
+
+    def _repeat(self, job, generator):
+        while not self._stopping.wait(PAUSE_SECONDS):
+            job(self, generator=generator)
+
+    def _count(self, **amounts):
+        with self._lock:
+            self.counts.update(amounts)
+
+
+def _body(x, y):
+    if len(y) == 1:
+        return json.dumps(samples(x, y)[0]), "application/json"
+    table = pl.DataFrame({"x0": x[:, 0], "x1": x[:, 1], "x2": x[:, 2], "y": y})
+    return table.write_ipc_stream(None).getvalue(), "application/vnd.apache.arrow.stream"

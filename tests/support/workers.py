@@ -1,0 +1,122 @@
+"""Workers in this process, on a real Redis, whose calls to it a test can step into."""
+
+import json
+from contextlib import asynccontextmanager
+from functools import partial
+
+import numpy as np
+
+from rillfit.model.refit_options import Svd
+from rillfit.service import learning, predicting, refitting, viewing
+from rillfit.service.lanes import Lanes
+from rillfit.service.uploads import Upload
+from rillfit.store import log
+from rillfit.store.calls import Calls
+from rillfit.store.connection import connect
+from tests.support.models import least_squares
+
+
+def noisy(count, seed=0):
+    """Samples of two features."""
+    rows = np.random.default_rng(seed).normal(size=(count, 3)).tolist()
+    return [{"x": {"a": a, "b": b}, "y": 1 + 2 * a - b + noise} for a, b, noise in rows]
+
+
+class MeddledCalls(Calls):
+    """`trap` is a test of a script and its arguments, and what to do in place of that call."""
+
+    trap = None
+
+    async def run(self, script, keys, *arguments, size=0):
+        send = partial(super().run, script, keys, *arguments, size=size)
+        if self.trap and self.trap[0](script, arguments):
+            (_, around), self.trap = self.trap, None
+            return await around(send)
+        return await send()
+
+
+class Worker:
+    """One worker's view of one model."""
+
+    def __init__(self, client, name):
+        self.round_trips = 0
+        self.calls = MeddledCalls(client, self._count)
+        self.lanes, self.name = Lanes(client, self.calls), name
+
+    def _count(self):
+        self.round_trips += 1
+
+    def around(self, script, action):
+        """`action` gets the next call of this script to make; of EXCHANGE, the next append."""
+
+        def matches(called, arguments):
+            return called is script and (script is not log.EXCHANGE or len(arguments) > 3)
+
+        self.calls.trap = matches, action
+
+    def before(self, script, meanwhile):
+        async def action(send):
+            await meanwhile()
+            return await send()
+
+        self.around(script, action)
+
+    def twice(self, script, meanwhile=None):
+        """As when a reply is lost, and the call is sent again."""
+
+        async def action(send):
+            await send()
+            if meanwhile:
+                await meanwhile()
+            return await send()
+
+        self.around(script, action)
+
+    def one(self, sample, key=None):
+        return learning.observe_one(self.lanes, self.name, sample, _claim(key, sample))
+
+    async def batch(self, samples, key=None, **stated):
+        upload = _upload(samples, stated)
+        return (await learning.observe(self.lanes, self.name, upload, _claim(key, samples))).written
+
+    def ask(self, **x):
+        return predicting.predict_one(self.lanes, self.name, 0.95, {"x": x})
+
+    def predict(self, rows):
+        return predicting.predict(self.lanes, self.name, _upload(rows, {}), 0.95, explain=False)
+
+    def refit(self, **options):
+        return refitting.refit_model(self.lanes, self.name, lambda _: Svd(**options))
+
+    def roll_back(self):
+        return refitting.roll_back(self.lanes, self.name)
+
+    def delete(self):
+        return self.lanes.delete(self.name)
+
+    def describe(self):
+        return viewing.describe(self.lanes, self.name)
+
+    async def holds(self, samples):
+        """Assert that the model is the batch fit of these samples of `noisy`, and of no others."""
+        model = await self.describe()
+        assert model.n == len(samples)
+        table = np.array([[*sample["x"].values(), sample["y"]] for sample in samples])
+        if len(samples) > 10:
+            weights = [model.intercept, *model.coefficients.values()]
+            expected = least_squares(table[:, :2], table[:, 2])
+            np.testing.assert_allclose(weights, expected, atol=1e-9)
+
+
+@asynccontextmanager
+async def open_worker(url, name):
+    async with connect(url) as client:
+        yield Worker(client, name)
+
+
+def _upload(rows, stated):
+    return Upload(json.dumps(rows).encode(), "application/json", stated)
+
+
+def _claim(key, body):
+    return log.Claim(key, str(hash(json.dumps(body)))) if key else None
