@@ -9,9 +9,9 @@ def blank_ring(horizon: int) -> Floats:
     return np.zeros((horizon if horizon > 1 else 0, 0))
 
 
-def widened(array: Floats, width: int, fill: float = 0.0) -> Floats:
-    """A copy with columns appended along the last axis."""
-    wider = np.full((*array.shape[:-1], width), fill)
+def widened(array: Floats, width: int) -> Floats:
+    """A copy with zero columns appended along the last axis."""
+    wider = np.zeros((*array.shape[:-1], width))
     wider[..., : array.shape[-1]] = array
     return wider
 

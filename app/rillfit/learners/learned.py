@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from rillfit.arrays import Floats
 
+STEADY_ROWS = 200.0  # how long the steady predictions take to follow a change
+
 
 class Learned(NamedTuple):
     """One entry a row; NaN where there is nothing to say."""

@@ -8,8 +8,8 @@ from rillfit.arrays import Floats, Mask
 from rillfit.errors import RillfitError
 from rillfit.fits.ransac import ransac
 from rillfit.learners import factor as factors
-from rillfit.learners.screen import LONGEST_PROBATION, far_out
-from rillfit.learners.solutions import back_substitute
+from rillfit.learners.factor import RANK, ROWS, TALLIES
+from rillfit.learners.screen import FEWEST_EXCUSED, LONGEST_PROBATION, NO_WEIGHT, far_out
 
 GROWTH = 1.25
 SHORTEST_PROBATION = 200
@@ -54,15 +54,20 @@ def _far_out(values: Floats) -> Mask:
 
 
 def _by_consensus(rows: Floats, weights: Floats, near: Mask, intercept: bool) -> Review:
-    x, solution, agreed = rows[:, :-1], np.empty(rows.shape[1] - 1), near.copy()
+    x, sound = rows[:, :-1], near.copy()
     indicators = np.asarray(((x == 0) | (x == 1)).all(axis=0))
-    found = ransac(rows[near], weights[near], intercept=intercept, indicators=indicators)
-    agreed[near] = found.inliers
-    back_substitute(factors.of_samples(rows[agreed], weights[agreed]), len(solution), solution)
-    errors = np.abs(rows[:, -1] - x @ solution) * np.sqrt(weights)
-    inlying = errors[agreed]
-    sound = agreed | (~near & (errors <= inlying.max()))
-    spare = len(inlying) - np.count_nonzero(x[sound].any(axis=0))
+    found = ransac(
+        x[near], rows[near, -1], weights[near], intercept=intercept, indicators=indicators
+    )
+    sound[near] = found.inliers
+    fit = factors.of_samples(rows[sound], weights[sound])
+    spare = max(fit[TALLIES, ROWS] - fit[TALLIES, RANK], 1)
+    scale = float(np.sqrt(fit[x.shape[1], x.shape[1]] / spare))
+    # As in the screen, far values count only in a run, and if leverage explains their errors.
+    in_a_run = np.convolve(near, np.ones(FEWEST_EXCUSED))[: len(near)] == 0
+    for far in np.flatnonzero(in_a_run):
+        prediction, leverage, _ = factors.probe(fit, rows[far].copy())
+        spread = scale * np.sqrt(1 / weights[far] + leverage)
+        sound[far] = abs(rows[far, -1] - prediction) <= NO_WEIGHT * spread
     unproven = x[:, indicators & (np.count_nonzero(x[sound], axis=0) < 2)].any(axis=1)
-    scale = np.sqrt(inlying @ inlying / max(spare, 1))
-    return Review(sound & ~unproven, np.asarray(unproven), float(scale))
+    return Review(sound & ~unproven, np.asarray(unproven), scale)

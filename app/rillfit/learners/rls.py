@@ -13,9 +13,9 @@ from rillfit.learners import rls_steps as steps
 from rillfit.learners.factor import COUNT, ROWS, TALLIES
 from rillfit.learners.horizon import blank_ring, widened
 from rillfit.learners.learned import Learned
-from rillfit.learners.rls_steps import ACTIVE, METRIC, PEAK, PENALTY, TRAITS
 from rillfit.learners.screen import Screen
 from rillfit.learners.solutions import cautious, is_young, shortest
+from rillfit.learners.traits import ACTIVE, METRIC, PENALTY, TRAITS
 
 # Columns outside the norm get a trace of it, to break ties among themselves.
 OUTSIDE_NORM = 1e-14
@@ -76,8 +76,8 @@ class Rls(msgspec.Struct):
         """Append columns, zero so far, until there is one for each entry of `penalised`."""
         old, width = self.width, len(penalised)
         self.stack = np.stack([factors.grown(factor, width) for factor in self.stack])
-        self.traits = widened(self.traits, width, 1.0)
-        self.traits[PEAK, old:] = 0.0
+        self.traits = widened(self.traits, width)
+        self.traits[ACTIVE, old:] = 1.0
         self.traits[METRIC] = _metric(penalised, self.intercept)
         self.traits[PENALTY] = self.ridge * penalised
         self.ring = widened(self.ring, width)
@@ -149,6 +149,9 @@ class Rls(msgspec.Struct):
 
     def merge(self, other: "Rls", to_own_columns: Floats) -> None:
         """Add another learner's history; the matrix maps its rows of [X y] to ours."""
+        if other.whole != other.kept and self.whole == self.kept:  # they are about to differ
+            self.whole += 1
+            self.stack = np.insert(self.stack, self.whole, self.stack[self.kept], axis=0)
         sources = {self.whole: other.whole, self.kept: other.kept, 0: other.kept}
         if self.decay < 1:
             sources[len(self.stack) - 1] = -1 if other.decay < 1 else other.kept
@@ -161,6 +164,8 @@ class Rls(msgspec.Struct):
                 rows[:, :-1] *= self.traits[ACTIVE]
             factors.absorb_rows(factor, rows, np.ones(len(rows)))
             factor[TALLIES, : factors.RANK] += theirs[TALLIES, : factors.RANK]
+        self.seen += other.seen
+        self.ring = np.roll(self.ring, other.seen, axis=0)
         self.screen.end_probation()
 
     def _restack(self, live: Floats, kept: Floats, whole: Floats, memory: Floats) -> None:

@@ -14,6 +14,7 @@ from rillfit.learners.factor import (
     probe,
     tally,
 )
+from rillfit.learners.forgetting import renew_penalty, steady_lead, top_up
 from rillfit.learners.horizon import sparse_dot
 from rillfit.learners.screen import JUMP, SCALE, judge
 from rillfit.learners.solutions import (
@@ -25,13 +26,10 @@ from rillfit.learners.solutions import (
     shortest,
     used_columns,
 )
+from rillfit.learners.traits import METRIC, copy_row
 
-# Rows of `traits`. PEAK is the most that a sample has told of a column, on average over a spell.
-ACTIVE, METRIC, PENALTY, PEAK, TRAITS = range(5)
 PREDICTION, AHEAD, SPREAD, DOF, APPLIED, STEADY, OUTPUTS = range(7)  # rows of `out`
 
-# Under forgetting, no direction keeps less information than this share of one average sample.
-FLOOR = 0.01
 # Past this many dependent columns, the shortest solution costs too much for every sample.
 CHEAP_NULLITY = 64
 
@@ -45,51 +43,12 @@ def _scatter(row: Floats, starts: Indices, columns: Slots, values: Floats, index
 
 
 @inlined
-def _copy(row: Floats, out: Floats, traits: Floats, masked: bool) -> None:
-    for column in range(len(row) - 1):
-        out[column] = row[column] * traits[ACTIVE, column] if masked else row[column]
-    out[len(row) - 1] = row[len(row) - 1]
-
-
-@inlined
 def _noise(factor: Floats) -> tuple[float, float, float]:
     """Residual variance at unit weight, its degrees of freedom, and 1 / the mean weight."""
     width = len(factor) - 3
     dof = factor[TALLIES, COUNT] - factor[TALLIES, RANK]
     variance = factor[width, width] / dof if dof >= 1 else np.nan
     return variance, dof, factor[TALLIES, COUNT] / factor[TALLIES, WEIGHT]
-
-
-@kernel
-def _top_up(factor: Floats, memory: Floats, traits: Floats, masked: bool, work: Floats) -> None:
-    """Where forgetting has drained a pivot, add back a trace of the all-history fit.
-
-    Until then the fit is exactly the weighted one; after it, an idle feature keeps its weight.
-    """
-    width = len(work) - 1
-    for pivot in range(width):
-        # A trend varies far more over all history than over a spell, and is not idle for that.
-        recent = factor[pivot, pivot] / max(factor[TALLIES, COUNT], 1.0)
-        traits[PEAK, pivot] = max(traits[PEAK, pivot], recent if masked else 0.0)
-        floor = FLOOR * min(memory[pivot, pivot] / memory[TALLIES, ROWS], traits[PEAK, pivot])
-        if factor[pivot, pivot] < floor and not (masked and traits[ACTIVE, pivot] == 0.0):
-            for column in range(width + 1):
-                work[column] = memory[pivot, column] if column > pivot else 0.0
-            work[pivot] = 1.0
-            _copy(work, work, traits, masked)
-            absorb(factor, work, floor)
-
-
-@kernel
-def _renew_penalty(factor: Floats, traits: Floats, decay: float, seen: int, work: Floats) -> None:
-    """Restore the faded ridge penalty, on a few columns in turn."""
-    width = len(work) - 1
-    period = max(min(int(0.01 / (1.0 - decay)), 1000), 1)
-    for column in range(seen % period, width, period):
-        if traits[PENALTY, column] * traits[ACTIVE, column] > 0.0:
-            work[:] = 0.0
-            work[column] = 1.0
-            absorb(factor, work, traits[PENALTY, column] * (1.0 - decay**period))
 
 
 @kernel
@@ -130,11 +89,16 @@ def learn_rows(
         fused = live[TALLIES, RANK] == width and not young and unscreened < 0 and weight > 0.0
         prediction, leverage, novel = np.nan, np.nan, False
         if not fused and live[TALLIES, ROWS] > 0:
-            _copy(row, work, traits, True)
+            copy_row(row, work, traits, True)
             prediction, leverage, novel = probe(live, work)
             if young or novel:
                 _solve_openly(live, traits, ring, young, solution)
                 prediction = sparse_dot(solution, starts, columns, values, index)
+        steady = np.nan
+        if decay < 1.0:
+            copy_row(row, work, traits, False)
+            steady = probe(factors[-1], work)[0]
+            steady += steady_lead(live, factors[-1], traits, row, seen + index, work)
         due, vouched = False, unscreened < 0 or screen_state[SCALE] > 0.0
         if unscreened >= 0 and weight > 0.0:
             share, due = judge(
@@ -149,19 +113,19 @@ def learn_rows(
                 fade(factor, decay)
             applied = given if which == unscreened else weight
             if applied > 0.0:
-                _copy(row, work, traits, which == 0)
+                copy_row(row, work, traits, which == 0)
                 error, reach = absorb(factor, work, applied)
                 tally(factor, applied)
                 if fused and which == 0 and factor[TALLIES, ROWS] > 1:
                     prediction, leverage = target - error, reach
             if forgets:
-                _top_up(factor, factors[-1], traits, which == 0, work)
+                top_up(factor, factors[-1], traits, which == 0, work)
         if decay < 1.0:
-            _renew_penalty(live, traits, decay, seen + index, work)
+            renew_penalty(live, traits, decay, seen + index, work)
         out[PREDICTION, index] = out[AHEAD, index] = prediction
         out[SPREAD, index] = np.nan if young else np.sqrt(variance * (unit + leverage))
         out[DOF, index], out[APPLIED, index] = dof, weight * vouched
-        out[STEADY, index] = prediction - screen_state[JUMP]
+        out[STEADY, index] = (steady if decay < 1.0 else prediction) - screen_state[JUMP]
         if len(ring):
             past = ring[(seen + index) % len(ring)]
             ahead = sparse_dot(past, starts, columns, values, index)
@@ -187,6 +151,6 @@ def predict_rows(
     for index in range(count):
         predictions[index] = sparse_dot(weights, starts, columns, values, index)
         _scatter(row, starts, columns, values, index)
-        _copy(row, row, traits, True)
+        copy_row(row, row, traits, True)
         spreads[index] = np.sqrt(variance * (unit + probe(factor, row)[1]))
     return predictions, spreads, dof

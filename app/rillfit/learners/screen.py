@@ -13,19 +13,20 @@ import numpy as np
 from rillfit.arrays import Floats, Mask, inlined, kernel, require_shape
 from rillfit.learners.factor import target_variance
 from rillfit.learners.horizon import widened
+from rillfit.learners.learned import STEADY_ROWS
 
-SCALE, HELD, JUMP, STATE_SIZE = range(4)  # JUMP is the fading sum of the level's shifts
+# JUMP is the fading sum of the level's shifts; EXCUSED, the run of rows with only odd features.
+SCALE, HELD, JUMP, EXCUSED, STATE_SIZE = range(5)
 # The record is of each column's non-zero rows. Of those accepted: their count, the first one's
-# error, and their values' moments. Then the run of values that are far out.
-ACCEPTED, SURPRISE, MEAN, VARIANCE, STRAYS = range(5)
+# error, and their values' moments.
+ACCEPTED, SURPRISE, MEAN, VARIANCE = range(4)
 # The run of rejections, the sum of its errors' logarithms, and the error that overturns it.
-STRIKES, LOG_ERRORS, OVERTURNED, RECORD_SIZE = range(5, 9)
+STRIKES, LOG_ERRORS, OVERTURNED, RECORD_SIZE = range(4, 8)
 
 FULL_WEIGHT, NO_WEIGHT = 2.5, 4.0  # in standard errors
 MEDIAN_ERROR = 0.6745
 SCALE_STEP = 1.02
-MOST_STRIKES = 12
-JUMP_FADING = 0.998
+MOST_STRIKES, FEWEST_EXCUSED = 12, 4
 FIRST_REVIEW, LONGEST_PROBATION = 4, 2048
 
 
@@ -90,7 +91,7 @@ class Screen(msgspec.Struct):
             typical = np.exp(record[LOG_ERRORS, column] / record[STRIKES, column])
             self.state[SCALE] = typical / 2
         record[STRIKES:] = 0.0
-        self.end_probation()
+        self.state[HELD] = 0.0  # the rows on probation are from before the change
         return freed
 
 
@@ -100,7 +101,7 @@ def judge(
     error: float, leverage: float, novel: bool, intercept: bool,
 ) -> tuple[float, bool]:  # fmt: skip
     """The share of its weight that a row of [x y] keeps, and whether the screen needs a pause."""
-    state[JUMP] *= JUMP_FADING * (abs(state[JUMP]) > 1e-100)
+    state[JUMP] *= (1.0 - 1.0 / STEADY_ROWS) * (abs(state[JUMP]) > 1e-100)
     due = _hold(state, held, row, weight)
     if state[SCALE] == 0.0 or not np.isfinite(error):
         return 1.0, due
@@ -114,8 +115,14 @@ def judge(
     else:
         above = size > MEDIAN_ERROR * scale
         state[SCALE] = max(scale * SCALE_STEP if above else scale / SCALE_STEP, 1e-100)
-    # A wild value would flatten its own slope, and then pass for sound.
-    if _strays(record, row) and share > 0.0:
+    # A wild value would flatten its own slope and then pass for sound, so it takes a run of
+    # them, with errors that their leverage explains, to show that a feature has left its range.
+    explained = abs(error) < NO_WEIGHT * scale * np.sqrt(1.0 / weight + leverage)
+    excused = explained and (share == 0.0 or _strays(record, row))
+    state[EXCUSED] = state[EXCUSED] + 1.0 if excused else 0.0
+    if state[EXCUSED] >= FEWEST_EXCUSED:
+        share = 1.0
+    elif excused and share > 0.0:
         return 0.0, due
     for column in range(len(row) - 1):
         if row[column] != 0.0 and share > 0.0:
@@ -134,14 +141,11 @@ def far_out(count: float) -> float:
 
 @inlined
 def _strays(record: Floats, row: Floats) -> bool:
-    """Whether a value is far out, and has not been so for long enough to be believed."""
     strays = False
     for column in range(len(row) - 1):
-        if row[column] != 0.0 and record[VARIANCE, column] > 1e-24 * record[MEAN, column] ** 2:
-            reach = far_out(record[ACCEPTED, column]) ** 2 * record[VARIANCE, column]
-            far = (row[column] - record[MEAN, column]) ** 2 > reach
-            record[STRAYS, column] = record[STRAYS, column] + 1.0 if far else 0.0
-            strays |= 0.0 < record[STRAYS, column] < MOST_STRIKES
+        mean, variance = record[MEAN, column], record[VARIANCE, column]
+        if row[column] != 0.0 and variance > 1e-24 * mean * mean:
+            strays |= (row[column] - mean) ** 2 > far_out(record[ACCEPTED, column]) ** 2 * variance
     return strays
 
 

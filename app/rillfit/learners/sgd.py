@@ -66,12 +66,12 @@ class Sgd(msgspec.Struct):
             self.table = np.pad(self.table, ((0, capacity - len(self.table)), (0, 0)))
             self.ring = widened(self.ring, capacity)
 
-    def check(self, width: int, horizon: int | None = None) -> None:
+    def check(self, width: int, horizon: int) -> None:
         capacity = max(self.table.size // steps.TABLE_SIZE, width, 1)
         require_shape(self.state, steps.STATE_SIZE)
         require_shape(self.table, capacity, steps.TABLE_SIZE)
         require_shape(self.common, self.common.size)
-        require_shape(self.ring, len(blank_ring(horizon or self.ring.size // capacity)), capacity)
+        require_shape(self.ring, len(blank_ring(horizon)), capacity)
         if self.width != width or not np.isfinite(self.state).all():
             raise ValueError("the learner's state does not fit its columns")
 

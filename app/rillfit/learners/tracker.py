@@ -11,12 +11,14 @@ import numpy as np
 
 from rillfit.arrays import Design, Floats, Indices, Mask, Slots, inlined, kernel, require_shape
 from rillfit.learners.horizon import widened
-from rillfit.learners.tracker_filters import FILTERS, forecast, prior_variance, update_filter
+from rillfit.learners.learned import STEADY_ROWS
+from rillfit.learners.tracker_filters import FILTERS, TRACE, forecast, prior_variance, update_filter
 from rillfit.learners.tracker_inputs import (
     FIRST_COLUMN,
     LAGS,
     MOMENTS,
     MUTED,
+    STEADY,
     push_lags,
     push_stand_ins,
     standardise,
@@ -80,8 +82,8 @@ class Tracker(msgspec.Struct):
         _set_priors(covariances, old, self.intercept)
         self.covariances = covariances
 
-    def check(self, width: int, horizon: int | None = None) -> None:
-        size, horizon = FIRST_COLUMN + width, horizon or self.lags.size // LAGS
+    def check(self, width: int, horizon: int) -> None:
+        size = FIRST_COLUMN + width
         require_shape(self.tallies, TALLIES)
         require_shape(self.regrets, FILTERS + 1)
         require_shape(self.moments, MOMENTS, size)
@@ -94,20 +96,21 @@ class Tracker(msgspec.Struct):
 
     def learn(
         self, design: Design, targets: Floats, weights: Floats, base: Floats, base_ahead: Floats,
-        screened: Floats | None = None,
+        screened: Floats | None = None, steady: Floats | None = None,
     ) -> Floats:  # fmt: skip
         """Learn rows, and return their predictions as made `horizon` rows earlier.
 
         `base` holds the base's predictions from just before each row, and `base_ahead` those
         from `horizon` rows before; NaN where it had none. A robust base gives `screened`, the
-        weights that it applied.
+        weights that it applied. The base's `steady` predictions are corrected in place, slowly.
         """
         predictions = np.empty(len(targets))
         self.oldest = _learn_rows(
             self.tallies, self.regrets, self.moments, self.states, self.covariances,
             self.corrections, self.lags, self.oldest, self.intercept,
             *design, targets, weights, base, base_ahead,
-            np.empty(0) if screened is None else screened, predictions,
+            np.empty(0) if screened is None else screened,
+            np.zeros(len(targets)) if steady is None else steady, predictions,
         )  # fmt: skip
         return predictions
 
@@ -195,13 +198,23 @@ def _propose(corrections: Floats, inputs: Floats, proposals: Floats) -> None:
         proposals[which] = total
 
 
+@inlined
+def _steady_correction(moments: Floats, corrections: Floats, inputs: Floats) -> float:
+    total = 0.0
+    for j in range(LAGS, len(inputs)):
+        total += moments[STEADY, j] * inputs[j]
+        moments[STEADY, j] += (corrections[BLEND, j - LAGS] - moments[STEADY, j]) / STEADY_ROWS
+        moments[STEADY, j] *= abs(moments[STEADY, j]) > TRACE
+    return total
+
+
 @kernel
 def _learn_rows(
     tallies: Floats, regrets: Floats, moments: Floats, states: Floats, covariances: Floats,
     corrections: Floats, lags: Floats, slot: int, intercept: bool,
     starts: Indices, columns: Slots, values: Floats,
     targets: Floats, weights: Floats, base: Floats, base_ahead: Floats, screened: Floats,
-    predictions: Floats,
+    steady: Floats, predictions: Floats,
 ) -> int:  # fmt: skip
     horizon, size = len(lags), moments.shape[1]
     intercept = intercept and size > FIRST_COLUMN
@@ -216,6 +229,7 @@ def _learn_rows(
         inputs[LAGS] = base[row] if np.isnan(base_ahead[row]) else base_ahead[row]
         _propose(corrections[slot], inputs, proposals)
         predictions[row] = base_ahead[row] + proposals[BLEND]
+        steady[row] += _steady_correction(moments, corrections[slot], inputs)
 
         residual, residual_ahead = targets[row] - base[row], targets[row] - inputs[LAGS]
         error = residual_ahead - proposals[BLEND]

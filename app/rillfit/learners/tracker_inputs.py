@@ -8,7 +8,8 @@ from rillfit.arrays import Floats, inlined
 # pairs of a target and the base's residual, newest first.
 LAGS = 4
 FIRST_COLUMN = LAGS + 1
-MEAN, SQUARES, NONZEROS, PRECEDENT, INVERSE_SCALE, MUTED, MOMENTS = range(7)
+# Rows of `moments`. STEADY is the blended correction, averaged over time.
+MEAN, SQUARES, NONZEROS, PRECEDENT, INVERSE_SCALE, MUTED, STEADY, MOMENTS = range(8)
 
 WILD = 30.0  # times the usual size
 SMALLEST_VARIANCE = 1e-200

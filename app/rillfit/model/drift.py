@@ -28,7 +28,7 @@ ROWS, SUM, SQUARES, LOUD = range(4)
 BLOCKS, CENTRE, SPREAD, SHIFT_VARIANCE, SIZE_VARIANCE, JOLT = range(4, 10)
 HIGHER, LOWER, WIDER, NARROWER = range(10, 14)
 CLIMB = 4  # this far after each test is the number of blocks since it was last zero
-QUIET, LAST_FIRED, EVENTS = range(18, 21)
+QUIET, LAST_FIRED, LATE_CENTRE, LATE_SPREAD, EVENTS = range(18, 23)
 STATE_SIZE = EVENTS + KEPT_EVENTS
 
 
@@ -48,10 +48,11 @@ def events(state: Floats) -> list[int]:
 def add_error(state: Floats, error: float, resolution: float, pull: float) -> bool:
     """Add an error, of which the fit took up a share `pull`; true if the block is now full."""
     state[ROWS] += 1.0
+    rate = 2.0 / (min(state[BLOCKS] * BLOCK + state[ROWS], WARM_UP * BLOCK) + 1.0)
+    state[LATE_CENTRE] += rate * (error - state[LATE_CENTRE])
+    state[LATE_SPREAD] += rate * (1.25 * abs(error - state[LATE_CENTRE]) - state[LATE_SPREAD])
     if state[BLOCKS] < WARM_UP:
-        rate = 2.0 / (state[BLOCKS] * BLOCK + state[ROWS] + 1.0)
-        state[CENTRE] += rate * (error - state[CENTRE])
-        state[SPREAD] += rate * (1.25 * abs(error - state[CENTRE]) - state[SPREAD])
+        state[CENTRE], state[SPREAD] = state[LATE_CENTRE], state[LATE_SPREAD]
     state[SPREAD] = max(state[SPREAD], resolution)
     z = min(max((error - state[CENTRE]) / state[SPREAD], -CLIP), CLIP)
     distance = abs(error - state[CENTRE])
@@ -77,7 +78,8 @@ def end_block(state: Floats, number: int) -> None:
     fired = _test(state, shift, size)
     _follow(state, shift, size)
     if fired:
-        if not (state[QUIET] or echo or _is_learning(state, fired, shift, number)):
+        learning = _is_learning(state, fired, shift, number)
+        if not (state[QUIET] or echo or learning):
             for slot in range(EVENTS, STATE_SIZE - 1):
                 state[slot] = state[slot + 1]
             state[STATE_SIZE - 1] = number
@@ -85,6 +87,9 @@ def end_block(state: Floats, number: int) -> None:
         state[LAST_FIRED] = number
         for slot in range(QUIET):
             state[slot] = 0.0
+        if learning:  # the latest errors can serve at once, so no change slips by in a warm-up
+            state[BLOCKS] = WARM_UP
+            state[CENTRE], state[SPREAD] = state[LATE_CENTRE], state[LATE_SPREAD]
 
 
 @inlined
@@ -131,7 +136,7 @@ def _follow(state: Floats, shift: float, size: float) -> None:
 def _is_learning(state: Floats, test: int, shift: float, number: int) -> bool:
     """Errors that shrink are the model at work, unless they drop sharply from a steady level."""
     bias = state[CENTRE] / state[SPREAD]
-    shrinking = test == NARROWER or (abs(bias) > 0.3 and bias * shift < 0.0)
+    shrinking = test == NARROWER or (abs(bias) > 0.3 and -1.2 < shift / bias < 0.0)
     climb = state[test + CLIMB]
     # A fit to all history takes several times its age to get over a change.
     recovering = number < 4.0 * state[LAST_FIRED]
