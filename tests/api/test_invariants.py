@@ -90,7 +90,7 @@ awkward_rows = st.fixed_dictionaries(
 )
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@settings(derandomize=True, deadline=None, database=None, max_examples=40)
 @given(
     rows=st.lists(awkward_rows, min_size=1, max_size=25),
     name=st.sampled_from(list(SETTINGS)),

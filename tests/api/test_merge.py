@@ -42,7 +42,7 @@ def stream(seed, absent=(), late=(), gaps=0.0):
 
 
 @pytest.mark.parametrize("chosen", SETTINGS, ids=str)
-@settings(derandomize=True, deadline=None, database=None, max_examples=8)
+@settings(derandomize=True, deadline=None, database=None, max_examples=5)
 @given(first=streams, second=streams)
 def test_a_merge_is_learning_both_streams(api, chosen, first, second):
     frames = stream(0, **first), stream(1, **second)

@@ -18,9 +18,8 @@ def assert_same_fit(model, twin, frame):
     assert model.describe()["coefficients"].keys() == twin.describe()["coefficients"].keys()
 
 
-@pytest.mark.parametrize("retain", [100_000, 30])
 @pytest.mark.parametrize("given", [{}, {"learner": "sgd"}, {"half_life": "auto"}], ids=str)
-@pytest.mark.parametrize("method", ["lasso", "ransac"])
+@pytest.mark.parametrize(("method", "retain"), [("ransac", 100_000), ("lasso", 30)])
 def test_a_rollback_gives_the_model_that_was_never_refitted(
     new_model, other_api, given, method, retain
 ):

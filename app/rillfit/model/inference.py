@@ -11,8 +11,8 @@ from rillfit.features.layout import Layout
 from rillfit.learners import factor as factors
 from rillfit.learners.factor import COUNT, LOG_WEIGHT, NORMS, RANK, ROWS, TALLIES
 from rillfit.learners.rls import Rls
-from rillfit.learners.rls_steps import METRIC
 from rillfit.learners.solutions import null_basis
+from rillfit.learners.traits import METRIC
 from rillfit.model.model import Model
 
 
