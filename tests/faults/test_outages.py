@@ -155,11 +155,12 @@ def test_redis_flushed(server, model):
 
 
 def test_redis_restored_from_a_backup(server, model, folder):
-    shutil.copytree(folder / "redis", folder / "backup")
+    with server.client() as store:
+        store.save()
     model.observe([{"x": 1, "y": 100}] * 3)
     server.kill()
-    shutil.rmtree(folder / "redis")
-    shutil.move(folder / "backup", folder / "redis")
+    shutil.rmtree(folder / "redis/appendonlydir")
+    shutil.move(folder / "redis/dump.rdb", folder / "redis/appendonly.aof")
     server.start()
     assert model.predict(x=10)["prediction"] == pytest.approx(20)
     assert_recovered(model, n=5)

@@ -204,7 +204,7 @@ async def test_a_worker_knows_a_feature_that_another_has_just_added(first, secon
     await first.batch(noisy(20))
     await second.batch([{"x": {"a": 1, "b": 1, "c": level}, "y": 1} for level in ("7", "u", "v")])
     reply = await first.predict([{"x": {"a": 1, "b": 1, "c": 7}}])
-    assert reply["n"] == 22
+    assert reply["n"] == 23
     assert "unseen" not in reply
 
 

@@ -68,7 +68,7 @@ Write = Single | Bulk
 
 class Member(NamedTuple):
     write: Write
-    count: int
+    samples: int
 
 
 class Commit:

@@ -14,6 +14,7 @@ from rillfit import limits
 from rillfit.errors import Conflict, Unavailable
 from rillfit.store.calls import Calls, Refused, Script
 from rillfit.store.keys import Keys
+from rillfit.store.pipelines import Argument
 
 LAYOUT = b"1"
 HOLD_SECONDS = 600
@@ -170,7 +171,8 @@ class Log:
         """False if the model exists, unless it stands at `over`."""
         replaceable = over.spelled() if isinstance(over, Cursor) else over or ""
         size = len(snapshot) + sum(len(data) for _, data in entries)
-        arguments = replaceable, LAYOUT, _random_name(), n, snapshot, *itertools.chain(*entries)
+        records: list[Argument] = [item for entry in entries for item in entry]
+        arguments = replaceable, LAYOUT, _random_name(), n, snapshot, *records
         return _succeeded(await self._calls.run(CREATE, self._keys, *arguments, size=size))
 
     async def install(
