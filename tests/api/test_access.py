@@ -2,6 +2,9 @@
 
 import pytest
 
+from rillfit.api.access import Access
+from rillfit.config import Config
+from rillfit.errors import Forbidden
 from tests.support.models import Remote, ok, refused
 from tests.support.servers import Service
 
@@ -98,6 +101,13 @@ def test_with_no_key_another_site_can_neither_write_nor_read(api, new_model, hea
 def test_with_no_key_our_own_pages_are_served(new_model, host):
     headers = {"host": host, "origin": f"http://{host}", "sec-fetch-site": "same-origin"}
     assert new_model().observe(SAMPLE, headers=headers)["n"] == 1
+
+
+def test_a_host_can_be_allowed():
+    access = Access(Config(allowed_hosts="Rillfit.example"))
+    assert access.may_write("/observe", {b"host": b"rillfit.example:443"})
+    with pytest.raises(Forbidden, match="allowed-hosts"):
+        access.may_write("/observe", {b"host": b"not.rillfit.example"})
 
 
 def test_another_site_may_link_to_the_dashboard(api):

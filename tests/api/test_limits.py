@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -116,7 +117,7 @@ def test_cells_are_counted_before_they_are_made(model):
 def test_a_file_is_measured_before_it_is_unpacked(model):
     rows = 16 * limits.TABLE_CELLS // MIB + 1
     frame = pl.select(a=pl.repeat("a" * MIB, rows, dtype=pl.Categorical), y=1.0)
-    assert model.post("/observe", parquet(frame), PARQUET).status_code in (413, 422)
+    assert "unpacks" in refused(model.post("/observe", parquet(frame), PARQUET), 413)
 
 
 def test_nesting_names_and_magnitudes(model):
@@ -175,6 +176,13 @@ def test_refit_work(model, method, columns, count):
     assert re.search("gd|last", refused(model.post("/refit", {"method": method}), 413))
 
 
+def test_ransac_trials_are_weighed_by_their_cost(model):
+    generator = np.random.default_rng(0)
+    model.learn(generator.normal(size=(400, 200)), generator.normal(size=400))
+    options = {"threshold": 1, "max_trials": limits.RANSAC_TRIALS}
+    assert "max_trials" in refused(model.post("/ransac", options), 413)
+
+
 def test_patterns_of_gaps_in_one_prediction(model):
     generator = np.random.default_rng(0)
     model.learn(generator.normal(size=(320, 300)), generator.normal(size=320))
@@ -199,7 +207,8 @@ def test_too_many_open_requests_are_shed_until_they_end(capped, model):
     with contextlib.ExitStack() as stack:
         for _ in range(OPEN_REQUESTS):
             stack.enter_context(begun(capped, "POST /observe", 10))
-        wait_until(lambda: model.get().status_code == 503)
+        time.sleep(0.5)  # a request that overtook one of them would take its place
+        assert "Too many requests" in refused(model.get(), 503)
         assert model.post("/observe", SAMPLE).headers["retry-after"] == "1"
     wait_until(lambda: model.get().status_code == 404)
 

@@ -103,7 +103,9 @@ def fuzz(operation, model, file):
     )
     def run(case):
         ok(model.post("/import", file, replace=True))
-        if case.call_and_validate(checks=CHECKS).status_code != 200:
-            assert model.get("/export").content == file
+        before = model.get("/export").content
+        response = case.call_and_validate(checks=CHECKS)
+        if response.status_code != 200:
+            assert model.get("/export").content == before, (response.request.url, response.text)
 
     run()

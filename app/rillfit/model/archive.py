@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from itertools import chain
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -76,7 +77,7 @@ def read_archive(file: bytes) -> Archive:
 
 
 def _opened(contents: Contents) -> Archive:
-    _check_size(msgspec.msgpack.decode(contents.snapshot, type=Outline))
+    _check_outline(msgspec.msgpack.decode(contents.snapshot, type=Outline))
     model = Model.load(contents.snapshot)
     model.check()
     describe(model, "", top=1)  # a state that cannot be shown must not replace one that can
@@ -92,14 +93,17 @@ def _opened(contents: Contents) -> Archive:
     return Archive(model, runs)
 
 
-def _check_size(outline: Outline) -> None:
+def _check_outline(outline: Outline) -> None:
     """Before loading, as a short history of crossed features can spell a vast layout."""
     settings, history = Settings.model_validate_json(outline.settings), outline.history
+    placed = chain(history.numbers, *history.knots.values())  # knots may pass the data
+    if not all(abs(number) <= 1e3 * limits.MAGNITUDE for number in placed):
+        raise ValueError("an origin or a knot is out of range")
     for name, knots in history.knots.items():
         spec = settings.features.get(name)
         if isinstance(spec, Spline) and isinstance(spec.knots, int) and len(knots) != spec.knots:
             raise ValueError("a spline's knots are miscounted")
     steps = list(map(Step, history.changes, history.texts, history.numbers))
-    width = Layout(settings.recipe()).width_after(steps)[0] if steps else 0
+    width = Layout(settings.recipe()).width_with(steps)
     if width - settings.intercept > settings.column_limit:
         raise ValueError("it has more columns than a model may")

@@ -6,6 +6,8 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 
+from rillfit import limits
+
 FORMAT = 1
 
 
@@ -23,6 +25,8 @@ def _dtype(annotation: Any) -> np.dtype[Any]:
 
 def _decode_array(annotation: Any, packed: Any) -> object:
     shape, data = packed
+    if not data and max(shape) > 2 * limits.SGD_COLUMNS:
+        raise ValueError("an empty array claims a vast shape")
     return np.frombuffer(data, _dtype(annotation)).reshape(shape).copy()
 
 
