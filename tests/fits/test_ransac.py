@@ -168,7 +168,8 @@ def test_wild_values_do_no_harm(wild):
 def test_a_seed_gives_one_fit(threshold):
     x, y, _, _ = plant("scattered", 6_000, 4, 0.3, seed=0)
     first, again = (robust_fit(x, y, seed=7, threshold=threshold) for _ in range(2))
-    assert all(map(np.array_equal, first, again))
+    for field in "inliers", "weights", "threshold", "trials":
+        assert np.array_equal(getattr(first, field), getattr(again, field))
 
 
 def test_a_threshold_finds_a_consensus_that_is_a_minority():
