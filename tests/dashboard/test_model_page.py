@@ -101,6 +101,17 @@ def test_names_stay_text_and_fit_a_phone(page, new_model):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_a_wide_model_shows_its_strongest_columns_and_predicts_from_a_whole_row(page, new_model):
+    model = new_model(learner="sgd")
+    rows = [{f"word{50 * row + column}": 1 for column in range(50)} for row in range(100)]
+    model.observe([{"x": x, "y": 1 + number % 7} for number, x in enumerate(rows)])
+    page.goto(model_address(model.name))
+    expect(panel(page, "Coefficients")).to_contain_text("The 40 strongest of 5,000")
+    expect(panel(page, "Try a prediction").get_by_role("textbox")).to_have_count(40)
+    prediction = model.predict({"x": rows[-1]})["prediction"]
+    expect(page.locator(".answer strong")).to_have_text(f"{prediction:.4g}")
+
+
 def test_the_verdict_follows_the_evidence(page, new_model):
     random = np.random.default_rng(0)
     x, noise = random.normal(size=(400, 1)), random.normal(size=400)

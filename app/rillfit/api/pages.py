@@ -41,7 +41,7 @@ def add_pages(app: FastAPI) -> None:
     assets, static = _assets(), StaticFiles()
 
     def page(request: Request) -> Response:
-        file = assets.get(request.path_params.get("name", PAGES.get(request.scope["path"])))
+        file = assets.get(request.path_params.get("name") or PAGES.get(request.scope["path"], ""))
         if file is None:
             raise NotFound("There is no such file. The dashboard is at /.")
         response = static.file_response(file, file.stat(), request.scope)
