@@ -137,6 +137,14 @@ def test_predictions_ahead_use_the_weights_of_a_horizon_ago():
     assert learned.predictions[90] == pytest.approx(earlier.predict(design(x[90:91]))[0])
 
 
+def test_a_column_that_a_refit_dropped_stays_at_zero():
+    sgd, _ = fit(*stream(100))
+    sgd.adopt(np.array([5.0, 1, 0, 3]), np.array([True, True, False, True]))
+    fit(*stream(100), sgd=sgd)
+    assert sgd.weights()[2] == 0
+    assert sgd.weights()[1] != 1
+
+
 def test_the_next_samples_do_not_undo_a_refit():
     x, y = stream(1020)
     y[:1000:5] += 50
@@ -189,7 +197,7 @@ def test_any_numbers_in_any_split_give_the_same_finite_model(rows, cut, options)
     whole, _ = fit(x, y, weights, **options)
     split = copy.deepcopy(fit(x[:cut], y[:cut], weights[:cut], **options)[0])
     learn(split, x[cut:], y[cut:], weights[cut:])
-    split.check(2 + options["intercept"])
+    split.check(2 + options["intercept"], options["horizon"])
     assert np.isfinite(whole.table).all()
     np.testing.assert_array_equal(split.weights(), whole.weights())
 
@@ -199,4 +207,4 @@ def test_check_refuses_a_short_array(name):
     sgd, _ = fit(*stream(10), horizon=2)
     setattr(sgd, name, getattr(sgd, name)[..., :-1])
     with pytest.raises(ValueError, match="shape"):
-        sgd.check(4)
+        sgd.check(4, 2)

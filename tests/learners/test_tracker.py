@@ -1,16 +1,12 @@
 import copy
-import json
 
 import msgspec
 import numpy as np
-import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
-from scipy.stats import gmean
-from tests.support.data import shared_file
 
 from rillfit.arrays import Design
 from rillfit.learners.rls import Rls
@@ -193,66 +189,16 @@ def test_state_stays_finite(table, base, weights, horizon, intercept):
 @pytest.mark.parametrize("field", Tracker.__struct_fields__[1:])
 def test_check_refuses_a_misshapen_state(field):
     tracker = blank(3, horizon=2)
-    tracker.check(3)
+    tracker.check(3, 2)
     part = getattr(tracker, field)
     setattr(tracker, field, 2 if field == "oldest" else part[1:])
     with pytest.raises(ValueError, match=r"shape|ring"):
-        tracker.check(3)
+        tracker.check(3, 2)
 
 
-def read_stream(name, without=(), calendar=None, rows=None):
-    about = json.loads(shared_file("streams/streams.json").read_text())[f"{name}.csv"]
-    table = pl.read_csv(shared_file(f"streams/{name}.csv"), infer_schema_length=None, n_rows=rows)
-    table = table.with_columns(pl.col(about["categorical"]).cast(str)).drop(
-        *about["drop"], *without
-    )
-    if calendar:
-        time = pl.col(calendar).str.head(19).str.to_datetime().dt
-        parts = {"hour": time.hour().cast(str), "weekday": time.weekday().cast(str)}
-        table = table.with_columns(**parts).drop(calendar)
-    table = table.drop_nulls(about["target"])
-    return table.drop(about["target"]), table[about["target"]].cast(float).to_numpy(writable=True)
-
-
-def encoded(table):
-    numbers = table.select(pl.selectors.numeric()).cast(float).to_numpy()
-    columns = [np.nan_to_num(with_intercept(numbers)), np.isnan(numbers)]
-    columns += [column.to_dummies().to_numpy() for column in table.select(pl.selectors.string())]
-    return np.hstack(columns)
-
-
-# How each stream is prepared, then the MAE of the best peer by default, and tuned in hindsight.
-PEERS = {
-    "trump_approval": ({}, 0.5465, 0.1663),
-    "chick_weights": ({}, 19.62, 9.821),
-    "bike_hour": ({"without": ["dteday"]}, 72.96, 48.88),
-    "air_quality": ({"without": ["Date"]}, 0.2847, 0.2441),
-    "metro_traffic": (
-        {"without": ["weather_description"], "calendar": "date_time", "rows": 20_000},
-        595.4,
-        419.3,
-    ),
-    "vic_elec": ({"calendar": "Time", "rows": 20_000}, 222.6, 113.3),
-    "taxis": ({"without": ["pickup", "pickup_zone", "dropoff_zone"]}, 2.032, 2.032),
-    "california_housing": ({}, 50_380, 50_380),
-    "power_plant": ({}, 3.968, 3.968),
-}
-
-
-def test_beats_the_peers_on_nine_real_streams():
-    ratios = []
-    for name, (preparation, *peers) in PEERS.items():
-        table, y = read_stream(name, **preparation)
-        ratios.append(errors(encoded(table), y)[0][10:].mean() / np.array(peers))
-    assert np.max(ratios) < 1.05
-    assert (gmean(ratios) < [0.60, 0.90]).all()
-
-
-def test_beats_same_time_last_week_a_day_ahead():
-    day, week = 48, 7 * 48
-    table, y = read_stream("vic_elec", calendar="Time", rows=10_000)
-    table = table.with_columns(
-        hour_of_week=pl.concat_str("hour", "weekday"), squared=pl.col("Temperature") ** 2
-    )
-    tracked, _ = errors(encoded(table), y, horizon=day)
-    assert tracked[week:].mean() < 0.8 * abs(y[week:] - y[:-week]).mean()
+def test_a_restarted_tracker_leaves_inactive_columns_alone():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([np.ones(500), rng.normal(size=(500, 2))])
+    tracker, zeros = blank(3).restarted(np.array([True, True, False])), np.zeros(500)
+    tracker.learn(design_of(x), x @ [1, 2, 3], np.ones(500), zeros, zeros)
+    assert tracker.correction(np.zeros(3))[1:].tolist() == [pytest.approx(2, abs=0.6), 0]

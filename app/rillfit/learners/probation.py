@@ -25,7 +25,7 @@ class Review(NamedTuple):
 
 def extended(held: Floats) -> Floats:
     """The rows with room for those until the next review; nothing when probation is over."""
-    used = np.count_nonzero(held[:, :-2].any(axis=0))
+    used = int(held[:, :-2].any(axis=0).sum())
     if len(held) >= min(max(SHORTEST_PROBATION, ROWS_A_COLUMN * used), LONGEST_PROBATION):
         return held[:0].copy()
     return np.pad(held, ((0, int(len(held) * (GROWTH - 1)) + 1), (0, 0)))
@@ -34,7 +34,7 @@ def extended(held: Floats) -> Floats:
 def review(held: Floats, intercept: bool) -> Review:
     """Of rows of [x y weight]: by RANSAC, or while they are too few, by each value alone."""
     x, targets, weights = held[:, :-2], held[:, -2], held[:, -1]
-    near = ~_far_out(x).any(axis=1)
+    near = np.asarray(~_far_out(x).any(axis=1))
     used = np.count_nonzero(x[near].any(axis=0))
     if near.sum() >= 2 * used + 2:
         try:

@@ -92,6 +92,8 @@ class Rls(msgspec.Struct):
         numbers = self.stack, self.traits, self.screen.state, self.screen.record, self.screen.held
         if len(self.stack) > 4 or not all((np.abs(part) < LARGEST).all() for part in numbers):
             raise ValueError("the learner holds a number that no samples could give")
+        if (self.stack[:, :-2].diagonal(axis1=1, axis2=2) < 0).any():
+            raise ValueError("the learner holds a negative sum of squares")
         summaries = len(self.stack) - (self.decay < 1)
         if not (0 <= self.kept <= self.whole < summaries and 0 < self.decay <= 1 <= self.seen + 1):
             raise ValueError("the learner's summaries are misnumbered")

@@ -50,6 +50,8 @@ class Screen(msgspec.Struct):
         require_shape(self.held, len(self.held), width + 2)
         if len(self.held) and not 0 <= self.state[HELD] < len(self.held) <= 2 * LONGEST_PROBATION:
             raise ValueError("the rows on probation are miscounted")
+        if (self.held[:, -1] < 0).any():
+            raise ValueError("a row on probation has a negative weight")
 
     @property
     def review_due(self) -> bool:

@@ -29,10 +29,12 @@ _decode = msgspec.json.Decoder(Pending).decode
 
 def pending_rows(batch: Batch, result: Forecast) -> dict[str, str]:
     stamp = secrets.token_hex(STAMP_LENGTH // 2)
-    served = result.predictions.tolist(), result.spreads.tolist()
+    rows = map(
+        Pending, feature_rows(batch.block), result.predictions.tolist(), result.spreads.tolist()
+    )
     return {
-        name: stamp + msgspec.json.encode(Pending(*parts)).decode()
-        for name, *parts in zip(batch.ids, feature_rows(batch.block), *served, strict=True)
+        name: stamp + msgspec.json.encode(row).decode()
+        for name, row in zip(batch.ids, rows, strict=True)
     }
 
 

@@ -29,7 +29,8 @@ class Timeline(msgspec.Struct):
     paths: Floats = np.empty((0, 1))  # rows of a sample number, then the first coefficients
 
     def check(self) -> None:
-        require_shape(self.paths, len(self.paths), max(self.paths.shape[-1], 1))
+        columns = min(max(self.paths.shape[-1], 1), PATH_COLUMNS + 1)
+        require_shape(self.paths, len(self.paths), columns)
         if self.stride < 1 or not np.isfinite(self.paths[:, :1]).all():
             raise ValueError("the coefficient paths are misnumbered")
 

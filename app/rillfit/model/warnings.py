@@ -11,7 +11,9 @@ from rillfit.learners.rls import Rls
 from rillfit.model.model import Model
 
 FEWEST_SAMPLES = 20
+FEWEST_FOR_LEVELS = 100  # before that, hours and other ordinary levels seldom repeat either
 MOST_NAMED = 5
+UNEXPLAINED = 0.02  # of the target's variance
 ID_NAME = re.compile(
     r"(.*[ _.-])?(id|uuid|index|idx|row|rownames|instant)|.*[a-z](?-i:Id|ID)", re.I
 )
@@ -23,11 +25,7 @@ def warnings_of(model: Model) -> list[str]:
     if model.state.learned < FEWEST_SAMPLES:
         return []
     layout, rls = model.layout, model.state.rls
-    ids = [
-        layout.names[feature]
-        for feature, levels in layout.levels.items()
-        if len(levels) > 0.7 * model.state.learned
-    ]
+    ids = _unrepeated(model)
     leaks: list[str] = []
     if rls and rls.intercept and len(layout.names) > 1:
         ids += _counters(model, rls)
@@ -44,6 +42,13 @@ def warnings_of(model: Model) -> list[str]:
     return found
 
 
+def _unrepeated(model: Model) -> list[str]:
+    """Categories that have a new level in most rows."""
+    layout, rows = model.layout, model.state.learned
+    names = [layout.names[key] for key, levels in layout.levels.items() if len(levels) > 0.7 * rows]
+    return [name for name in names if rows >= FEWEST_FOR_LEVELS or ID_NAME.fullmatch(name)]
+
+
 def _counters(model: Model, rls: Rls) -> list[str]:
     """Numbers named like an id, or that count the rows and do not say that they mean time."""
     layout, summary = model.layout, rls.summary(include_outliers=True)
@@ -58,18 +63,22 @@ def _counters(model: Model, rls: Rls) -> list[str]:
 
 
 def _leaks(model: Model, rls: Rls) -> list[str]:
-    """One feature, or a few, that fix the target while the others add nothing."""
+    """A feature that all but fixes the target, or a few that add up to it, like a bill's items."""
     layout = model.layout
     summary = rls.summary(include_outliers=False)
     width, rows = layout.width, summary[TALLIES, ROWS]
     centred = factors.triangle(summary)[1:]
     squares = np.einsum("ij,ij->j", centred, centred)
-    if rows < 2 * width or not summary[width, width] < 1e-3 * squares[-1]:
+    if rows < 2 * width or not summary[width, width] < UNEXPLAINED * squares[-1]:
         return []
-    alone = (centred[:, -1] @ centred[:, :-1]) ** 2 > 0.999 * squares[:-1] * squares[-1]
-    if not alone.any() and summary[width, width] < 1e-12 * squares[-1]:
-        alone = rls.weights() ** 2 * squares[:-1] > 1e-10 * squares[-1]
-    names = list(
-        dict.fromkeys(layout.names[layout.owners[column]] for column in np.flatnonzero(alone))
-    )
+    guilty = (centred[:, -1] @ centred[:, :-1]) ** 2 > 0.999 * squares[:-1] * squares[-1]
+    if not guilty.any():
+        weights = rls.weights()
+        signs = np.sign(weights) * (np.abs(np.abs(weights) - 1) < 0.1)
+        signs *= np.isin(np.arange(width), layout.own_column) & (squares[:-1] > 0)
+        rest = centred[:, -1] - centred[:, :-1] @ signs
+        if np.count_nonzero(signs) > 1 and rest @ rest < UNEXPLAINED * squares[-1]:
+            guilty = signs != 0
+    owners = dict.fromkeys(layout.owners[column] for column in np.flatnonzero(guilty))
+    names = [layout.names[owner] for owner in owners]
     return names if len(names) < min(len(layout.names), MOST_NAMED) else []

@@ -1,0 +1,26 @@
+"""A model in this process, for tests that need many samples or many models."""
+
+import numpy as np
+
+from rillfit.features.readers import read_records
+from rillfit.model.forecast import forecast
+from rillfit.model.model import Model
+from rillfit.model.records import Samples
+from rillfit.model.settings import Settings
+
+
+class Local:
+    def __init__(self, **settings):
+        self.model = Model.blank(Settings(**settings))
+
+    def observe(self, samples):
+        """The predictions made before learning."""
+        block = read_records(samples, self.model.reading(learning=True)).block
+        return self.model.fold(Samples(block, 0.0), size=0)
+
+    def errors(self, samples):
+        return np.abs(self.observe(samples) - [sample["y"] for sample in samples])
+
+    def predict(self, x):
+        batch = read_records([{"x": x}], self.model.reading(learning=False))
+        return forecast(self.model, batch, 0.95).predictions[0]
