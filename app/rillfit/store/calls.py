@@ -1,4 +1,4 @@
-"""Calls to Redis. Those made in one turn of the event loop share a pipeline."""
+"""Calls to Redis. Those made to one node in one turn of the event loop share a pipeline."""
 
 import asyncio
 import hashlib
@@ -18,6 +18,8 @@ SLOWEST_BYTES_A_SECOND = 10e6
 LARGE_CALL_BYTES = 1 << 20
 MIGRATION_PAUSE_SECONDS, MIGRATION_TRIES = 0.02, 100
 FAILURES = (exceptions.RedisError, exceptions.RedisClusterException, OSError)
+
+Call = tuple[Command, asyncio.Future[Any]]
 
 
 class Refused(Unavailable):
@@ -41,14 +43,14 @@ class Calls:
             ServerPipelines(client) if isinstance(client, Redis) else ClusterPipelines(client)
         )
         self._on_round_trip = on_round_trip
-        self._waiting: list[tuple[Command, asyncio.Future[Any]]] = []
+        self._waiting: dict[str, list[Call]] = {}
         self._senders: set[asyncio.Task[None]] = set()
 
     async def run(
         self, script: Script, keys: Sequence[bytes], *arguments: Argument, size: int = 0
     ) -> Any:
         """`size` is about how many bytes the call moves."""
-        reply = await self._send((b"EVALSHA", script.sha, len(keys), *keys, *arguments), size)
+        reply = await self._send(("EVALSHA", script.sha, len(keys), *keys, *arguments), size)
         if not isinstance(reply, Exception):
             return reply
         for _ in range(MIGRATION_TRIES):
@@ -56,7 +58,7 @@ class Calls:
                 await asyncio.sleep(MIGRATION_PAUSE_SECONDS)
             elif not isinstance(reply, exceptions.NoScriptError):
                 break
-            reply = await self._send((b"EVAL", script.source, len(keys), *keys, *arguments), size)
+            reply = await self._send(("EVAL", script.source, len(keys), *keys, *arguments), size)
         return _checked(reply)
 
     async def call(self, *command: Argument, size: int = 0) -> Any:
@@ -64,22 +66,22 @@ class Calls:
 
     def _send(self, command: Command, size: int) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
-        future = loop.create_future()
+        future, node = loop.create_future(), self._pipelines.node_of(command)
         if size > LARGE_CALL_BYTES:
             calls = [(command, future)]
-        elif self._waiting:
-            self._waiting.append((command, future))
+        elif node in self._waiting:
+            self._waiting[node].append((command, future))
             return future
         else:
-            calls = self._waiting = [(command, future)]
-        sender = loop.create_task(self._pipeline(calls, size))
+            calls = self._waiting[node] = [(command, future)]
+        sender = loop.create_task(self._pipeline(node, calls, size))
         self._senders.add(sender)
         sender.add_done_callback(self._senders.discard)
         return future
 
-    async def _pipeline(self, calls: list[tuple[Command, asyncio.Future[Any]]], size: int) -> None:
-        if calls is self._waiting:
-            self._waiting = []
+    async def _pipeline(self, node: str, calls: list[Call], size: int) -> None:
+        if calls is self._waiting.get(node):
+            del self._waiting[node]
         self._on_round_trip()
         try:
             async with asyncio.timeout(PATIENCE_SECONDS + size / SLOWEST_BYTES_A_SECOND):

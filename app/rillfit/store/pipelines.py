@@ -18,6 +18,12 @@ class ClusterPipelines:
     def __init__(self, client: RedisCluster) -> None:
         self._client = client
 
+    def node_of(self, command: Command) -> str:
+        """A pipeline fails as a whole, so a node that is down must not share one with others."""
+        key = command[3 if command[0] in ("EVALSHA", "EVAL") else 1]
+        owners = self._client.nodes_manager.slots_cache.get(self._client.keyslot(key))
+        return owners[0].name if owners else ""
+
     async def send(self, commands: Sequence[Command]) -> list[Any]:
         pipeline = self._client.pipeline(transaction=False)
         for command in commands:
@@ -32,6 +38,9 @@ class ServerPipelines:
         self._connect: Callable[[], Awaitable[AbstractConnection]]
         self._connect = client.connection_pool.get_connection
         self._idle: list[AbstractConnection] = []
+
+    def node_of(self, _: Command) -> str:
+        return ""
 
     async def send(self, commands: Sequence[Command]) -> list[Any]:
         packed = b"".join(map(_pack, commands))
