@@ -22,6 +22,7 @@ from tests.support.servers import RedisServer, Service, wait_until
 
 SPARE_MEMORY = 2048 * MIB
 SECONDS = 20
+SETTLE_SECONDS = 0.5  # a request that overtook a stalled one would take its place
 OPEN_REQUESTS = 60  # in place of QUEUED_REQUESTS, which is more sockets than a test may open
 PARQUET = {"content-type": "application/vnd.apache.parquet"}
 GZIP = {"content-encoding": "gzip"}
@@ -207,22 +208,23 @@ def test_too_many_open_requests_are_shed_until_they_end(capped, model):
     with contextlib.ExitStack() as stack:
         for _ in range(OPEN_REQUESTS):
             stack.enter_context(begun(capped, "POST /observe", 10))
-        time.sleep(0.5)  # a request that overtook one of them would take its place
+        time.sleep(SETTLE_SECONDS)
         assert "Too many requests" in refused(model.get(), 503)
         assert model.post("/observe", SAMPLE).headers["retry-after"] == "1"
     wait_until(lambda: model.get().status_code == 404)
 
 
 def test_too_many_bytes_shed_uploads_but_not_small_requests(capped, model):
-    large, piece = b"[]" + b" " * MIB, bytes(MIB)
+    large, piece = b"[]" + b" " * 32 * MIB, bytes(MIB)
     with contextlib.ExitStack() as stack:
         for _ in range(limits.QUEUED_BYTES // (128 * MIB)):
             upload = stack.enter_context(begun(capped, "POST /observe", limits.BODY_BYTES))
             for _ in range(127):
                 upload.sendall(piece)
-        wait_until(lambda: model.post("/observe", large * 8).status_code == 503)
+        time.sleep(SETTLE_SECONDS)
+        assert "Too many uploads" in refused(model.post("/observe", large), 503)
         assert model.observe(SAMPLE)["n"] == 1
-    wait_until(lambda: model.post("/observe", large * 8).status_code == 422)
+    wait_until(lambda: model.post("/observe", large).status_code == 422)
 
 
 def test_too_many_jobs_are_shed(model, own_redis):
