@@ -1,5 +1,7 @@
 """From a block of raw values to rows of the design matrix."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rillfit import limits
@@ -12,6 +14,20 @@ from rillfit.features.layout import FLAG, NONE, Layout
 NO_TERMS: Terms = np.empty((0, 0), np.int64), np.empty((0, 0))
 NO_FLAGS: Indices = np.empty((0, 3), np.int64)
 LARGEST = limits.MAGNITUDE
+CELLS_AT_ONCE = 1 << 17  # a design of this size stays in the processor's cache
+
+
+def rows_at_once(layout: Layout, block: Block) -> int:
+    cells = len(block.values) // max(block.rows, 1) + len(layout.flags) + 1
+    return max(CELLS_AT_ONCE // (layout.width if layout.parts else cells), 1)
+
+
+def designs(layout: Layout, block: Block, binding: Binding) -> Iterator[tuple[slice, Design]]:
+    """The block's design, a few rows at a time."""
+    step = rows_at_once(layout, block)
+    for start in range(0, block.rows, step):
+        stop = min(start + step, block.rows)
+        yield slice(start, stop), expand(layout, block, binding, start, stop)
 
 
 def expand(layout: Layout, block: Block, binding: Binding, start: int, stop: int) -> Design:

@@ -137,9 +137,6 @@ class Layout:
             self._grids[left, right] = grid
         return grid
 
-    def width_after(self, steps: Sequence[Step]) -> tuple[int]:
-        return (self.width_with(steps),)
-
     def width_with(self, steps: Sequence[Step]) -> int:
         if not (self.recipe.specs or self.pairs):
             changes = bytes(map(itemgetter(0), steps))

@@ -8,16 +8,16 @@ import numpy as np
 from scipy import special
 
 from rillfit import limits
-from rillfit.arrays import Floats, as_sparse
+from rillfit.arrays import Floats
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.features.binding import Binding
 from rillfit.features.block import Block
-from rillfit.features.expand import expand
+from rillfit.features.expand import designs, expand
 from rillfit.features.layout import Change
 from rillfit.features.reading import Batch
 from rillfit.features.units import flag_flipping, unshifting
 from rillfit.features.values import shown
-from rillfit.model.model import CELLS_AT_ONCE, Model
+from rillfit.model.model import Model
 from rillfit.model.vetting import vet_reach
 
 SUGGESTION_CANDIDATES = 5_000
@@ -47,12 +47,7 @@ def forecast(model: Model, batch: Batch, level: float) -> Forecast:
         return Forecast(*np.full((3, block.rows), np.nan))
     rls, sgd = model.state.rls, model.state.sgd
     predictions, spreads, dof = np.empty(block.rows), np.ones(block.rows), np.inf
-    step = max(
-        CELLS_AT_ONCE // (model.layout.width if rls else len(block.values) // block.rows + 1), 1
-    )
-    for start in range(0, block.rows, step):
-        rows = slice(start, min(start + step, block.rows))
-        design = expand(model.layout, block, binding, rows.start, rows.stop)
+    for rows, design in designs(model.layout, block, binding):
         if rls:
             predictions[rows], spreads[rows], dof = rls.predict(design, model.weights())
         elif sgd:
@@ -128,15 +123,15 @@ def _predict_around(
             f"These rows lack features in {len(patterns):,} different ways that the model never"
             " saw, and each needs a fit of its own. Send fewer rows at a time."
         )
-    design = expand(layout, block, binding, 0, block.rows)
-    matrix, doubt = as_sparse(design, layout.width), np.zeros(block.rows)
-    for index, pattern in enumerate(patterns):
-        if pattern.any():
-            rows = np.flatnonzero(which == index)
-            weights, doubt[rows] = rls.without(
-                layout.columns_of(np.array(gaps)[pattern]), model.weights()
-            )
-            result.predictions[rows] = matrix[rows] @ weights
+    weights, doubts = np.tile(model.weights(), (len(patterns), 1)), np.zeros(len(patterns))
+    for index in np.flatnonzero(patterns.any(axis=1)):
+        dropped = layout.columns_of(np.array(gaps)[patterns[index]])
+        weights[index], doubts[index] = rls.without(dropped, model.weights())
+    for rows, (starts, columns, values) in designs(layout, block, binding):
+        row_of = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        terms = values * weights[which[rows][row_of], columns]
+        result.predictions[rows] = np.bincount(row_of, terms, len(starts) - 1)
+    doubt: Floats = doubts[which]
     return doubt
 
 

@@ -11,7 +11,7 @@ from rillfit.features.bases import Spline
 from rillfit.features.binding import Binding, Slotting, bind, slotting_of
 from rillfit.features.block import NO_FLOATS, Block
 from rillfit.features.conform import retyped, without_sentinels
-from rillfit.features.expand import expand
+from rillfit.features.expand import CELLS_AT_ONCE, expand, rows_at_once
 from rillfit.features.layout import Change, History, Layout, Step
 from rillfit.features.reading import Reading
 from rillfit.features.units import LinearMap, to_user_units
@@ -25,7 +25,6 @@ from rillfit.model.scores import Scores
 from rillfit.model.settings import DEFAULTS, Settings
 from rillfit.model.timeline import Event, Timeline
 
-CELLS_AT_ONCE = 1 << 17  # a design of this size stays in the processor's cache
 SGD_AUTO_HALF_LIFE = 1000.0
 SGD_WARM_UP = 100
 
@@ -230,8 +229,7 @@ class Model:
         weights = block.weights_or_ones()
         if self.settings.missing_values:
             weights = np.where(np.isnan(targets), 0.0, weights)
-        row_cells = len(block.values) // block.rows + 1 if block.rows else 1
-        most = max(CELLS_AT_ONCE // (self.layout.width if self.layout.parts else row_cells), 1)
+        most = rows_at_once(self.layout, block)
         scored, start = [], 0
         while start < block.rows:
             to_point = state.timeline.until_next_point(state.n, self.layout.width)
@@ -254,7 +252,9 @@ class Model:
         base, predictions, spreads, dofs, applied, steady = learner.learn(design, known, weights)
         if state.tracker:
             screened = applied if self.settings.robust else None
-            predictions = state.tracker.learn(design, known, weights, base, predictions, screened)
+            predictions = state.tracker.learn(
+                design, known, weights, base, predictions, screened, steady
+            )
         if served is not None:
             predictions, spreads = served[0], served[1]
         state.scores.record(

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from rillfit import limits
 from rillfit.arrays import Floats, Mask, as_sparse, stacked
+from rillfit.errors import TooLarge
 from rillfit.features.block import NO_FLOATS, Block
-from rillfit.features.expand import expand
+from rillfit.features.expand import designs
 from rillfit.features.joining import joined
-from rillfit.model.model import CELLS_AT_ONCE, Model
+from rillfit.model.model import Model
 from rillfit.model.records import Samples, decode_record
 
 Entry = tuple[int, bytes]  # the number of a record's last sample, and the record
@@ -62,12 +64,18 @@ def runs_of(entries: Iterable[Entry], first: int, last: int) -> list[Run]:
 
 def table_of(model: Model, runs: list[Run]) -> Table:
     """Rows with no weight, or with a sentinel for a target, are left out."""
-    designs, targets = [], [NO_FLOATS]
+    pieces, targets, cells = [], [NO_FLOATS], 0
     for run in runs:
         block, binding = model.conformed(run.block)
-        designs.append(expand(model.layout, block, binding, 0, block.rows))
+        for _, design in designs(model.layout, block, binding):
+            pieces.append(design)
+            if (cells := cells + len(design.values)) > limits.REFIT_CELLS:
+                raise TooLarge(
+                    f"The samples expand to over {limits.REFIT_CELLS:,} values. Refit fewer of"
+                    " them, with `last`."
+                )
         targets.append(block.targets)
-    x = as_sparse(stacked(designs), model.layout.width)
+    x = as_sparse(stacked(pieces), model.layout.width)
     table = Table(_numbers(runs), x, np.concatenate(targets), _weights(runs))
     return table.where((table.weights > 0) & ~np.isnan(table.targets))
 
@@ -76,14 +84,13 @@ def rows_of(model: Model, runs: list[Run]) -> Rows:
     """The same samples as `table_of` gives, each written once, straight into its place."""
     width = model.layout.width + 1
     xy = np.empty((sum(run.block.rows for run in runs), width))
-    step, done = max(CELLS_AT_ONCE // width, 1), 0
+    done = 0
     for run in runs:
         block, binding = model.conformed(run.block)
-        for start in range(0, block.rows, step):
-            stop = min(start + step, block.rows)
-            out = xy[done + start : done + stop]
-            as_sparse(expand(model.layout, block, binding, start, stop), width).toarray(out=out)
-            out[:, -1] = block.targets[start:stop]
+        for part, design in designs(model.layout, block, binding):
+            out = xy[done:][part]
+            as_sparse(design, width).toarray(out=out)
+            out[:, -1] = block.targets[part]
         done += block.rows
     rows = Rows(_numbers(runs), xy, _weights(runs))
     return rows.where((rows.weights > 0) & ~np.isnan(xy[:, -1]))
