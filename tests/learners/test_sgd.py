@@ -140,7 +140,7 @@ def test_predictions_ahead_use_the_weights_of_a_horizon_ago():
 def test_a_column_that_a_refit_dropped_stays_at_zero():
     sgd, _ = fit(*stream(100))
     sgd.adopt(np.array([5.0, 1, 0, 3]), np.array([True, True, False, True]))
-    fit(*stream(100), sgd=sgd)
+    learn(sgd, *stream(100))
     assert sgd.weights()[2] == 0
     assert sgd.weights()[1] != 1
 

@@ -14,6 +14,7 @@ from rillfit.learners.screen import FEWEST_EXCUSED, LONGEST_PROBATION, NO_WEIGHT
 GROWTH = 1.25
 SHORTEST_PROBATION = 200
 ROWS_A_COLUMN = 8
+FEWEST_ODD = 5  # rows that prove a level whose targets are far from the others
 SD_PER_MEDIAN_DISTANCE = 1.4826
 
 
@@ -39,7 +40,7 @@ def review(held: Floats, intercept: bool) -> Review:
     if near.sum() >= 2 * used + 2:
         try:
             return _by_consensus(held[:, :-1], weights, near, intercept)
-        except RillfitError:
+        except (RillfitError, np.linalg.LinAlgError):
             pass
     sound = near & ~_far_out(targets)
     scale = np.std(targets[sound]) * np.sqrt(np.median(weights)) if sound.any() else 0.0
@@ -69,5 +70,7 @@ def _by_consensus(rows: Floats, weights: Floats, near: Mask, intercept: bool) ->
         prediction, leverage, _ = factors.probe(fit, rows[far].copy())
         spread = scale * np.sqrt(1 / weights[far] + leverage)
         sound[far] = abs(rows[far, -1] - prediction) <= NO_WEIGHT * spread
-    unproven = x[:, indicators & (np.count_nonzero(x[sound], axis=0) < 2)].any(axis=1)
+    support = np.count_nonzero(x[sound], axis=0)
+    odd = x[sound & _far_out(rows[:, -1])].any(axis=0)
+    unproven = x[:, indicators & (support < np.where(odd, FEWEST_ODD, 2))].any(axis=1)
     return Review(sound & ~unproven, np.asarray(unproven), scale)
