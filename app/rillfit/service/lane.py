@@ -157,10 +157,12 @@ class Lane:
         if reply.status == "done" and model and commit.members:
             scored = predictions[0] if len(predictions) == 1 else np.concatenate(predictions)
             self._acknowledge(commit, model, model.n - samples, scored)
-        elif reply.status == "resent":
+            return []
+        if reply.status == "resent":
             model, before = model or Model.blank(), reply.detail - samples
             self._acknowledge(commit, model, before, model.state.scores.recall(before + 1, samples))
-        elif reply.status == "repeated" and model:
+            return []
+        if reply.status == "repeated" and model:
             claimants = [member for member in commit.members if member.write.claim]
             for (write, count), text in zip(claimants, reply.detail, strict=True):
                 if write.claim and (receipt := Receipt.parse(text)):
@@ -173,12 +175,20 @@ class Lane:
         return [write for write, _ in commit.members if not write.future.done()]
 
     def _acknowledge(self, commit: Commit, model: Model, before: int, scored: Floats) -> None:
-        start = 0
+        start, outcomes = 0, []
         for write, count in commit.members:
             warnings: Sequence[str] = warnings_of(model) if count >= WARNED_BATCH else ()
             end = start + count
-            _settle(write.future, Written(before + end, scored[start:end], False, warnings))
+            outcomes.append(Written(before + end, scored[start:end], False, warnings))
             start = end
+        self._deliver([member.write for member in commit.members], outcomes)
+
+    def _deliver(self, jobs: Sequence[Write | Read], outcomes: Sequence[object]) -> None:
+        """If more work waits, it is sent first, so that Redis is busy while replies go out."""
+        if self._writes or self._reads:
+            asyncio.get_running_loop().call_soon(_settle_each, jobs, outcomes)
+        else:
+            _settle_each(jobs, outcomes)
 
     async def _answer(self, reads: list[Read], stale: bool) -> None:
         model = self.replica.model
@@ -188,8 +198,7 @@ class Lane:
         if questions := [read for read in reads if isinstance(read, Question)]:
             seconds = solve_seconds(model) if model.state.rls else 0.0
             replies = await computed(seconds, answers, model, questions, stale)
-            for question, reply in zip(questions, replies, strict=True):
-                _settle(question.future, reply)
+            self._deliver(questions, replies)
         for view in reads if len(questions) < len(reads) else ():
             if isinstance(view, View):
                 _settle(
@@ -213,6 +222,11 @@ def _outcome(work: Callable[..., object], *arguments: object) -> object:
         return work(*arguments)
     except Exception as error:
         return error
+
+
+def _settle_each(jobs: Sequence[Write | Read], outcomes: Sequence[object]) -> None:
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        _settle(job.future, outcome)
 
 
 def _settle_all(jobs: Sequence[Write | Read], error: Exception) -> None:
