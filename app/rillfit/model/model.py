@@ -49,6 +49,11 @@ class State(msgspec.Struct):
 _decode_state = decoder(State).decode
 
 
+def _options(learner: object) -> list[object]:
+    names = "__class__", "intercept", "ridge", "decay", "forgetting", "rate", "robust"
+    return [getattr(learner, name, None) for name in names]
+
+
 class Model:
     _weights: Floats | None
     _warming_up: bool | None
@@ -90,7 +95,7 @@ class Model:
         state, width = self.state, self.layout.width
         blank = Model.blank(self.settings).state
         for part in ("rls", "sgd", "tracker"):
-            if (getattr(state, part) is None) != (getattr(blank, part) is None):
+            if _options(getattr(state, part)) != _options(getattr(blank, part)):
                 raise ValueError("the learner is not the one in the settings")
         if state.rls:
             state.rls.check(width, self.settings.horizon)
