@@ -93,14 +93,7 @@ need_packages() {
     printf '%s\n' "$wanted" >"$stamp"
 }
 
-# Numba's cache does not notice that a kernel's callee, in another file, has changed.
-drop_stale_kernels() {
-    newest=$(find "$root/app" -name '*.py' -exec ls -t {} + | sed -n 1p)
-    find "$root/app" -name '*.nb[ic]' ! -newer "$newest" -delete
-}
-
 need_kernels() {
-    drop_stale_kernels
     "$python" -m rillfit.cli.kernels >&2
 }
 

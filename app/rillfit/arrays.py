@@ -1,11 +1,15 @@
 """Array types, and the one way that loops are compiled."""
 
+import re
+import zlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from platformdirs import user_cache_path
 from scipy import sparse
 
 Floats = NDArray[np.float64]
@@ -16,9 +20,27 @@ Mask = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
+def _cache_folder() -> str:
+    """One for each state of the kernels' source: Numba misses a change to another file's callee."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*/*.py")))
+    digest = zlib.crc32(
+        b"".join(text for text in sources if re.search(rb"\n@(kernel|inlined|uncounted)", text))
+    )
+    return str(Path(numba.config.CACHE_DIR or user_cache_path("rillfit"), f"kernels-{digest:08x}"))
+
+
+numba.config.CACHE_DIR = _cache_folder()
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, cached on disk, releasing the GIL, with IEEE division."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def uncounted(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can do without reference counts."""
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

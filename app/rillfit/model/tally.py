@@ -2,9 +2,7 @@
 
 import math
 
-import numba
-
-from rillfit.arrays import Floats, inlined
+from rillfit.arrays import Floats, inlined, uncounted
 from rillfit.model import calibration, drift
 from rillfit.model.calibration import COUNT, HEADLINE
 
@@ -27,11 +25,8 @@ NUMBER, MEAN_ERROR, LAST_ERROR = range(3)
 ACTUAL, PREDICTION, HALF_WIDTH, LATEST_SIZE = range(3, 7)
 ERROR, JUDGED, COVERED, HISTORY_SIZE = range(3, 7)
 
-# The loop allocates nothing, and is four times as fast without reference counts.
-uncounted = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
-
-@uncounted  # type: ignore[untyped-decorator]
+@uncounted
 def record_rows(
     totals: Floats,
     past: Floats,
