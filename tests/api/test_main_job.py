@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.support.data import shared_file
-from tests.support.models import Remote, least_squares, ok
+from tests.support.models import Remote, least_squares, ok, samples
 from tests.support.servers import Service
 
 TARGET = "median_house_value"
@@ -102,3 +102,18 @@ def test_clients_on_two_workers_get_every_number_once_and_agree(service, api, ot
     answer = model.predict(a=1, shop="s3-2")
     assert answer == model.on(other_api).predict(a=1, shop="s3-2")
     assert answer["prediction"] == pytest.approx(5)
+
+
+@pytest.mark.parametrize("others", [0, 150])
+def test_a_large_upload_is_the_batch_fit_whatever_comes_between(new_model, other_api, others):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(40_000 + others, 10))
+    y = x.sum(axis=1) + random.normal(size=len(x))
+    model, table = new_model(), pd.DataFrame(x).add_prefix("x").assign(y=y)[others:]
+    with ThreadPoolExecutor(1) as pool:
+        upload = pool.submit(model.observe, table.to_csv(index=False), predictions=True)
+        for sample in samples(x[:others], y[:others]):
+            model.on(other_api).observe(sample)
+    assert len(upload.result()["predictions"]) == 40_000
+    assert model.describe() == model.on(other_api).describe()
+    assert model.weights() == pytest.approx(least_squares(x, y))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rillfit.features.readers import read_records
+from rillfit.model.fold import fold
 from rillfit.model.forecast import forecast
 from rillfit.model.model import Model
 from rillfit.model.records import Samples
@@ -16,7 +17,7 @@ class Local:
     def observe(self, samples):
         """The predictions made before learning."""
         block = read_records(samples, self.model.reading(learning=True)).block
-        return self.model.fold(Samples(block, 0.0), size=0)
+        return fold(self.model, Samples(block, 0.0), size=0)
 
     def errors(self, samples):
         return np.abs(self.observe(samples) - [sample["y"] for sample in samples])

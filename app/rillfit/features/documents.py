@@ -11,7 +11,8 @@ import pydantic_core
 from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
 
-_PIECE_BYTES = 1 << 19  # other threads wait while a piece is parsed
+_LARGE_BYTES = 1 << 19
+_PIECE_BYTES = 1 << 15  # other threads wait while a piece is parsed
 _CELLS_A_CONTAINER = 8  # an object or a list takes the memory of several values
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
 _ARRAY = re.compile(rb"\s*\[")
@@ -22,7 +23,7 @@ _LINES = re.compile(rb"\s*+\{[^\n]*\}\s*\n\s*\{")
 def parse_json(body: bytes) -> object:
     """Parse JSON, in which NaN and Infinity may stand."""
     body = body.removeprefix(codecs.BOM_UTF8)
-    if len(body) > _PIECE_BYTES:
+    if len(body) > _LARGE_BYTES:
         _require_few_values(body)
         if records := _array_in_pieces(body):
             return records
@@ -53,8 +54,8 @@ def occurrences(body: bytes, text: str) -> int:
     """Count ASCII text faster than `bytes.count`, and without making other threads wait."""
     data, total = np.frombuffer(body, np.uint8), 0
     end = len(data) - len(text) + 1
-    for start in range(0, end, _PIECE_BYTES):
-        stop = min(start + _PIECE_BYTES, end)
+    for start in range(0, end, _LARGE_BYTES):
+        stop = min(start + _LARGE_BYTES, end)
         matches = (data[start + at : stop + at] == ord(mark) for at, mark in enumerate(text))
         total += int(np.count_nonzero(reduce(np.logical_and, matches)))
     return total
@@ -87,7 +88,7 @@ def _array_in_pieces(body: bytes) -> list[object] | None:
 
 
 def _hint(body: bytes) -> str:
-    if _LINES.match(body[:_PIECE_BYTES]):
+    if _LINES.match(body[:_LARGE_BYTES]):
         return " For one object a line, set 'Content-Type: application/x-ndjson'."
     if _TABLE.match(body):
         return " For a table, set its Content-Type, such as 'Content-Type: text/csv'."

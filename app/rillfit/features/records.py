@@ -25,7 +25,7 @@ from rillfit.features.sparse import sparse_batch
 from rillfit.features.values import feature_name, shown, tidy
 
 _SAMPLE_KEYS = frozenset({"x", "y", "weight", "id"})
-_CELLS_AT_ONCE = 1 << 18  # other threads wait while these are converted
+_CELLS_AT_ONCE = 1 << 17  # other threads wait while these are converted
 _WIDEST_CACHED = 512
 
 Features = dict[str, Any] | list[Any]

@@ -1,5 +1,6 @@
 """Rough costs of a model, to decide what leaves the event loop, the cache or the log."""
 
+from rillfit.learners.screen import HELD
 from rillfit.model.model import Model
 from rillfit.model.records import Merge, Record
 
@@ -16,17 +17,14 @@ def fold_seconds(model: Model, record: Record, size: int) -> float:
     state, header = model.state, record.block.header
     names = len(header.names) + len(header.levels)
     width = max(model.layout.width, names)
+    seconds = 4e-5 * (1 + len(model.layout.parts)) + names * 2e-7 + size * 1e-9
     row = width * 1e-9 * (model.settings.horizon > 1)
     if state.rls:
         row += (len(state.rls.stack) + 10 * bool(state.tracker)) * (width + 20) ** 2 * 1.5e-10
-    reviews = 0.005 if state.rls and len(state.rls.screen.held) else 0.0
-    return (
-        4e-5 * (1 + len(model.layout.parts))
-        + reviews
-        + names * 2e-7
-        + size * 1e-9
-        + record.count * row
-    )
+        screen = state.rls.screen
+        if len(screen.held) and len(screen.held) <= screen.state[HELD] + record.count:
+            seconds += 0.005 + width**2 * 1e-5  # the rows on probation come up for review
+    return seconds + record.count * row
 
 
 def memory_bytes(model: Model) -> int:

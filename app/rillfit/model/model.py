@@ -1,4 +1,4 @@
-"""A model: the fold of its log. The fold reads no clock, and no record can make it fail."""
+"""A model: its stored state, and what is derived from that and kept at hand."""
 
 from typing import Self
 
@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats, require_shape
+from rillfit.arrays import Floats, require_shape
 from rillfit.features.bases import Spline
 from rillfit.features.binding import Binding, Slotting, bind, slotting_of
 from rillfit.features.block import NO_FLOATS, Block
 from rillfit.features.conform import retyped, without_sentinels
-from rillfit.features.expand import CELLS_AT_ONCE, expand, rows_at_once
+from rillfit.features.expand import CELLS_AT_ONCE
 from rillfit.features.layout import Change, History, Layout, Step
 from rillfit.features.reading import Reading
 from rillfit.features.units import LinearMap, to_user_units
@@ -19,11 +19,9 @@ from rillfit.learners.rls import Rls
 from rillfit.learners.sgd import Sgd
 from rillfit.learners.tracker import Tracker
 from rillfit.model.codec import decoder, encode
-from rillfit.model.merging import column_map, merge_steps, obstacle_to_merge
-from rillfit.model.records import Merge, Record, Samples
 from rillfit.model.scores import Scores
 from rillfit.model.settings import DEFAULTS, Settings
-from rillfit.model.timeline import Event, Timeline
+from rillfit.model.timeline import Timeline
 
 SGD_AUTO_HALF_LIFE = 1000.0
 SGD_WARM_UP = 100
@@ -194,6 +192,14 @@ class Model:
         self._bound = (block, binding) if len(block.values) <= CELLS_AT_ONCE else None
         return binding
 
+    def admitted(self, block: Block) -> tuple[Block, Binding]:
+        """As `conformed`, once the model has grown the columns that the block needs."""
+        block, binding = self.conformed(block)
+        if binding.steps and self.grow(binding.steps, block):
+            self._slotting = slotting_of(self.layout, block.header, binding.features)
+            binding = bind(self.layout, self._slotting, block, first_ever=False)
+        return block, binding
+
     def conformed(self, block: Block) -> tuple[Block, Binding]:
         """The block as this model's settings would have read it."""
         if self.settings.missing_values:
@@ -201,76 +207,10 @@ class Model:
         binding = self.bind(block)
         if binding.slotting.retyped:
             binding = self.bind(block := retyped(block, self.layout.kinds))
+        self._bound = None
         return block, binding
 
-    def fold(self, record: Record, size: int) -> Floats:
-        """Apply a record that takes `size` bytes of log; returns the predictions scored."""
-        state = self.state
-        end = state.n + record.count
-        predictions = NO_FLOATS
-        if isinstance(record, Merge):
-            self._merge(record)
-        else:
-            self._remember(record)
-            if not record.merged:
-                state.timeline.count(record.count, record.time)
-                predictions = self._learn(record)
-            window = max(min(end, self.within_byte_cap(limits.RETAINED_SAMPLES)), record.count, 1)
-            state.row_bytes += (size - state.row_bytes * record.count) / window
-        state.n, self._bound = end, None
-        return predictions
-
-    def _remember(self, record: Samples) -> None:
-        if record.remembered:
-            self.configure(self.settings.model_copy(update=record.remembered))
-
-    def _learn(self, record: Samples) -> Floats:
-        state = self.state
-        block, binding = self.conformed(record.block)
-        if binding.steps and self._grow(binding.steps, block):
-            self._slotting = slotting_of(self.layout, block.header, binding.features)
-            binding = self.bind(block)
-        targets = block.targets
-        weights = block.weights_or_ones()
-        if self.settings.missing_values:
-            weights = np.where(np.isnan(targets), 0.0, weights)
-        most = rows_at_once(self.layout, block)
-        scored, start = [], 0
-        while start < block.rows:
-            to_point = state.timeline.until_next_point(state.n, self.layout.width)
-            stop = start + min(to_point, most, block.rows - start)
-            design = expand(self.layout, block, binding, start, stop)
-            served = None if record.served is None else record.served[:, start:stop]
-            scored.append(self._step(design, targets[start:stop], weights[start:stop], served))
-            if stop - start == to_point:
-                state.timeline.add_point(state.n, self.coefficients())
-            start = stop
-        return scored[0] if len(scored) == 1 else np.concatenate([NO_FLOATS, *scored])
-
-    def _step(
-        self, design: Design, targets: Floats, weights: Floats, served: Floats | None
-    ) -> Floats:
-        state = self.state
-        learner = state.rls or state.sgd
-        assert learner
-        known = np.nan_to_num(targets) if self.settings.missing_values else targets
-        base, predictions, spreads, dofs, applied, steady = learner.learn(design, known, weights)
-        if state.tracker:
-            screened = applied if self.settings.robust else None
-            predictions = state.tracker.learn(
-                design, known, weights, base, predictions, screened, steady
-            )
-        if served is not None:
-            predictions, spreads = served[0], served[1]
-        state.scores.record(
-            state.n + 1, targets, predictions, spreads, dofs, np.sign(applied), steady
-        )
-        state.n += len(targets)
-        state.learned += len(targets)
-        self.forget_weights()
-        return predictions
-
-    def _grow(self, steps: list[Step], block: Block | None = None) -> bool:
+    def grow(self, steps: list[Step], block: Block | None = None) -> bool:
         """Samples that were vetted under other settings may not fit; their news is passed over."""
         if self.layout.width_with(steps) - self.settings.intercept > self.settings.column_limit:
             return False
@@ -290,18 +230,3 @@ class Model:
         if learner := self.state.sgd or self.state.tracker:
             learner.grow(self.layout.width)
         self.forget_weights()
-
-    def _merge(self, record: Merge) -> None:
-        state, other = self.state, Model.load(record.snapshot)
-        if obstacle_to_merge(self.settings, self.layout, other.settings, other.layout):
-            return
-        self.layout.history.knots.update(other.layout.history.knots)
-        if steps := merge_steps(self.layout, other.layout, empty=not state.learned):
-            self._grow(steps)
-        assert state.rls
-        assert other.state.rls
-        state.rls.merge(other.state.rls, column_map(self.layout, other.layout))
-        state.rejected = np.concatenate([state.rejected, other.state.rejected + state.n])
-        state.learned += other.state.learned
-        self.forget_weights()
-        state.timeline.note(Event("merge", state.n + other.n, record.time))

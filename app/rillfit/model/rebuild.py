@@ -12,6 +12,7 @@ from rillfit.features.conform import level_number
 from rillfit.features.layout import Layout
 from rillfit.features.reading import Batch
 from rillfit.features.values import shown
+from rillfit.model.fold import fold
 from rillfit.model.model import Model
 from rillfit.model.records import Samples
 from rillfit.model.retained import Run
@@ -32,7 +33,7 @@ def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
         numbers = range(run.first, run.first + block.rows)
         vet_samples(model, Batch(block, row_numbers=numbers), binding)
         model.state.n = run.first - 1
-        model.fold(Samples(block, run.time), 0)
+        fold(model, Samples(block, run.time), 0)
     model.state.row_bytes = source.state.row_bytes
     model.state.timeline.pace = 0.0
     return model

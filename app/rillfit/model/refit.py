@@ -49,7 +49,13 @@ def refit(model: Model, asked: RefitOptions, runs: list[Run]) -> dict[str, Any]:
     """Fit and apply, on a copy that the caller may keep; returns the method's own fields."""
     if not model.layout.width:
         raise Conflict("The model has no columns to fit. Observe samples with features.")
-    state, fit = model.state, METHODS[asked.method](model, asked, runs)
+    try:
+        state, fit = model.state, METHODS[asked.method](model, asked, runs)
+    except np.linalg.LinAlgError:
+        raise Conflict(
+            f"The values differ too much in size for {asked.method}. Rescale the features, or list"
+            " wild ones in missing_values and rebuild."
+        ) from None
     active = np.ones(model.layout.width, bool) if fit.active is None else fit.active
     if state.rls:
         _continue_rls(state.rls, fit, active)

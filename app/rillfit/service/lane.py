@@ -126,7 +126,7 @@ class Lane:
         commit = await _prepared(replica.model, writes)
         commit.append.insists = self._turned_away
         reply, predictions = await replica.exchange(
-            commit.append if commit.members else None, commit.records
+            commit.append if commit.members else None, commit.records, commit.rehearsal
         )
         self._turned_away = reply.status in ("behind", "outdated", "wait")
         again = self._conclude(commit, reply, predictions)
@@ -176,7 +176,7 @@ class Lane:
 
     def _acknowledge(self, commit: Commit, model: Model, before: int, scored: Floats) -> None:
         start, outcomes = 0, []
-        for write, count in commit.members:
+        for _, count in commit.members:
             warnings: Sequence[str] = warnings_of(model) if count >= WARNED_BATCH else ()
             end = start + count
             outcomes.append(Written(before + end, scored[start:end], False, warnings))

@@ -3,24 +3,25 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.errors import NotFound
+from rillfit.errors import NotFound, RillfitError
 from rillfit.features.bases import Spline
 from rillfit.features.reading import Batch
 from rillfit.features.values import shown
 from rillfit.model.codec import encode
+from rillfit.model.costs import memory_bytes
 from rillfit.model.model import Model
 from rillfit.model.pending import STAMP_LENGTH, labelled
 from rillfit.model.records import Record, Samples
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_change, vet_samples
 from rillfit.service.lanes import Lanes
-from rillfit.service.replica import computed
+from rillfit.service.replica import Rehearsal, computed, fold_all
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Bulk, Outdated, Single, Written, repeated
 from rillfit.store.log import Claim
@@ -63,18 +64,38 @@ async def write(
     vet: Callable[[Model], bool],
     labels: Sequence[tuple[str, str]] = (),
 ) -> Written:
-    sized, encoded = (
-        [(record, len(data)) for record, data in records],
-        [data for _, data in records],
-    )
-    large = sum(map(len, encoded)) > STAGED_BYTES
-    if large and not await lanes.peek(name):  # parts are kept with their model
+    sized = [(record, len(data)) for record, data in records]
+    encoded = [data for _, data in records]
+    bulk = Bulk(asyncio.Future(), claim, sized, encoded, vet, labels)
+    if bulk.size <= STAGED_BYTES:
+        lanes[name].write(bulk)
+        return await bulk.future
+    if not await lanes.peek(name):  # parts are kept with their model
         await asyncio.to_thread(vet, blank := Model.blank())
         await lanes.create(name, blank)
-    async with lanes.log(name).staged(encoded) if large else nullcontext(encoded) as stored:
-        future: asyncio.Future[Written] = asyncio.Future()
-        lanes[name].write(Bulk(future, claim, sized, stored, vet, labels))
-        return await future
+    rehearsing = asyncio.create_task(_rehearsed(lanes, name, bulk))
+    try:
+        async with lanes.log(name).staged(encoded) as bulk.stored:
+            bulk.rehearsal = await rehearsing
+            lanes[name].write(bulk)
+            return await bulk.future
+    finally:
+        rehearsing.cancel()
+
+
+async def _rehearsed(lanes: Lanes, name: str, bulk: Bulk) -> Rehearsal | None:
+    """Fold a copy while Redis stores the parts. It stands if no other write comes first."""
+
+    def work() -> Rehearsal:
+        bulk.vet(model)
+        return Rehearsal(cursor, model, fold_all(model, bulk.records))
+
+    with suppress(RillfitError):  # the lane decides what is refused
+        cached = lanes.cached(name)
+        if not cached or memory_bytes(cached) < bulk.size:
+            model, _, cursor = await lanes.copy(name)
+            return await asyncio.to_thread(work)
+    return None
 
 
 async def _label(

@@ -7,6 +7,7 @@ from typing import Any
 
 from rillfit.errors import Conflict
 from rillfit.model.description import fitted
+from rillfit.model.fold import fold
 from rillfit.model.listing import PLOTTED_SAMPLES, plot
 from rillfit.model.model import Model
 from rillfit.model.records import decode_record
@@ -92,4 +93,4 @@ async def roll_back(lanes: Lanes, name: str) -> None:
 
 def _replay(model: Model, entries: list[Entry]) -> None:
     for _, data in entries:
-        model.fold(decode_record(data), len(data))
+        fold(model, decode_record(data), len(data))

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from rillfit import limits
 from rillfit.arrays import Floats
 from rillfit.errors import Unavailable
 from rillfit.model.costs import fold_seconds, snapshot_seconds
+from rillfit.model.fold import fold
 from rillfit.model.model import Model
 from rillfit.model.records import Record, decode_record
 from rillfit.store.log import Append, Cursor, Exchange, Log
@@ -23,10 +24,22 @@ Result = TypeVar("Result")
 Sized = tuple[Record, int]  # a record, and its bytes in the log
 
 
+class Rehearsal(NamedTuple):
+    """A copy of the model that has folded some records ahead of their append, from a cursor."""
+
+    cursor: Cursor
+    model: Model
+    predictions: list[Floats]
+
+
 async def computed(seconds: float, work: Callable[..., Result], *arguments: object) -> Result:
     if seconds < INLINE_SECONDS:
         return work(*arguments)
     return await asyncio.to_thread(work, *arguments)
+
+
+def fold_all(model: Model, records: Sequence[Sized]) -> list[Floats]:
+    return [fold(model, *sized) for sized in records]
 
 
 class Replica:
@@ -44,10 +57,18 @@ class Replica:
         self.model = self.cursor = None
 
     async def exchange(
-        self, append: Append | None = None, own: Sequence[Sized] = ()
+        self,
+        append: Append | None = None,
+        own: Sequence[Sized] = (),
+        rehearsal: Rehearsal | None = None,
     ) -> tuple[Exchange, list[Floats]]:
         """Catch up with the log, appending if Redis agrees; gives our records' predictions."""
         reply = await self.log.exchange(self.cursor, append)
+        undisturbed = reply.status == "done" and not reply.missed
+        if rehearsal and undisturbed and rehearsal.cursor == self.cursor:
+            self.model, self.cursor = rehearsal.model, reply.cursor
+            self._count_replay(self.model, own)
+            return reply, rehearsal.predictions
         predictions = await self._take(reply, own if reply.status == "done" else ())
         following = reply
         while following.status in ("behind", "resent"):
@@ -92,8 +113,14 @@ class Replica:
     async def _fold(self, records: list[Sized]) -> list[Floats]:
         model = self.model
         assert model
-        before, seconds = model.n, sum(fold_seconds(model, *sized) for sized in records)
-        predictions = await computed(seconds, lambda: [model.fold(*sized) for sized in records])
-        turnover = (model.n - before) / max(model.retained, TRIM_SAMPLES)
+        return await computed(self._count_replay(model, records), fold_all, model, records)
+
+    def _count_replay(self, model: Model, records: Sequence[Sized]) -> float:
+        """Bring the next snapshot nearer; returns how long these records take to fold."""
+        seconds, samples = 0.0, 0
+        for record, size in records:
+            seconds += fold_seconds(model, record, size)
+            samples += record.count
+        turnover = samples / max(model.retained, TRIM_SAMPLES)
         self.replay_seconds += max(seconds, turnover * REPLAY_SECONDS)
-        return predictions
+        return seconds

@@ -5,6 +5,7 @@ import numpy as np
 from rillfit.features.readers import read_body
 from rillfit.model import refit_options as options
 from rillfit.model.description import describe, metrics
+from rillfit.model.fold import fold
 from rillfit.model.forecast import forecast
 from rillfit.model.model import Model
 from rillfit.model.records import Samples
@@ -27,7 +28,7 @@ def warm_up() -> None:
 def _exercise(settings: Settings, table: str, asked: options.RefitOptions) -> None:
     model = Model.blank(settings)
     batch = read_body(table.encode(), "text/csv", model.reading(learning=True))
-    model.fold(Samples(batch.block, 0.0), 0)
+    fold(model, Samples(batch.block, 0.0), 0)
     forecast(model, batch, 0.95)
     describe(model, "")
     metrics(model, 0.0)

@@ -16,7 +16,7 @@ from rillfit.model.codec import encode
 from rillfit.model.model import Model
 from rillfit.model.records import Samples
 from rillfit.model.vetting import vet_samples
-from rillfit.service.replica import Sized
+from rillfit.service.replica import Rehearsal, Sized
 from rillfit.store.log import Append, Claim, Receipt
 
 
@@ -52,6 +52,7 @@ class Bulk(msgspec.Struct, eq=False):
     stored: list[bytes]  # for each record, its data or the name of its part
     vet: Callable[[Model], bool]
     labels: Sequence[tuple[str, str]]
+    rehearsal: Rehearsal | None = None
     rechecked: bool = False
 
     @property
@@ -102,6 +103,11 @@ class Commit:
             elif not self._add_singles(part) and len(part) > 1:
                 for single in part:
                     self._add_singles([single])
+
+    @property
+    def rehearsal(self) -> Rehearsal | None:
+        only = self.members[0].write if len(self.members) == 1 else None
+        return only.rehearsal if isinstance(only, Bulk) else None
 
     def _add_bulk(self, bulk: Bulk) -> None:
         try:
