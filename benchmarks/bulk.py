@@ -50,7 +50,7 @@ def batches(rows, targets=None):
     return [json.dumps(records[at : at + BATCH]).encode() for at in range(0, len(rows), BATCH)]
 
 
-def observe_seconds(client, bodies, headers=harness.JSON, **settings):
+def observe_seconds(client, bodies, headers=harness.JSON, repeats=5, **settings):
     """Into a new model each time; also gives the last one's path."""
     paths = []
 
@@ -61,7 +61,7 @@ def observe_seconds(client, bodies, headers=harness.JSON, **settings):
         for body in bodies:
             post(client, f"{paths[-1]}/observe", body, headers)
 
-    return seconds_of(run), paths[-1]
+    return seconds_of(run, repeats), paths[-1]
 
 
 def row(label, count, seconds, peer, peer_seconds, must, aim):
@@ -79,16 +79,26 @@ def csv_rows(client):
             yield row(label, count, seconds, "Vowpal Wabbit", peers, must, 2)
 
 
-def json_rows(client, count=50_000):
+def served_seconds(service, path, bodies):
+    """With two clients, so that one sends while the other waits for the disk."""
+    lines = [f"{path}\t{body.decode()}" for body in bodies]
+    return len(bodies) / harness.load(service, lines, connections=2).rate
+
+
+def json_rows(service, client, count=50_000):
     x, y = linear_data(count, 10)
     rows, targets = as_dicts(x), y.tolist()
     seconds, path = observe_seconds(client, batches(rows, targets))
     peers = river_seconds(rows, targets)
-    yield row("JSON batches of 1,000, observe", count, seconds, "River", peers, 3, 6)
-    bodies = batches(rows)
-    seconds = seconds_of(lambda: [post(client, f"{path}/predict", body) for body in bodies])
+    label = "JSON batches of 1,000, predict and learn"
+    yield row(f"{label}, one client", count, seconds, "River", peers, 3, 6)
+    seconds = served_seconds(service, f"{path}/observe", batches(rows, targets))
+    yield row(f"{label}, two clients", count, seconds, "River", peers, 3, 6)
+    seconds = served_seconds(service, f"{path}/predict", batches(rows))
     peers = river_seconds(rows, targets, learning=False)
-    yield row("JSON batches of 1,000, predict", count, seconds, "River", peers, 3, 6)
+    yield row(
+        "JSON batches of 1,000, predict only, two clients", count, seconds, "River", peers, 3, 6
+    )
 
 
 def sparse_rows(client, count=50_000, width=100_000):
@@ -107,6 +117,6 @@ def sparse_rows(client, count=50_000, width=100_000):
 
 def report():
     with harness.rillfit() as service, service.client() as client:
-        rows = [*csv_rows(client), *json_rows(client), *sparse_rows(client)]
+        rows = [*csv_rows(client), *json_rows(service, client), *sparse_rows(client)]
     header = ["Work", "Rows a second", "Peer", "Ratio", "Must / aim", "Result"]
     return harness.table(header, rows)

@@ -1,8 +1,9 @@
 """One model's predictions while another takes heavy work."""
 
 import json
-import threading
+import multiprocessing
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -12,19 +13,36 @@ from benchmarks.refits import with_outliers
 
 UPLOAD_BYTES = 50e6
 PAUSE_SECONDS = 0.005
+CONNECTIONS = 16
+
+
+def repeat_request(service, *request):
+    with service.client() as client:
+        deadline = time.monotonic() + 3
+        while time.monotonic() < deadline:
+            post(client, *request)
 
 
 def waits_during(service, path, body, headers):
     """Predictions fall due every 5 ms, and each waits from then, so a stall counts in full."""
-    with service.client() as busy, service.client() as client:
-        work = threading.Thread(target=lambda: [post(busy, path, body, headers) for _ in range(5)])
-        work.start()
-        waits, due = [], time.perf_counter()
+    work = multiprocessing.get_context("fork").Process(
+        target=repeat_request, args=(service, path, body, headers)
+    )
+    work.start()
+    with service.client() as client, ThreadPoolExecutor(CONNECTIONS) as pool:
+
+        def predict(due):
+            client.get("/models/quiet/predict?f0=1").raise_for_status()
+            return time.perf_counter() - due
+
+        asked, due = [], time.perf_counter()
         while work.is_alive():
             time.sleep(max(due - time.perf_counter(), 0))
-            client.get("/models/quiet/predict?f0=1").raise_for_status()
-            waits.append(time.perf_counter() - due)
+            asked.append(pool.submit(predict, due))
             due += PAUSE_SECONDS
+        waits = [prediction.result() for prediction in asked]
+    if work.exitcode:
+        raise RuntimeError(f"the requests to {path} failed")
     return np.array(waits) * 1e3
 
 
