@@ -42,6 +42,20 @@ def compared(servers, lines, field, connections=64):
     ]
 
 
+def memory(models=10_000):
+    """A new worker's resident memory, shared libraries included, as its models fill."""
+    observes, figures = requests("small", 10, models=models)[0], []
+    with rillfit() as service, service.client() as client:
+        for seconds in 0, 15, 30:
+            if seconds:
+                load(service, observes, seconds=seconds)
+            resident = psutil.Process(service.process.pid).memory_info().rss
+            n = client.get("/models/small-9999").json().get("n")
+            held = f"{models:,} models of about {n} samples" if n else "no models"
+            figures.append(f"{resident / 1e6:.0f} MB with {held}")
+    return f"A worker holds {', '.join(figures)}."
+
+
 def report():
     rows = []
     with rillfit() as ours, river() as peer:
@@ -54,10 +68,9 @@ def report():
                 rate, peers = compared(servers, lines, "rate")
                 figures = f"{rate:,.0f} a second", f"{peers:,.0f}", *verdict(rate / peers, *target)
                 rows.append([f"`/{route}`, {label}", *figures])
-        memory = psutil.Process(ours.process.pid).memory_info().rss
         for route, lines in zip(("observe", "predict"), requests("m0", 10), strict=True):
             median, peers = compared(servers, lines, "median_ms", connections=1)
             figures = f"{median:.3f} ms", f"{peers:.3f} ms", *verdict(peers / median, 0.5, 1)
             rows.append([f"`/{route}`, one connection, median", *figures])
     header = ["Work", "Rillfit", "River behind FastAPI", "Ratio", "Must / aim", "Result"]
-    return f"{table(header, rows)}\n\nThe worker then held {memory / 1e6:.0f} MB."
+    return f"{table(header, rows)}\n\n{memory()}"

@@ -36,7 +36,7 @@ QUEUED_BYTES = 512 * MIB
 QUEUED_REQUESTS = 10_000
 SMALL_BODY_BYTES = 64 << 10
 QUEUED_JOBS = 16
-CACHE_BYTES = 160 * MIB
+CACHE_BYTES = 320 * MIB
 
 REFIT_CELLS = 50_000_000
 GAP_WORK = 2e10  # patterns of new gaps in one prediction, times columns cubed

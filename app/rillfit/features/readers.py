@@ -1,17 +1,16 @@
-"""The ways in: a request body, parsed JSON or a query string becomes a typed block."""
+"""The ways in: a request body, parsed JSON or a query string becomes a typed block.
+
+The table readers load on first use: Polars and PyArrow are large, and many workers need neither.
+"""
 
 import re
 from collections.abc import Sequence
 
-import polars as pl
-
 from rillfit.errors import InvalidInput
 from rillfit.features.assembly import require_distinct
-from rillfit.features.delimited import delimited_batch, delimited_names
 from rillfit.features.documents import parse_json, parse_json_lines
 from rillfit.features.reading import Batch, Reading
 from rillfit.features.records import records_batch
-from rillfit.features.tables import table_batch
 from rillfit.features.values import shown, tidy
 
 __all__ = ["parse_json", "read_body", "read_columns", "read_query", "read_records"]
@@ -38,9 +37,14 @@ def read_records(records: Sequence[object], reading: Reading) -> Batch:
 def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
     media, charset = _media_type(content_type)
     if _DELIMITED.fullmatch(media):
+        from rillfit.features.delimited import delimited_batch
+
         return delimited_batch(body, charset, reading)
     if _COLUMNAR.fullmatch(media):
-        return table_batch(*_columnar_frame(body), reading)
+        from rillfit.features.columnar import columnar_frame
+        from rillfit.features.tables import table_batch
+
+        return table_batch(*columnar_frame(body), reading)
     document = _document(body, media)
     if not isinstance(document, list):
         batch = read_records([document], reading)
@@ -71,9 +75,13 @@ def read_columns(body: bytes, content_type: str) -> list[str]:
     """The column names of a table, or the keys of flat JSON rows."""
     media, charset = _media_type(content_type)
     if _DELIMITED.fullmatch(media):
+        from rillfit.features.delimited import delimited_names
+
         names = delimited_names(body, charset)
     elif _COLUMNAR.fullmatch(media):
-        names = _columnar_frame(body)[0]
+        from rillfit.features.columnar import columnar_frame
+
+        names = columnar_frame(body)[0]
     else:
         document = _document(body, media)
         records = document if isinstance(document, list) else [document]
@@ -84,12 +92,6 @@ def read_columns(body: bytes, content_type: str) -> list[str]:
 def _media_type(content_type: str) -> tuple[str, str | None]:
     charset = _CHARSET.search(content_type)
     return content_type.partition(";")[0].strip().lower(), charset[1] if charset else None
-
-
-def _columnar_frame(body: bytes) -> tuple[list[str], pl.DataFrame]:
-    from rillfit.features.columnar import columnar_frame  # most workers never need PyArrow
-
-    return columnar_frame(body)
 
 
 def _document(body: bytes, media: str) -> object:

@@ -29,7 +29,8 @@ def fold_seconds(model: Model, record: Record, size: int) -> float:
 
 def memory_bytes(model: Model) -> int:
     state, width = model.state, model.layout.width
-    size = 9_000 + 50 * min(state.n, 300) + 300 * width + state.rejected.nbytes
+    size = 8_000 + 300 * width + state.scores.latest.nbytes + state.scores.history.nbytes
+    size += state.rejected.nbytes + state.timeline.paths.nbytes
     size += 8 * width * model.settings.horizon * (1 + 10 * bool(state.tracker))
     if state.rls:
         size += state.rls.stack.nbytes + state.rls.screen.held.nbytes

@@ -1,5 +1,6 @@
 """A model: its stored state, and what is derived from that and kept at hand."""
 
+from functools import lru_cache
 from typing import Self
 
 import msgspec
@@ -45,6 +46,7 @@ class State(msgspec.Struct):
 
 
 _decode_state = decoder(State).decode
+_settings_of = lru_cache(16)(Settings.model_validate_json)  # many models share theirs
 
 
 def _options(learner: object) -> list[object]:
@@ -82,7 +84,7 @@ class Model:
     @classmethod
     def load(cls, snapshot: bytes) -> Self:
         state = _decode_state(snapshot)
-        return cls(state, Settings.model_validate_json(state.settings))
+        return cls(state, _settings_of(state.settings))
 
     def dump(self) -> bytes:
         self.state.settings = self.settings.model_dump_json()
@@ -207,7 +209,7 @@ class Model:
         binding = self.bind(block)
         if binding.slotting.retyped:
             binding = self.bind(block := retyped(block, self.layout.kinds))
-        self._bound = None
+        self._bound = self._to_user = None  # thousands of idle models should not hold these
         return block, binding
 
     def grow(self, steps: list[Step], block: Block | None = None) -> bool:

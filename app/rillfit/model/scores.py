@@ -11,7 +11,7 @@ from rillfit.arrays import Floats, require_shape
 from rillfit.model import calibration, drift, tally
 
 TREND_POINTS = 20
-FIRST_CAPACITY = 16
+CAPACITY_STEP = 16
 
 
 class Accuracy(TypedDict):
@@ -83,8 +83,8 @@ class Scores(msgspec.Struct):
             offered=0,
             totals=np.zeros(tally.TOTALS_SIZE),
             past=np.full((horizon, tally.PAST_SIZE), np.nan),
-            latest=np.zeros((FIRST_CAPACITY, tally.LATEST_SIZE)),
-            history=np.zeros((FIRST_CAPACITY, tally.HISTORY_SIZE)),
+            latest=np.zeros((CAPACITY_STEP, tally.LATEST_SIZE)),
+            history=np.zeros((CAPACITY_STEP, tally.HISTORY_SIZE)),
             widths=calibration.blank(modelled),
             changes=drift.blank(),
         )
@@ -180,8 +180,8 @@ class Scores(msgspec.Struct):
         )
 
     def _capacities(self) -> tuple[int, int]:
-        doubled = max(FIRST_CAPACITY, 1 << (self.offered - 1).bit_length())
-        return min(doubled, tally.LATEST_ROWS), min(doubled, tally.HISTORY_BUCKETS)
+        room = max(math.ceil(self.offered / CAPACITY_STEP), 1) * CAPACITY_STEP
+        return min(room, tally.LATEST_ROWS), min(room, tally.HISTORY_BUCKETS)
 
     def _latest_rows(self) -> Floats:
         seen = int(self.totals[tally.SEEN])

@@ -17,6 +17,7 @@ from rillfit.store.log import Append, Cursor, Exchange, Log
 INLINE_SECONDS = 0.005  # longer work leaves the event loop
 LOAD_SECONDS_A_BYTE = 1e-8
 REPLAY_SECONDS = 0.02  # a snapshot is due when replaying the log would take longer
+RELOAD_WEIGHT = 50  # a model that had to be loaded may soon be again, so its replay counts more
 SNAPSHOT_SHARE = 0.2  # of the time spent folding, at most
 TRIM_SAMPLES = 1000  # or `retain` if that is more: so many new samples also make a snapshot due
 
@@ -104,6 +105,8 @@ class Replica:
             if reply.missed or own:
                 missed = [(decode_record(data), len(data)) for data in reply.missed]
                 predictions = (await self._fold([*missed, *own]))[len(missed) :]
+            if reply.snapshot and not self.cursor:
+                self.replay_seconds *= RELOAD_WEIGHT
         except Exception:
             self.drop()  # it no longer stands at its cursor
             raise

@@ -1,8 +1,10 @@
 """Compile every kernel, or load it from the cache, so that no request waits for one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from rillfit.features.readers import read_body
+from rillfit.features.readers import read_records
 from rillfit.model import refit_options as options
 from rillfit.model.description import describe, metrics
 from rillfit.model.fold import fold
@@ -17,17 +19,17 @@ from rillfit.model.settings import Settings
 def warm_up() -> None:
     generator = np.random.default_rng(0)
     noise = generator.normal(size=(60, 2)).tolist()
-    with_levels = "a,c,y\n" + "".join(f"{a},{'uv'[a > 0]},{a + e}\n" for a, e in noise)
-    lines = "a,y\n" + "".join(f"{a},{a + e / 50}\n" for a, e in noise)
+    with_levels = [{"a": a, "c": "uv"[a > 0], "y": a + e} for a, e in noise]
+    lines = [{"a": a, "y": a + e / 50} for a, e in noise]
     _exercise(Settings(half_life="auto"), with_levels, options.Lasso(method="lasso"))
     _exercise(Settings(half_life=50, robust=True), with_levels, options.Ransac(threshold=2))
     _exercise(Settings(learner="sgd"), with_levels, options.Ransac())
     _exercise(Settings(), lines, options.Hough(method="hough"))
 
 
-def _exercise(settings: Settings, table: str, asked: options.RefitOptions) -> None:
+def _exercise(settings: Settings, rows: Sequence[object], asked: options.RefitOptions) -> None:
     model = Model.blank(settings)
-    batch = read_body(table.encode(), "text/csv", model.reading(learning=True))
+    batch = read_records(rows, model.reading(learning=True))
     fold(model, Samples(batch.block, 0.0), 0)
     forecast(model, batch, 0.95)
     describe(model, "")
