@@ -17,7 +17,10 @@ _numbers = itertools.count()
 
 
 def vowpal_wabbit_seconds(rows, targets):
-    """To read and learn its own text file, less the time that it takes to start."""
+    """To read and learn its own text file, less the time that it takes to start.
+
+    Its two threads make its time vary twofold, so it is given its best of seven.
+    """
 
     def run(path):
         workspace = vowpalwabbit.Workspace(arg_list=["--quiet", "-d", path])
@@ -28,7 +31,11 @@ def vowpal_wabbit_seconds(rows, targets):
         for row, target in zip(rows, targets, strict=True):
             file.write(f"{target} | {' '.join(f'{name}:{value}' for name, value in row.items())}\n")
         file.flush()
-        return seconds_of(partial(run, file.name)) - seconds_of(partial(run, empty.name))
+        whole, start = (
+            min(seconds_of(partial(run, path), 1) for _ in range(7))
+            for path in (file.name, empty.name)
+        )
+        return whole - start
 
 
 def river_seconds(rows, targets, learning=True):
