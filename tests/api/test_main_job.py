@@ -20,7 +20,7 @@ def test_the_default_model_takes_curl_as_typed(api):
     )
     assert ok(first) == {"n": 1, "prediction": None}
     api.post("/observe", content=b'{"x": {"sqft": 90, "city": "Oslo"}, "y": 510}', headers=form)
-    assert ok(api.get("/predict?sqft=80&city=Oslo"))["prediction"] == pytest.approx(460)
+    assert ok(api.get("/predict?sqft=100&city=Oslo"))["prediction"] == pytest.approx(560)
     assert ok(api.post("/refit"))["coefficients"]["sqft"] == pytest.approx(5)
     ok(api.delete("/models/default"))
 

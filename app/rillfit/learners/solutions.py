@@ -92,6 +92,11 @@ def is_young(factor: Floats) -> bool:
     spare, misfit = rows - rank, factor[width, width]
     if spare >= min(2 * (used - 2), ample_spare_rows(used)):
         return False
+    lone_levels = 0  # a category's only level so far repeats the intercept, and a line stays one
+    for column in range(1, width):
+        lone_levels += factor[column, column] == 0.0 and abs(factor[0, column] - 1.0) < 1e-12
+    if used - lone_levels <= 2:
+        return False
     if misfit <= 1e-20 * factor[NORMS, width]:
         return bool(spare < (1 if rank == used else 2))
     if spare < 3:
