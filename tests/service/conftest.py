@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from rillfit.service import learning, replica
+from rillfit.service import bulk, replica
 from tests.support.workers import open_worker
 
 
@@ -45,5 +45,5 @@ def eager_snapshots(monkeypatch):
 @pytest.fixture
 def eager_staging(monkeypatch):
     """Batches of more than about 100 samples go in parts, of 100 samples each."""
-    monkeypatch.setattr(learning, "STAGED_BYTES", 3000)
+    monkeypatch.setattr(bulk, "STAGED_BYTES", 3000)
     monkeypatch.setattr("rillfit.features.block.PIECE_ENTRIES", 301)

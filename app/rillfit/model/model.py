@@ -1,5 +1,6 @@
 """A model: its stored state, and what is derived from that and kept at hand."""
 
+import math
 from functools import lru_cache
 from typing import Self
 
@@ -49,9 +50,12 @@ _decode_state = decoder(State).decode
 _settings_of = lru_cache(16)(Settings.model_validate_json)  # many models share theirs
 
 
-def _options(learner: object) -> list[object]:
-    names = "__class__", "intercept", "ridge", "decay", "forgetting", "rate", "robust"
-    return [getattr(learner, name, None) for name in names]
+def _same_options(one: object, other: object) -> bool:
+    """To within round-off, since a decay may have been computed on another platform."""
+    names = "intercept", "ridge", "decay", "forgetting", "rate", "robust"
+    return type(one) is type(other) and all(
+        math.isclose(getattr(one, name, 0) or 0, getattr(other, name, 0) or 0) for name in names
+    )
 
 
 class Model:
@@ -95,7 +99,7 @@ class Model:
         state, width = self.state, self.layout.width
         blank = Model.blank(self.settings).state
         for part in ("rls", "sgd", "tracker"):
-            if _options(getattr(state, part)) != _options(getattr(blank, part)):
+            if not _same_options(getattr(state, part), getattr(blank, part)):
                 raise ValueError("the learner is not the one in the settings")
         if state.rls:
             state.rls.check(width, self.settings.horizon)

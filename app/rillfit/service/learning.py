@@ -2,31 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from rillfit.arrays import Floats
-from rillfit.errors import NotFound, RillfitError
+from rillfit.errors import NotFound
 from rillfit.features.bases import Spline
+from rillfit.features.block import Block
 from rillfit.features.reading import Batch
 from rillfit.features.values import shown
 from rillfit.model.codec import encode
-from rillfit.model.costs import memory_bytes
 from rillfit.model.model import Model
 from rillfit.model.pending import STAMP_LENGTH, labelled
 from rillfit.model.records import Record, Samples
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_change, vet_samples
+from rillfit.service.bulk import write
 from rillfit.service.lanes import Lanes
-from rillfit.service.replica import Rehearsal, computed, fold_all
+from rillfit.service.replica import computed
 from rillfit.service.uploads import Upload
-from rillfit.service.writes import Bulk, Outdated, Single, Written, repeated
+from rillfit.service.writes import Outdated, Single, Written, repeated
 from rillfit.store.log import Claim
-
-STAGED_BYTES = 2 << 20
 
 
 class Observed(NamedTuple):
@@ -54,48 +50,6 @@ async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) 
         return Observed(batch, await _append(lanes, name, model, basis, settings, batch, claim))
 
     return await upload.served(lanes, name, serve)
-
-
-async def write(
-    lanes: Lanes,
-    name: str,
-    claim: Claim | None,
-    records: list[tuple[Record, bytes]],
-    vet: Callable[[Model], bool],
-    labels: Sequence[tuple[str, str]] = (),
-) -> Written:
-    sized = [(record, len(data)) for record, data in records]
-    encoded = [data for _, data in records]
-    bulk = Bulk(asyncio.Future(), claim, sized, encoded, vet, labels)
-    if bulk.size <= STAGED_BYTES:
-        lanes[name].write(bulk)
-        return await bulk.future
-    if not await lanes.peek(name):  # parts are kept with their model
-        await asyncio.to_thread(vet, blank := Model.blank())
-        await lanes.create(name, blank)
-    rehearsing = asyncio.create_task(_rehearsed(lanes, name, bulk))
-    try:
-        async with lanes.log(name).staged(encoded) as bulk.stored:
-            bulk.rehearsal = await rehearsing
-            lanes[name].write(bulk)
-            return await bulk.future
-    finally:
-        rehearsing.cancel()
-
-
-async def _rehearsed(lanes: Lanes, name: str, bulk: Bulk) -> Rehearsal | None:
-    """Fold a copy while Redis stores the parts. It stands if no other write comes first."""
-
-    def work() -> Rehearsal:
-        bulk.vet(model)
-        return Rehearsal(cursor, model, fold_all(model, bulk.records))
-
-    with suppress(RillfitError):  # the lane decides what is refused
-        cached = lanes.cached(name)
-        if not cached or memory_bytes(cached) < bulk.size:
-            model, _, cursor = await lanes.copy(name)
-            return await asyncio.to_thread(work)
-    return None
 
 
 async def _label(
@@ -131,11 +85,7 @@ async def _append(
     labels: Sequence[tuple[str, str]] = (),
 ) -> Written:
     """The batch was read under `settings`, which are the model's `basis` and the request's own."""
-    remembered = (
-        {}
-        if settings is basis
-        else {key: value for key, value in settings if value != getattr(basis, key)}
-    )
+    remembered = {key: value for key, value in settings if value != getattr(basis, key)}
 
     def vet(live: Model) -> bool:
         binding = live.bind(batch.block)
@@ -147,24 +97,21 @@ async def _append(
         vet_samples(live, batch, binding)
         return bool(binding.steps or remembered)
 
-    def encoded() -> list[tuple[Record, bytes]]:
-        knots = model.layout.history.knots
-        placing = any(
-            isinstance(spec, Spline) and key not in knots for key, spec in basis.features.items()
-        )
-        now = time.time()
-        records = [
-            Samples(
-                piece,
-                now,
-                (None if start else remembered) or None,
-                None
-                if served is None
-                else np.ascontiguousarray(served[:, start : start + piece.rows]),
-            )
-            for start, piece in ([(0, batch.block)] if placing else batch.block.pieces())
-        ]
-        return [(record, encode(record)) for record in records]
-
-    records = await computed(batch.block.values.nbytes * 1e-9, encoded)
+    seconds = batch.block.values.nbytes * 1e-9
+    records = await computed(seconds, _records, model, batch.block, remembered, served)
     return await write(lanes, name, claim, records, vet, labels)
+
+
+def _records(
+    model: Model, block: Block, remembered: dict[str, Any], served: Floats | None
+) -> list[tuple[Record, bytes]]:
+    """A block that places a spline's knots stays whole, so that they span all of it."""
+    specs, knots, now = model.settings.features, model.layout.history.knots, time.time()
+    placing = any(isinstance(spec, Spline) and key not in knots for key, spec in specs.items())
+    records: list[tuple[Record, bytes]] = []
+    for start, piece in [(0, block)] if placing else block.pieces():
+        record = Samples(piece, now, remembered if remembered and not start else None)
+        if served is not None:
+            record.served = served[:, start : start + piece.rows].copy()
+        records.append((record, encode(record)))
+    return records

@@ -10,9 +10,9 @@ from rillfit.model.costs import snapshot_seconds
 from rillfit.model.merging import obstacle_to_merge
 from rillfit.model.model import Model
 from rillfit.model.records import Merge, Record, decode_record
+from rillfit.service.bulk import write
 from rillfit.service.configuring import vacancy
 from rillfit.service.lanes import Lanes
-from rillfit.service.learning import write
 from rillfit.service.refitting import until_installed
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Claim
