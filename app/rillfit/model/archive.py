@@ -104,6 +104,5 @@ def _check_outline(outline: Outline) -> None:
         if isinstance(spec, Spline) and isinstance(spec.knots, int) and len(knots) != spec.knots:
             raise ValueError("a spline's knots are miscounted")
     steps = list(map(Step, history.changes, history.texts, history.numbers))
-    width = Layout(settings.recipe()).width_with(steps)
-    if width - settings.intercept > settings.column_limit:
+    if not settings.allows(Layout(settings.recipe()).width_with(steps)):
         raise ValueError("it has more columns than a model may")

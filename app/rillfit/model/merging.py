@@ -28,7 +28,7 @@ def obstacle_to_merge(settings: Settings, layout: Layout, theirs: Settings, othe
         if layout.history.knots.get(name, knots) != knots:
             return f"their splines of {name!r} have different knots"
     steps = merge_steps(layout, other, empty=False)
-    if steps and layout.width_with(steps) - settings.intercept > settings.column_limit:
+    if steps and not settings.allows(layout.width_with(steps)):
         return f"together they would pass {settings.column_limit:,} columns"
     return ""
 

@@ -11,7 +11,7 @@ from rillfit import limits
 from rillfit.arrays import Floats, require_shape
 from rillfit.features.bases import Spline
 from rillfit.features.binding import Binding, Slotting, bind, slotting_of
-from rillfit.features.block import NO_FLOATS, Block
+from rillfit.features.block import NO_FLOATS, Block, Header
 from rillfit.features.conform import retyped, without_sentinels
 from rillfit.features.expand import CELLS_AT_ONCE
 from rillfit.features.layout import Change, History, Layout, Step
@@ -183,17 +183,17 @@ class Model:
             coefficients[(np.abs(coefficients) < 1e-8 * sizes) & self.layout.penalised()] = 0.0
         return coefficients
 
+    def slotting(self, header: Header) -> Slotting:
+        kept = self._slotting
+        if not kept or kept.version != self.layout.version or kept.header != header:
+            kept = self._slotting = slotting_of(self.layout, header)
+        return kept
+
     def bind(self, block: Block) -> Binding:
         """The binding of a block that was just vetted is kept, for its fold."""
         if self._bound and self._bound[0] is block:
             return self._bound[1]
-        slotting = self._slotting
-        if (
-            not slotting
-            or slotting.version != self.layout.version
-            or slotting.header != block.header
-        ):
-            slotting = self._slotting = slotting_of(self.layout, block.header)
+        slotting = self.slotting(block.header)
         binding = bind(self.layout, slotting, block, first_ever=not self.state.learned)
         self._bound = (block, binding) if len(block.values) <= CELLS_AT_ONCE else None
         return binding
@@ -218,7 +218,7 @@ class Model:
 
     def grow(self, steps: list[Step], block: Block | None = None) -> bool:
         """Samples that were vetted under other settings may not fit; their news is passed over."""
-        if self.layout.width_with(steps) - self.settings.intercept > self.settings.column_limit:
+        if not self.settings.allows(self.layout.width_with(steps)):
             return False
         for change, name, origin in steps if self.settings.features else ():
             spec = self.settings.features.get(name)

@@ -68,6 +68,10 @@ class Settings(BaseModel):
         )
         return min(limit, limits.HORIZON_CELLS // past_vectors)
 
+    def allows(self, width: int) -> bool:
+        """Whether a design of this width, with its intercept, is within the column limit."""
+        return width - self.intercept <= self.column_limit
+
     def changed(self, changes: dict[str, Any]) -> "Settings":
         return from_json(_adapter, self.model_dump(mode="json") | changes)
 

@@ -37,7 +37,7 @@ def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
 def vet_growth(model: Model, steps: list[Step]) -> None:
     settings = model.settings
     width = model.layout.width_with(steps)
-    if width - settings.intercept <= settings.column_limit:
+    if settings.allows(width):
         return
     culprit = model.layout.widest_after(steps)
     ways = ["leave it out with ignore", "group its rare levels"]

@@ -14,7 +14,7 @@ from rillfit.model.costs import memory_bytes, snapshot_seconds
 from rillfit.model.model import Model
 from rillfit.service.lane import Lane, not_found
 from rillfit.service.reads import View
-from rillfit.service.replica import Replica, Result, computed
+from rillfit.service.replica import Replica, Result, computed, loaded
 from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
 from rillfit.store.connection import Client, connect_when_up
@@ -85,7 +85,7 @@ class Lanes:
     async def copy(self, name: str) -> tuple[Model, bytes, Cursor]:
         """A model of the caller's own, its snapshot, and the cursor that it stands at."""
         snapshot, cursor = await self.view(name, Model.dump, snapshot_seconds)
-        return await computed(len(snapshot) * 1e-8, Model.load, snapshot), snapshot, cursor
+        return await loaded(snapshot), snapshot, cursor
 
     async def create(
         self,

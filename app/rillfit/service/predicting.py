@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from rillfit.errors import Conflict, Forbidden, InvalidInput
-from rillfit.features.binding import slotting_of
 from rillfit.features.readers import read_query, read_records
 from rillfit.features.reading import Batch
 from rillfit.model.costs import solve_seconds
@@ -56,7 +55,7 @@ async def predict(
 
         def look(live: Model, stale: bool) -> tuple[Reply, dict[str, str]]:
             changed = live.settings is not basis and live.settings != basis
-            if changed or slotting_of(live.layout, batch.block.header).retyped:
+            if changed or live.slotting(batch.block.header).retyped:
                 raise Outdated
             return _reply(live, batch, level, explain, stale)
 

@@ -16,7 +16,7 @@ from rillfit.model.refit_options import RefitOptions
 from rillfit.model.timeline import Event
 from rillfit.service.lanes import Lanes
 from rillfit.service.reads import NO_SAMPLES
-from rillfit.service.replica import Result
+from rillfit.service.replica import Result, loaded
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Entry
 
@@ -77,7 +77,7 @@ async def roll_back(lanes: Lanes, name: str) -> None:
                 " back, or more samples have come since than the log can hold."
             )
         start, snapshot = previous
-        model, replayed = await asyncio.to_thread(Model.load, snapshot), 0
+        model, replayed = await loaded(snapshot), 0
         async for page in log.pages(start.n, start.position, cursor):
             await asyncio.to_thread(_replay, model, page)
             replayed += len(page)

@@ -39,6 +39,10 @@ async def computed(seconds: float, work: Callable[..., Result], *arguments: obje
     return await asyncio.to_thread(work, *arguments)
 
 
+async def loaded(snapshot: bytes) -> Model:
+    return await computed(len(snapshot) * LOAD_SECONDS_A_BYTE, Model.load, snapshot)
+
+
 def fold_all(model: Model, records: Sequence[Sized]) -> list[Floats]:
     return [fold(model, *sized) for sized in records]
 
@@ -99,8 +103,7 @@ class Replica:
         predictions: list[Floats] = []
         try:
             if reply.snapshot:
-                seconds = len(reply.snapshot) * LOAD_SECONDS_A_BYTE
-                self.model = await computed(seconds, Model.load, reply.snapshot)
+                self.model = await loaded(reply.snapshot)
                 self.replay_seconds = 0.0
             if reply.missed or own:
                 missed = [(decode_record(data), len(data)) for data in reply.missed]

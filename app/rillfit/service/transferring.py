@@ -29,13 +29,13 @@ async def export(lanes: Lanes, name: str) -> bytes:
 
 async def restore(lanes: Lanes, name: str, file: bytes, replace: bool) -> None:
     async def attempt() -> bool | None:
-        model, runs = await asyncio.to_thread(read_archive, file)
         fix = "Import with ?replace=true to overwrite it, ?merge=true to add to it, or elsewhere"
         over = None if replace else await vacancy(lanes, name, fix)
-        entries = await asyncio.to_thread(entries_of, runs)
         return await lanes.create(name, model, entries, "*" if replace else over) or None
 
     async with lanes.job(name):
+        model, runs = await asyncio.to_thread(read_archive, file)
+        entries = await asyncio.to_thread(entries_of, runs)
         await until_installed(attempt)
 
 
