@@ -9,7 +9,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from rillfit.model.codec import FORMAT
+from rillfit.formats.codec import FORMAT
 from tests.support.models import Remote, ok
 from tests.support.servers import RedisServer, Service
 from tests.support.specimens import SPECIMENS, build, rows

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rillfit.model.codec import FORMAT
+from rillfit.formats.codec import FORMAT
 from tests.formats.make import answers, unfinished_business
 from tests.support.models import Remote, ok
 

@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from rillfit.arrays import as_design
-from rillfit.learners import factor as factors
 from rillfit.learners.rls import Rls
+from rillfit.linalg import factor as factors
 from tests.support.batches import QUICK
 
 SEEDS = st.integers(0, 2**32)

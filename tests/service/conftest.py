@@ -46,4 +46,4 @@ def eager_snapshots(monkeypatch):
 def eager_staging(monkeypatch):
     """Batches of more than about 100 samples go in parts, of 100 samples each."""
     monkeypatch.setattr(bulk, "STAGED_BYTES", 3000)
-    monkeypatch.setattr("rillfit.features.block.PIECE_ENTRIES", 301)
+    monkeypatch.setattr("rillfit.design.block.PIECE_ENTRIES", 301)

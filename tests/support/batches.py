@@ -5,8 +5,8 @@ import math
 import numpy as np
 from hypothesis import settings
 
-from rillfit.features.block import Kind
-from rillfit.features.reading import Reading
+from rillfit.design.block import Kind
+from rillfit.reading.reading import Reading
 
 QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 LEARN = Reading(True, {})

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rillfit.features.readers import read_records
 from rillfit.model.fold import fold
 from rillfit.model.forecast import forecast
 from rillfit.model.model import Model
 from rillfit.model.records import Samples
 from rillfit.model.settings import Settings
+from rillfit.reading.readers import read_records
 
 
 class Local:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rillfit.model.scores import Scores
+from rillfit.scoring.scores import Scores
 
 
 def record(scores, targets, predictions, spreads=np.nan, dofs=np.nan, *, first=1, trust=1):

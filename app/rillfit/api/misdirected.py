@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from rillfit.api.messages import Answer, error_answer
 from rillfit.errors import InvalidInput
-from rillfit.features.values import shown
+from rillfit.reading.values import shown
 
 MODEL_PREFIX = re.compile(r"^/models/[^/]+")
 

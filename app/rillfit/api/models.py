@@ -12,8 +12,7 @@ from rillfit.api.messages import claim_of, json_response
 from rillfit.api.openapi import IDEMPOTENCY_KEY, files, json_body, json_reply, operation
 from rillfit.api.spreadsheet import samples_csv
 from rillfit.errors import Forbidden, InvalidInput
-from rillfit.model.description import Description
-from rillfit.model.listing import Plot
+from rillfit.reports.replies import Description, ModelPage, Plot, SamplePage
 from rillfit.service import configuring, transferring, viewing
 
 Name = Annotated[str, Path(examples=["houses"])]
@@ -29,7 +28,7 @@ SETTINGS = json_body(schemas.SettingsBody, examples.SETTINGS)
 router = APIRouter(prefix="/models", tags=["models"])
 
 
-@router.get("", openapi_extra=operation(json_reply(viewing.ModelPage, example=examples.MODELS)))
+@router.get("", openapi_extra=operation(json_reply(ModelPage, example=examples.MODELS)))
 async def list_models(
     request: Request,
     search: Annotated[str, Query(description="Part of the name, in any letter case.")] = "",
@@ -80,7 +79,7 @@ async def get_metrics(request: Request, name: Name) -> Response:
 @router.get(
     "/{name}/samples",
     openapi_extra=operation(
-        json_reply(viewing.SamplePage, example=examples.SAMPLES) | files({"text/csv": examples.CSV})
+        json_reply(SamplePage, example=examples.SAMPLES) | files({"text/csv": examples.CSV})
     ),
 )
 async def get_samples(

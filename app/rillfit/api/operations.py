@@ -10,7 +10,7 @@ from rillfit.api import schemas, telemetry
 from rillfit.api.messages import json_response
 from rillfit.api.openapi import TABLES, files, json_reply, operation
 from rillfit.errors import Unavailable
-from rillfit.features.readers import read_columns
+from rillfit.reading.readers import read_columns
 from rillfit.service import viewing
 
 router = APIRouter(tags=["service"])

@@ -6,12 +6,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from rillfit.errors import InvalidInput
-from rillfit.features.readers import parse_json
 from rillfit.model.forecast import Explanation
-from rillfit.model.listing import Plot
-from rillfit.model.scores import ScoreReport
 from rillfit.model.settings import Name, Settings
 from rillfit.model.timeline import Event
+from rillfit.reading.readers import parse_json
+from rillfit.reports.replies import Plot
+from rillfit.scoring.scores import ScoreReport
 
 Numbers = list[float | None]
 DEFAULT_LEVEL = 0.95

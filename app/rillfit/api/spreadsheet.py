@@ -5,8 +5,8 @@ import io
 
 from rillfit import limits
 from rillfit.errors import TooLarge
-from rillfit.model.description import distinct
-from rillfit.model.listing import Sample, Value
+from rillfit.reports.description import distinct
+from rillfit.reports.replies import Sample, Value
 
 FORMULA_STARTS = tuple("=+-@\t\r＝＋－＠")
 

@@ -13,8 +13,8 @@ from rillfit.api.messages import Answer, Headers, claim_of, json_answer, query_p
 from rillfit.api.schemas import DEFAULT_LEVEL, ObserveOptions, PredictOptions, TableOptions
 from rillfit.api.telemetry import SAMPLES
 from rillfit.errors import Forbidden
-from rillfit.features.readers import parse_json
 from rillfit.model.validation import from_text
+from rillfit.reading.readers import parse_json
 from rillfit.service import learning, predicting
 from rillfit.service.lanes import Lanes
 from rillfit.service.replica import computed

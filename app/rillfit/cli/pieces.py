@@ -13,8 +13,8 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.features.preamble import read_preamble
 from rillfit.limits import MIB
+from rillfit.reading.preamble import read_preamble
 
 PIECE_BYTES = 4 * MIB
 PIECE_CELLS = 500_000

@@ -1,10 +1,10 @@
 """What a forgetting fit needs beside fading: a floor, its penalty, and a steady twin."""
 
 from rillfit.arrays import Floats, kernel
-from rillfit.learners.factor import COUNT, ROWS, TALLIES, absorb
 from rillfit.learners.learned import STEADY_ROWS
-from rillfit.learners.solutions import back_substitute
 from rillfit.learners.traits import ACTIVE, LEAD, PEAK, PENALTY, copy_row
+from rillfit.linalg.factor import COUNT, ROWS, TALLIES, absorb
+from rillfit.linalg.solutions import back_substitute
 
 # No direction keeps less information than this share of one average sample.
 FLOOR = 0.01

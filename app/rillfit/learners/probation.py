@@ -7,9 +7,9 @@ import numpy as np
 from rillfit.arrays import Floats, Mask
 from rillfit.errors import RillfitError
 from rillfit.fits.ransac import ransac
-from rillfit.learners import factor as factors
-from rillfit.learners.factor import RANK, ROWS, TALLIES
 from rillfit.learners.screen import FEWEST_EXCUSED, LONGEST_PROBATION, NO_WEIGHT, far_out
+from rillfit.linalg import factor as factors
+from rillfit.linalg.factor import RANK, ROWS, TALLIES
 
 GROWTH = 1.25
 SHORTEST_PROBATION = 200

@@ -7,15 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from rillfit.arrays import Design, Floats, Mask, as_design, require_shape
-from rillfit.learners import factor as factors
 from rillfit.learners import probation
 from rillfit.learners import rls_steps as steps
-from rillfit.learners.factor import COUNT, ROWS, TALLIES
 from rillfit.learners.horizon import blank_ring, widened
 from rillfit.learners.learned import Learned
 from rillfit.learners.screen import Screen
-from rillfit.learners.solutions import cautious, is_young, shortest
 from rillfit.learners.traits import ACTIVE, METRIC, PENALTY, TRAITS
+from rillfit.linalg import factor as factors
+from rillfit.linalg.factor import COUNT, ROWS, TALLIES
+from rillfit.linalg.solutions import cautious, is_young, shortest
 
 # Columns outside the norm get a trace of it, to break ties among themselves.
 OUTSIDE_NORM = 1e-14

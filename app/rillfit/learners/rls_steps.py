@@ -3,7 +3,11 @@
 import numpy as np
 
 from rillfit.arrays import Floats, Indices, Slots, inlined, kernel
-from rillfit.learners.factor import (
+from rillfit.learners.forgetting import renew_penalty, steady_lead, top_up
+from rillfit.learners.horizon import sparse_dot
+from rillfit.learners.screen import JUMP, SCALE, judge
+from rillfit.learners.traits import METRIC, copy_row
+from rillfit.linalg.factor import (
     COUNT,
     RANK,
     ROWS,
@@ -14,10 +18,7 @@ from rillfit.learners.factor import (
     probe,
     tally,
 )
-from rillfit.learners.forgetting import renew_penalty, steady_lead, top_up
-from rillfit.learners.horizon import sparse_dot
-from rillfit.learners.screen import JUMP, SCALE, judge
-from rillfit.learners.solutions import (
+from rillfit.linalg.solutions import (
     ample_spare_rows,
     back_substitute,
     cautious,
@@ -26,7 +27,6 @@ from rillfit.learners.solutions import (
     shortest,
     used_columns,
 )
-from rillfit.learners.traits import METRIC, copy_row
 
 PREDICTION, AHEAD, SPREAD, DOF, APPLIED, STEADY, OUTPUTS = range(7)  # rows of `out`
 

@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from rillfit.arrays import Floats, Mask, inlined, kernel, require_shape
-from rillfit.learners.factor import target_variance
 from rillfit.learners.horizon import widened
 from rillfit.learners.learned import STEADY_ROWS
+from rillfit.linalg.factor import target_variance
 
 # JUMP is the fading sum of the level's shifts; EXCUSED, the run of rows with only odd features.
 SCALE, HELD, JUMP, EXCUSED, STATE_SIZE = range(5)

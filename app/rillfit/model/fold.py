@@ -4,8 +4,8 @@ import numpy as np
 
 from rillfit import limits
 from rillfit.arrays import Design, Floats
-from rillfit.features.block import NO_FLOATS
-from rillfit.features.expand import expand, rows_at_once
+from rillfit.design.block import NO_FLOATS
+from rillfit.design.expand import expand, rows_at_once
 from rillfit.model.merging import column_map, merge_steps, obstacle_to_merge
 from rillfit.model.model import Model
 from rillfit.model.records import Merge, Record, Samples

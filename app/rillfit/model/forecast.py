@@ -6,19 +6,20 @@ from itertools import islice
 import msgspec
 import numpy as np
 from scipy import special
+from typing_extensions import TypedDict
 
 from rillfit import limits
 from rillfit.arrays import Floats
+from rillfit.design.binding import Binding
+from rillfit.design.block import Block
+from rillfit.design.expand import designs, expand
+from rillfit.design.layout import Change
+from rillfit.design.units import flag_flipping, unshifting
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.features.binding import Binding
-from rillfit.features.block import Block
-from rillfit.features.expand import designs, expand
-from rillfit.features.layout import Change
-from rillfit.features.reading import Batch
-from rillfit.features.units import flag_flipping, unshifting
-from rillfit.features.values import shown
 from rillfit.model.model import Model
 from rillfit.model.vetting import vet_reach
+from rillfit.reading.reading import Batch
+from rillfit.reading.values import shown
 
 SUGGESTION_CANDIDATES = 5_000
 
@@ -32,7 +33,7 @@ class Forecast(msgspec.Struct):
     unseen: list[str] = []  # features with a level that is new
 
 
-class Explanation(msgspec.Struct):
+class Explanation(TypedDict):
     """The intercept and the contributions add up to the prediction."""
 
     intercept: float
@@ -79,7 +80,8 @@ def explanation(model: Model, batch: Batch) -> Explanation:
         name = layout.names[layout.owners[column]]
         name = f"{name}*{crossed[column]}" if column in crossed else name
         contributions[name] = contributions.get(name, 0.0) + float(shares[column])
-    return Explanation(float(shares[0]) if layout.recipe.intercept else 0.0, contributions)
+    intercept = float(shares[0]) if layout.recipe.intercept else 0.0
+    return Explanation(intercept=intercept, contributions=contributions)
 
 
 def _allow_for_news(

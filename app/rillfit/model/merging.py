@@ -4,10 +4,10 @@ import numpy as np
 from scipy import linalg
 
 from rillfit.arrays import Floats
-from rillfit.features.bases import Basis
-from rillfit.features.block import Kind
-from rillfit.features.layout import NONE, Change, Layout, Step
-from rillfit.features.units import Combination, combined, factor_columns, flag_flipping, moved
+from rillfit.design.bases import Basis
+from rillfit.design.block import Kind
+from rillfit.design.layout import NONE, Change, Layout, Step
+from rillfit.design.units import Combination, combined, factor_columns, flag_flipping, moved
 from rillfit.model.settings import Settings
 
 

@@ -9,21 +9,21 @@ import numpy as np
 
 from rillfit import limits
 from rillfit.arrays import Floats, require_shape
-from rillfit.features.bases import Spline
-from rillfit.features.binding import Binding, Slotting, bind, slotting_of
-from rillfit.features.block import NO_FLOATS, Block, Header
-from rillfit.features.conform import retyped, without_sentinels
-from rillfit.features.expand import CELLS_AT_ONCE
-from rillfit.features.layout import Change, History, Layout, Step
-from rillfit.features.reading import Reading
-from rillfit.features.units import LinearMap, to_user_units
+from rillfit.design.bases import Spline
+from rillfit.design.binding import Binding, Slotting, bind, slotting_of
+from rillfit.design.block import NO_FLOATS, Block, Header
+from rillfit.design.expand import CELLS_AT_ONCE
+from rillfit.design.layout import Change, History, Layout, Step
+from rillfit.design.units import LinearMap, to_user_units
+from rillfit.formats.codec import decoder, encode
 from rillfit.learners.rls import Rls
 from rillfit.learners.sgd import Sgd
 from rillfit.learners.tracker import Tracker
-from rillfit.model.codec import decoder, encode
-from rillfit.model.scores import Scores
 from rillfit.model.settings import DEFAULTS, Settings
 from rillfit.model.timeline import Timeline
+from rillfit.reading.conform import retyped, without_sentinels
+from rillfit.reading.reading import Reading
+from rillfit.scoring.scores import Scores
 
 SGD_AUTO_HALF_LIFE = 1000.0
 SGD_WARM_UP = 100

@@ -8,12 +8,13 @@ import numpy as np
 
 from rillfit.arrays import Floats
 from rillfit.errors import InvalidInput
-from rillfit.features.readers import read_records
-from rillfit.features.reading import Batch
-from rillfit.features.values import shown
 from rillfit.model.forecast import Forecast
-from rillfit.model.listing import Value, feature_rows
 from rillfit.model.model import Model
+from rillfit.reading.readers import read_records
+from rillfit.reading.reading import Batch
+from rillfit.reading.values import shown
+from rillfit.reports.listing import feature_rows
+from rillfit.reports.replies import Value
 
 STAMP_LENGTH = 12  # a row begins with a random stamp, which tells it from a later one
 

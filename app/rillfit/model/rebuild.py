@@ -5,19 +5,19 @@ from itertools import accumulate
 import numpy as np
 
 from rillfit.arrays import Floats
+from rillfit.design.bases import Spline
+from rillfit.design.block import Kind
+from rillfit.design.layout import Layout
 from rillfit.errors import InvalidInput
-from rillfit.features.bases import Spline
-from rillfit.features.block import Kind
-from rillfit.features.conform import level_number
-from rillfit.features.layout import Layout
-from rillfit.features.reading import Batch
-from rillfit.features.values import shown
 from rillfit.model.fold import fold
 from rillfit.model.model import Model
 from rillfit.model.records import Samples
 from rillfit.model.retained import Run
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_samples
+from rillfit.reading.conform import level_number
+from rillfit.reading.reading import Batch
+from rillfit.reading.values import shown
 
 
 def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from rillfit.arrays import Floats
-from rillfit.features.block import Block
-from rillfit.model.codec import decoder
+from rillfit.design.block import Block
+from rillfit.formats.codec import decoder
 
 
 class Samples(msgspec.Struct, tag=0, array_like=True, omit_defaults=True):

@@ -7,9 +7,9 @@ import numpy as np
 
 from rillfit.arrays import Mask
 from rillfit.errors import Conflict
-from rillfit.learners import factor as factors
 from rillfit.learners.rls import Rls, shortest_solution
 from rillfit.learners.sgd import Sgd
+from rillfit.linalg import factor as factors
 from rillfit.model.model import Model
 from rillfit.model.refit_linear import by_gd, by_lasso, by_ridge, by_svd
 from rillfit.model.refit_options import Gd, Hough, Lasso, Ransac, RefitOptions

@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 
 from rillfit.arrays import Floats, Mask, as_design
-from rillfit.features.units import from_user_units
+from rillfit.design.units import from_user_units
 from rillfit.fits.gd import gd
 from rillfit.fits.lasso import lasso
 from rillfit.fits.penalised import PenalisedFit
 from rillfit.fits.ridge import ridge
 from rillfit.fits.svd import svd
-from rillfit.learners import factor as factors
-from rillfit.learners.factor import COUNT, NORMS, TALLIES, WEIGHT
+from rillfit.linalg import factor as factors
+from rillfit.linalg.factor import COUNT, NORMS, TALLIES, WEIGHT
 from rillfit.model.model import Model
 from rillfit.model.refit_options import Gd, Lasso, Ridge, Svd
 from rillfit.model.refit_sources import Fit, Summary, admitted, fading, require_samples, summary_for

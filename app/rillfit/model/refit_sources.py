@@ -7,8 +7,8 @@ import numpy as np
 from rillfit import limits
 from rillfit.arrays import Floats, Mask
 from rillfit.errors import Conflict, TooLarge
-from rillfit.learners import factor as factors
-from rillfit.learners.factor import COUNT, ROWS, TALLIES
+from rillfit.linalg import factor as factors
+from rillfit.linalg.factor import COUNT, ROWS, TALLIES
 from rillfit.model.model import Model
 from rillfit.model.refit_options import Options
 from rillfit.model.retained import Rows, Run, rows_of

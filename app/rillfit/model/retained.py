@@ -8,10 +8,10 @@ from scipy import sparse
 
 from rillfit import limits
 from rillfit.arrays import Floats, Mask, as_sparse, stacked
+from rillfit.design.block import NO_FLOATS, Block
+from rillfit.design.expand import designs
+from rillfit.design.joining import joined
 from rillfit.errors import TooLarge
-from rillfit.features.block import NO_FLOATS, Block
-from rillfit.features.expand import designs
-from rillfit.features.joining import joined
 from rillfit.model.model import Model
 from rillfit.model.records import Samples, decode_record
 

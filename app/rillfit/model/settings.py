@@ -13,10 +13,10 @@ from pydantic import (
 )
 
 from rillfit import limits
-from rillfit.features.bases import Calendar, FeatureSpec, Number
-from rillfit.features.layout import Recipe
-from rillfit.features.values import tidy
+from rillfit.design.bases import Calendar, FeatureSpec, Number
+from rillfit.design.layout import Recipe
 from rillfit.model.validation import from_json
+from rillfit.reading.values import tidy
 
 Name = Annotated[
     str,

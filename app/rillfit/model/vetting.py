@@ -6,15 +6,15 @@ import numpy as np
 
 from rillfit import limits
 from rillfit.arrays import Floats
+from rillfit.design.bases import Basis, Spline
+from rillfit.design.binding import Binding
+from rillfit.design.block import Kind
+from rillfit.design.layout import Step
 from rillfit.errors import Conflict, InvalidInput
-from rillfit.features.bases import Basis, Spline
-from rillfit.features.binding import Binding
-from rillfit.features.block import Kind
-from rillfit.features.layout import Step
-from rillfit.features.reading import Batch
-from rillfit.features.values import shown
 from rillfit.model.model import Model
 from rillfit.model.settings import CHANGEABLE, Settings
+from rillfit.reading.reading import Batch
+from rillfit.reading.values import shown
 
 
 def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:

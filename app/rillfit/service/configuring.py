@@ -5,13 +5,13 @@ import time
 from typing import Any
 
 from rillfit.errors import Conflict, NotFound
-from rillfit.features.values import shown
-from rillfit.model.archive import entries_of
+from rillfit.formats.exports import entries_of
 from rillfit.model.model import Model
 from rillfit.model.rebuild import rebuilt, renumbered
 from rillfit.model.settings import DEFAULTS
 from rillfit.model.timeline import Event
 from rillfit.model.vetting import vet_change
+from rillfit.reading.values import shown
 from rillfit.service.lanes import Lanes
 from rillfit.service.refitting import until_installed
 from rillfit.service.viewing import newest_runs

@@ -8,10 +8,10 @@ import numpy as np
 
 from rillfit.arrays import Floats
 from rillfit.errors import NotFound, TooLarge, Unavailable
-from rillfit.features.values import shown
 from rillfit.model.costs import solve_seconds
 from rillfit.model.model import Model
-from rillfit.model.warnings import warnings_of
+from rillfit.reading.values import shown
+from rillfit.reports.warnings import warnings_of
 from rillfit.service.reads import Question, Read, View, answers
 from rillfit.service.replica import Replica, computed
 from rillfit.service.writes import Bulk, Commit, Outdated, Write, Written, repeated

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rillfit.arrays import Floats
+from rillfit.design.bases import Spline
+from rillfit.design.block import Block
 from rillfit.errors import NotFound
-from rillfit.features.bases import Spline
-from rillfit.features.block import Block
-from rillfit.features.reading import Batch
-from rillfit.features.values import shown
-from rillfit.model.codec import encode
+from rillfit.formats.codec import encode
 from rillfit.model.model import Model
 from rillfit.model.pending import STAMP_LENGTH, labelled
 from rillfit.model.records import Record, Samples
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_change, vet_samples
+from rillfit.reading.reading import Batch
+from rillfit.reading.values import shown
 from rillfit.service.bulk import write
 from rillfit.service.lanes import Lanes
 from rillfit.service.replica import computed

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from rillfit.errors import Conflict, Forbidden, InvalidInput
-from rillfit.features.readers import read_query, read_records
-from rillfit.features.reading import Batch
 from rillfit.model.costs import solve_seconds
 from rillfit.model.forecast import explanation, forecast
 from rillfit.model.model import Model
 from rillfit.model.pending import pending_rows
 from rillfit.model.vetting import vet_samples
+from rillfit.reading.readers import read_query, read_records
+from rillfit.reading.reading import Batch
 from rillfit.service.lane import not_found
 from rillfit.service.lanes import Lanes
 from rillfit.service.reads import NO_SAMPLES, Question, Reply, View, remarks, row_replies

@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from rillfit.errors import Conflict
-from rillfit.features.readers import read_query, read_records
-from rillfit.features.reading import Reading
 from rillfit.model.forecast import Forecast, forecast
 from rillfit.model.model import Model
+from rillfit.reading.readers import read_query, read_records
+from rillfit.reading.reading import Reading
 
 Reply = dict[str, Any]
 NO_SAMPLES = "The model has no samples yet. POST some to its /observe first."

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from rillfit.errors import Conflict
-from rillfit.model.description import fitted
 from rillfit.model.fold import fold
-from rillfit.model.listing import PLOTTED_SAMPLES, plot
 from rillfit.model.model import Model
 from rillfit.model.records import decode_record
 from rillfit.model.refit import default_method, reads_samples, refit
 from rillfit.model.refit_options import RefitOptions
 from rillfit.model.timeline import Event
+from rillfit.reports.description import fitted
+from rillfit.reports.listing import PLOTTED_SAMPLES, plot
 from rillfit.service.lanes import Lanes
 from rillfit.service.reads import NO_SAMPLES
 from rillfit.service.replica import Result, loaded

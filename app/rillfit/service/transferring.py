@@ -4,8 +4,8 @@ import asyncio
 import time
 
 from rillfit.errors import Conflict
-from rillfit.model.archive import Archive, entries_of, read_archive, write_archive
-from rillfit.model.codec import encode
+from rillfit.formats.codec import encode
+from rillfit.formats.exports import Archive, entries_of, read_archive, write_archive
 from rillfit.model.costs import snapshot_seconds
 from rillfit.model.merging import obstacle_to_merge
 from rillfit.model.model import Model

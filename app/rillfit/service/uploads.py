@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from rillfit.errors import Conflict, InvalidInput, NotFound
-from rillfit.features.readers import read_body
-from rillfit.features.reading import Batch
 from rillfit.model.model import Model
 from rillfit.model.settings import Settings
+from rillfit.reading.readers import read_body
+from rillfit.reading.reading import Batch
 from rillfit.service.lanes import Lanes
 from rillfit.service.replica import Result, computed
 from rillfit.service.writes import Outdated

@@ -5,38 +5,20 @@ import time
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from rillfit import limits
 from rillfit.errors import Conflict, NotFound
-from rillfit.model import description, listing
 from rillfit.model.costs import solve_seconds
-from rillfit.model.description import Brief, Description
-from rillfit.model.listing import PLOTTED_SAMPLES, Plot, Sample
 from rillfit.model.model import Model
 from rillfit.model.retained import Run, runs_of
+from rillfit.reports import description, listing
+from rillfit.reports.listing import PLOTTED_SAMPLES
+from rillfit.reports.replies import Brief, Description, ModelPage, Plot, SamplePage
 from rillfit.service.lanes import Lanes
 from rillfit.service.replica import computed
 from rillfit.store.log import Cursor
 
 SECONDS_A_RECORD = 2e-5
 PAGE_BYTES = 8 * limits.MIB
-
-
-class ModelPage(msgspec.Struct):
-    models: list[Brief]
-    total: int
-    offset: int
-    limit: int
-
-
-class SamplePage(msgspec.Struct):
-    """Oldest first. `total` counts the retained samples."""
-
-    samples: list[Sample]
-    total: int
-    offset: int
-    limit: int
 
 
 async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> ModelPage:

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rillfit.features.readers import read_records
 from rillfit.model import refit_options as options
-from rillfit.model.description import describe, metrics
 from rillfit.model.fold import fold
 from rillfit.model.forecast import forecast
 from rillfit.model.model import Model
@@ -14,6 +12,8 @@ from rillfit.model.records import Samples
 from rillfit.model.refit import refit
 from rillfit.model.retained import Run
 from rillfit.model.settings import Settings
+from rillfit.reading.readers import read_records
+from rillfit.reports.description import describe, metrics
 
 
 def warm_up() -> None:

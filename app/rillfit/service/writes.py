@@ -9,13 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from rillfit.arrays import Floats
+from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, Unavailable
-from rillfit.features.block import Kind
-from rillfit.features.readers import read_records
-from rillfit.model.codec import encode
+from rillfit.formats.codec import encode
 from rillfit.model.model import Model
 from rillfit.model.records import Samples
 from rillfit.model.vetting import vet_samples
+from rillfit.reading.readers import read_records
 from rillfit.service.replica import Rehearsal, Sized
 from rillfit.store.log import Append, Claim, Receipt
 

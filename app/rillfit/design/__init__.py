@@ -1,0 +1,1 @@
+"""Rows to columns: blocks, layouts, bases and units."""

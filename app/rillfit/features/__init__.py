@@ -1,1 +1,0 @@
-"""From users' values to the columns of a design."""

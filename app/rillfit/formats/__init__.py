@@ -1,0 +1,1 @@
+"""Stored bytes: snapshots, records, exports, and upgrades of older ones."""

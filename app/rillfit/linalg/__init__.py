@@ -1,0 +1,1 @@
+"""The triangular factor and its solutions."""

@@ -1,0 +1,1 @@
+"""Bytes to typed rows: JSON, CSV, Arrow, values, dates and roles."""

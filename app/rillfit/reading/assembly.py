@@ -1,0 +1,83 @@
+"""Typed columns, put together as a block."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Floats
+from rillfit.design.block import Block, Header, Kind
+from rillfit.errors import InvalidInput, TooLarge
+from rillfit.reading.columns import Column
+from rillfit.reading.reading import Batch
+from rillfit.reading.values import shown
+
+_CELLS_IN_CACHE = 1 << 17
+
+
+def name_order(name: str) -> tuple[str, int, str]:
+    """Sorts x2 before x10."""
+    return name.rstrip("0123456789"), len(name), name
+
+
+def require_distinct(names: Collection[str]) -> None:
+    if len(set(names)) < len(names):
+        name = Counter(names).most_common(1)[0][0]
+        raise InvalidInput(f"The name {shown(name)} is given more than once. Rename or remove one.")
+
+
+def require_size(rows: int, columns: int) -> None:
+    if rows * max(columns, 1) > limits.TABLE_CELLS:
+        raise TooLarge(
+            f"{rows:,} rows of {columns:,} columns pass the limit of {limits.TABLE_CELLS:,} cells"
+            " a request. Send it in parts, as `rillfit feed` does."
+        )
+    if columns > limits.SGD_COLUMNS:
+        raise TooLarge(f"A request has at most {limits.SGD_COLUMNS:,} columns. Leave some out.")
+
+
+def no_rows() -> InvalidInput:
+    return InvalidInput("The request has no rows. Send at least one.")
+
+
+def dense_batch(columns: Mapping[str, Column], rows: int) -> Batch:
+    names: list[str] = []
+    kinds = bytearray()
+    levels: list[str] = []
+    slots: list[Sequence[float] | Floats] = []
+    empty = []
+    for name, column in columns.items():
+        if column.kind is None:
+            empty.append(name)
+            continue
+        names.append(name)
+        kinds.append(column.kind)
+        slots.append(block_values(column, levels))
+        if column.offsets is not None:
+            names.append(name)
+            kinds.append(Kind.OFFSET)
+            slots.append(column.offsets)
+    header = Header(tuple(names), bytes(kinds), tuple(levels))
+    return Batch(Block(header, rows, _row_major(slots, rows)), empty=empty or ())
+
+
+def block_values(column: Column, levels: list[str]) -> Sequence[float] | Floats:
+    """The column's values in a block. A category's levels join the block's, which it indexes."""
+    first = len(levels)
+    levels += column.levels
+    if not (first and column.levels):
+        return column.values
+    if isinstance(column.values, np.ndarray):
+        return column.values + first
+    return [code + first for code in column.values]
+
+
+def _row_major(slots: list[Sequence[float] | Floats], rows: int) -> Floats:
+    step = max(_CELLS_IN_CACHE // max(len(slots), 1), 256)
+    if rows <= step or not slots:
+        return np.array(slots, np.float64).ravel("F")
+    values = np.empty((rows, len(slots)))
+    for start in range(0, rows, step):
+        values[start : start + step] = np.array([s[start : start + step] for s in slots]).T
+    return values.ravel()

@@ -1,0 +1,235 @@
+"""The one typing rule: all the values of a feature become a number, date or category column."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from rillfit import limits
+from rillfit.arrays import Floats
+from rillfit.design.block import Kind
+from rillfit.errors import InvalidInput
+from rillfit.reading import dates
+from rillfit.reading.reading import UNSURE, Reading
+from rillfit.reading.values import (
+    MISSING,
+    Form,
+    Value,
+    level_text,
+    read_value,
+    required_sides,
+    shown,
+    text_fault,
+)
+
+DECIMAL_MARKS = (".", ",")
+_AS_CATEGORY = 'or give the feature {"type": "category"} in the settings'
+_DATE_FORMAT = "State the format, such as date_format=%d/%m/%Y"
+_DECIMAL = "State the decimal mark with decimal=. or decimal=,"
+
+
+class Cells(msgspec.Struct, gc=False):
+    """The raw values under one name, and the row that each is in."""
+
+    name: str
+    raw: Sequence[object]
+    rows: Sequence[int]
+
+    def refusal(self, position: int, problem: str) -> InvalidInput:
+        where = f"Row {self.rows[position]}, {shown(self.name)}"
+        return InvalidInput(f"{where}: {shown(self.raw[position])} {problem}")
+
+
+class Column(msgspec.Struct, gc=False):
+    kind: Kind | None  # None when every value is missing
+    values: Sequence[float] | Floats  # NaN where missing; for a category, indices into `levels`
+    levels: Sequence[str] = ()
+    offsets: Sequence[float] | Floats | None = None  # None unless some date is off UTC
+
+
+def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
+    """Type the cells as `kind`, or by what they hold when that is not settled."""
+    date_format = reading.date_format
+    if kind is Kind.NUMBER or (kind is None and not dates.spells_digits(date_format)):
+        numbers = plain_numbers(cells.raw, reading) or _numbers_with_gaps(cells.raw, reading)
+        if numbers:
+            return Column(Kind.NUMBER, numbers)
+    if date_format and dates.spells_digits(date_format):
+        values = [_digits_value(cell, kind, date_format) for cell in cells.raw]
+    else:
+        values = [read_value(cell, date_format) for cell in cells.raw]
+    if reading.missing_values:
+        values = _without_sentinels(cells, values, reading)
+    if values.count(MISSING) == len(values):
+        return Column(None, [math.nan] * len(values))
+    if kind is None:
+        kind = _inferred_kind(cells, values)
+    if kind is Kind.CATEGORY:
+        return _category(cells, values, reading)
+    return _quantity(cells, values, kind, reading)
+
+
+def plain_numbers(raw: Sequence[Any], reading: Reading) -> Sequence[float] | None:
+    """The values at once, if all are ordinary numbers or spell them as JSON does."""
+    try:
+        try:
+            norm = math.hypot(*raw)
+        except TypeError:
+            if reading.decimal not in (None, "."):
+                return None
+            raw = msgspec.convert(raw, list[float], strict=False)
+            norm = math.hypot(*raw)
+    except (ValueError, OverflowError, msgspec.ValidationError):
+        return None
+    if reading.missing_values and not sentinels(reading).isdisjoint(raw):
+        return None
+    return raw if norm <= limits.MAGNITUDE else None
+
+
+def sentinels(reading: Reading) -> frozenset[float | str]:
+    return _sentinels(tuple(reading.missing_values))
+
+
+@lru_cache(maxsize=64)
+def _sentinels(stated: tuple[float | str, ...]) -> frozenset[float | str]:
+    texts = {item.strip() for item in stated if isinstance(item, str)}
+    numbers = {value.readings[0] for value in map(read_value, stated) if value.form is Form.NUMBER}
+    return frozenset(item for item in texts | numbers if item is not None)
+
+
+def _numbers_with_gaps(raw: Sequence[object], reading: Reading) -> list[float] | None:
+    present = [cell for cell in raw if cell is not None]
+    numbers = plain_numbers(present, reading) if len(present) < len(raw) else None
+    if not numbers:
+        return None
+    following = iter(numbers)
+    return [math.nan if cell is None else next(following) for cell in raw]
+
+
+def _digits_value(cell: object, kind: Kind | None, date_format: str) -> Value:
+    """A format such as %Y%m%d claims only the numbers that it spells digit for digit."""
+    text = level_text(cell) if isinstance(cell, str | int | float) else ""
+    moment = None if kind is Kind.NUMBER else dates.formatted_moment(text, date_format)
+    if moment and moment.strftime(date_format) == text:
+        return read_value(text, date_format)
+    return read_value(cell)
+
+
+def _without_sentinels(cells: Cells, values: list[Value], reading: Reading) -> list[Value]:
+    stated = sentinels(reading)
+    side = int(reading.decimal == ",")
+
+    def is_sentinel(cell: object, value: Value) -> bool:
+        if isinstance(cell, str) and cell.strip() in stated:
+            return True
+        number = value.readings[side if value.readings[side] is not None else 1 - side]
+        return value.form is Form.NUMBER and number in stated
+
+    pairs = zip(cells.raw, values, strict=True)
+    return [MISSING if is_sentinel(cell, value) else value for cell, value in pairs]
+
+
+def _inferred_kind(cells: Cells, values: list[Value]) -> Kind:
+    """Words make a category only where they outnumber the rest, so that a typo does not."""
+    distinct: dict[Form, set[object]] = {form: set() for form in Form}
+    for cell, value in zip(cells.raw, values, strict=True):
+        if value.form is not Form.NESTED:
+            distinct[value.form].add(cell)
+    numbers, moments = distinct[Form.NUMBER], distinct[Form.DATE]
+    if len(distinct[Form.WORD]) > len(numbers) + len(moments):
+        return Kind.CATEGORY
+    if moments and numbers:
+        rarer = Form.DATE if len(moments) < len(numbers) else Form.NUMBER
+        position = [value.form for value in values].index(rarer)
+        raise cells.refusal(position, "is in a column that mixes dates and numbers. Use one form.")
+    if moments:
+        return Kind.DATE
+    if distinct[Form.CODE] and all(_is_digits(v) for v in values if v.form is Form.NUMBER):
+        return Kind.CATEGORY
+    return Kind.NUMBER
+
+
+def _is_digits(value: Value) -> bool:
+    number = value.readings[0]
+    return number is not None and number >= 0 and number.is_integer()
+
+
+def _category(cells: Cells, values: list[Value], reading: Reading) -> Column:
+    texts: list[str | None] = []
+    for cell, value in zip(cells.raw, values, strict=True):
+        if value is MISSING:
+            texts.append(None)
+        elif value.form is Form.NESTED or (isinstance(cell, float) and math.isinf(cell)):
+            raise cells.refusal(len(texts), _problem(value, reading, cells.name))
+        elif reading.decimal == "," and value.form is Form.NUMBER and "," in str(cell):
+            texts.append(level_text(cell if value.readings[1] is None else value.readings[1]))
+        else:
+            texts.append(level_text(cell))
+    levels = sorted({text for text in texts if text is not None})
+    for level in levels:
+        if fault := text_fault(level):
+            problem = f"{fault}, so it cannot be a level. Change it, or list the column in ignore=."
+            raise cells.refusal(texts.index(level), problem)
+    codes: dict[str | None, float] = {level: code for code, level in enumerate(levels)}
+    codes[None] = math.nan
+    return Column(Kind.CATEGORY, [codes[text] for text in texts], levels)
+
+
+def _quantity(cells: Cells, values: list[Value], kind: Kind, reading: Reading) -> Column:
+    sides: dict[Form, int] = {}
+    numbers = []
+    for position, value in enumerate(values):
+        number, other = value.readings
+        if value is not MISSING:
+            if number != other:
+                if value.form not in sides:
+                    sides[value.form] = _side(cells, values, value.form, reading)
+                number = value.readings[sides[value.form]]
+            misplaced = value.form is Form.DATE and is_label(cells.name, reading)
+            if number is None or abs(number) > limits.MAGNITUDE or misplaced:
+                raise cells.refusal(position, _problem(value, reading, cells.name))
+        numbers.append(math.nan if number is None else number)
+    offsets = [value.offset for value in values] if kind is Kind.DATE else []
+    return Column(kind, numbers, offsets=offsets if any(offsets) else None)
+
+
+def _side(cells: Cells, values: list[Value], form: Form, reading: Reading) -> int:
+    """Which of their two readings a column's numbers, or its dates, take."""
+    if form is Form.NUMBER and reading.decimal in DECIMAL_MARKS:
+        return DECIMAL_MARKS.index(reading.decimal)
+    if reading.unrelated:
+        raise InvalidInput("These rows must be read one by one.")
+    alike = [(position, value) for position, value in enumerate(values) if value.form is form]
+    required = required_sides(value for _, value in alike)
+    if required:
+        return min(required)
+    for position, value in alike:
+        if value.readings[0] == value.readings[1]:
+            continue
+        if form is Form.DATE:
+            raise cells.refusal(position, f"may have the day or the month first. {_DATE_FORMAT}.")
+        if reading.decimal == UNSURE or "," in str(cells.raw[position]):
+            problem = f"may be {value.readings[0]:g} or {value.readings[1]:g}. {_DECIMAL}"
+            raise cells.refusal(position, problem)
+    return 0
+
+
+def is_label(name: str, reading: Reading) -> bool:
+    return name in (reading.target, reading.weight) and name not in reading.kinds
+
+
+def _problem(value: Value, reading: Reading, name: str) -> str:
+    readings = [number for number in value.readings if number is not None]
+    if value.form is Form.NESTED:
+        return "is nested. Give each value a name of its own."
+    if is_label(name, reading) and (value.form is Form.DATE or not readings):
+        return "is not a number. Correct it, or list it in missing_values."
+    if value.form is Form.DATE:
+        return f"is not a date in the column's format. Correct it. {_DATE_FORMAT}, if need be."
+    if any(abs(number) > limits.MAGNITUDE for number in readings):
+        return f"is infinite or beyond ±{limits.MAGNITUDE:g}. Rescale it, or leave it out."
+    if readings:
+        return f"has another decimal mark than the other numbers. Use one throughout. {_DECIMAL}"
+    return f"is not a number or a date. Correct it, list it in missing_values, {_AS_CATEGORY}."

@@ -1,0 +1,129 @@
+"""Rows that name different features, read in time and memory that follow their entries."""
+
+from collections.abc import Sequence
+from itertools import chain, compress, count, repeat
+from typing import Any
+
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Floats, Indices, Mask
+from rillfit.design.block import Block, Header, Kind
+from rillfit.reading import dates
+from rillfit.reading.assembly import block_values, require_distinct, require_size
+from rillfit.reading.columns import Cells, plain_numbers, read_column, sentinels
+from rillfit.reading.reading import Batch, Reading
+from rillfit.reading.roles import passed_over
+from rillfit.reading.values import feature_name
+
+_ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
+
+
+def sparse_batch(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Batch:
+    names, slots, raw, starts = _entries(xs)
+    passed = passed_over(reading)
+    if not _are_tidy(names) or (passed and not passed.isdisjoint(names)):
+        names, slots, raw, starts = _entries([_tidied(x, passed) for x in xs])
+    require_size(1, len(names))
+    if len(names) <= limits.RLS_COLUMNS:  # beyond that, key order moves only round-off
+        names, slots, raw = _in_name_order(names, slots, raw, starts)
+    values = _plain_values(raw, reading)
+    # Only names that hold something other than plain numbers are typed one by one.
+    unsettled = Kind.DATE if dates.spells_digits(reading.date_format) else Kind.NUMBER
+    special = np.zeros(len(names), bool)
+    if unsettled or not reading.only_numbers:
+        special |= (
+            np.frombuffer(bytes(map(reading.kinds.get, names, repeat(unsettled))), np.uint8) > 0
+        )
+    special[slots[np.isnan(values)]] = True
+    header = Header(tuple(names), bytes(len(names)))
+    block = Block(header, len(xs), values, starts, slots.astype(np.int32))
+    return _retyped(block, special, raw, rows, reading) if special.any() else Batch(block)
+
+
+def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Indices, list[Any], Indices]:
+    """The distinct names, each entry's slot and raw value, and where each row starts."""
+    first_entries: dict[str, int] = {}
+    firsts: list[int] = []
+    raw: list[Any] = []
+    positions, starts = count(), np.cumsum([0, *map(len, xs)])
+    step = max(_ENTRIES_AT_ONCE * len(xs) // max(int(starts[-1]), 1), 1)
+    for start in range(0, len(xs), step):
+        run = xs[start : start + step]
+        firsts += map(first_entries.setdefault, chain.from_iterable(run), positions)
+        raw += chain.from_iterable(map(dict.values, run))
+    first = np.fromiter(firsts, np.int64, len(firsts))
+    slots = (np.cumsum(first == np.arange(len(first))) - 1)[first]
+    return list(first_entries), slots, raw, starts
+
+
+def _in_name_order(
+    names: list[str], slots: Indices, raw: list[Any], starts: Indices
+) -> tuple[list[str], Indices, list[Any]]:
+    ordered = sorted(range(len(names)), key=names.__getitem__)
+    slots = np.argsort(ordered)[slots]
+    rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    entries = np.argsort(rows * len(names) + slots)
+    return [names[slot] for slot in ordered], slots[entries], [raw[at] for at in entries.tolist()]
+
+
+def _are_tidy(names: list[str]) -> bool:
+    if not "".join(names).isascii():
+        return names == [feature_name(name) for name in names]
+    fit = all(names) and max(map(len, names), default=0) <= limits.NAME_LENGTH
+    return fit and names == list(map(str.strip, names))
+
+
+def _tidied(x: dict[str, Any], passed: frozenset[str]) -> dict[str, Any]:
+    pairs = [(feature_name(key), cell) for key, cell in x.items() if key not in passed]
+    require_distinct([name for name, _ in pairs])
+    return {name: cell for name, cell in pairs if name not in passed}
+
+
+def _plain_values(raw: list[Any], reading: Reading) -> Floats:
+    """The plain numbers, with NaN in place of everything else."""
+    values = np.empty(len(raw))
+    stated, largest = sentinels(reading), limits.MAGNITUDE
+    for start in range(0, len(raw), _ENTRIES_AT_ONCE):
+        run = raw[start : start + _ENTRIES_AT_ONCE]
+        values[start : start + len(run)] = plain_numbers(run, reading) or [
+            cell
+            if type(cell) in (float, int) and abs(cell) <= largest and cell not in stated
+            else np.nan
+            for cell in run
+        ]
+    return values
+
+
+def _retyped(
+    block: Block, special: Mask, raw: list[Any], rows: Sequence[int], reading: Reading
+) -> Batch:
+    """Type the special slots, which drops those that are empty and adds those of offsets."""
+    names = block.header.names
+    row_of = np.repeat(np.arange(block.rows), np.diff(block.starts))
+    entries_of: dict[int, list[int]] = {}
+    chosen = np.flatnonzero(special[block.slots])
+    for entry, slot in zip(chosen.tolist(), block.slots[chosen].tolist(), strict=True):
+        entries_of.setdefault(slot, []).append(entry)
+
+    # Each slot and each entry gets a twin for an offset; those that go unused are then dropped.
+    kinds = np.tile(np.array([Kind.NUMBER, Kind.OFFSET], np.uint8), (len(names), 1))
+    used = np.tile([True, False], (len(names), 1))
+    values = np.column_stack([block.values, block.values])
+    levels: list[str] = []
+    for slot, entries in entries_of.items():
+        cells = Cells(names[slot], [raw[e] for e in entries], [rows[row_of[e]] for e in entries])
+        column = read_column(cells, reading.kinds.get(cells.name), reading)
+        kinds[slot, 0] = column.kind or Kind.NUMBER
+        used[slot] = column.kind is not None, column.offsets is not None
+        values[entries, 0] = block_values(column, levels)
+        if column.offsets is not None:
+            values[entries, 1] = column.offsets
+
+    kept = used[block.slots]
+    renumbered = (np.cumsum(used) - 1).reshape(-1, 2).astype(np.int32)
+    starts = np.concatenate([[0], np.cumsum(kept.sum(axis=1))])[block.starts]
+    kept_names = tuple(names[slot] for slot in np.nonzero(used)[0].tolist())
+    header = Header(kept_names, kinds[used].tobytes(), tuple(levels))
+    block = Block(header, block.rows, values[kept], starts, renumbered[block.slots][kept])
+    return Batch(block, empty=list(compress(names, ~used[:, 0])) or ())

@@ -1,0 +1,167 @@
+"""What one value is, whatever format it came in."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+
+import msgspec
+
+from rillfit import limits
+from rillfit.errors import InvalidInput
+from rillfit.reading import dates
+
+MISSING_WORDS = ("NA", "#N/A", "N/A", "n/a", "NaN", "nan", "null", "NULL")
+_MISSING_IN_ANY_CASE = frozenset({"", "n/a", "nan", "+nan", "-nan", "null"})
+_NUMBER_WORDS = {"true": 1.0, "false": 0.0} | {
+    sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")
+}
+
+_CODE = re.compile(r"0[0-9]+")
+_WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]*))(?:\.0*)?")
+_PLAIN = re.compile(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?", re.ASCII | re.I)
+_GROUPING = {".": ", '’", ",": ". '’"}
+_NUMBERS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d?\d?([{grouping}])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?"
+        rf"|[{mark}]\d+)(?:e[+-]?\d+)?",
+        re.ASCII | re.IGNORECASE,
+    )
+    for mark, grouping in _GROUPING.items()
+}
+# Amounts such as $5, 12%, (520), 520- and 1,23,456, which must not become levels.
+_AMOUNT = re.compile(
+    r"[-+( ]*+\d[\d,' ]*+(\.\d+)?[-)]?|(?=.*\d)(?=.*[%$€£¥₹])[-+()\d.,' %$€£¥₹]+", re.ASCII
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Form(Enum):
+    MISSING = auto()
+    NUMBER = auto()
+    CODE = auto()  # digits with a leading zero
+    DATE = auto()
+    WORD = auto()
+    NESTED = auto()
+
+
+class Value(msgspec.Struct, frozen=True, gc=False):
+    """A value with its two readings, each None where it is impossible.
+
+    They are a number with a decimal point and with a decimal comma, or a date with the day
+    first and with the month first. Most values read the same both ways.
+    """
+
+    form: Form
+    readings: tuple[float | None, float | None] = (None, None)
+    offset: float = 0.0
+
+
+MISSING = Value(Form.MISSING, (math.nan, math.nan))
+_WORD = Value(Form.WORD)
+_NESTED = Value(Form.NESTED)
+
+
+def read_value(cell: object, date_format: str | None = None) -> Value:
+    if isinstance(cell, str):
+        return _read_text(cell, date_format) if len(cell) <= limits.NAME_LENGTH else _long(cell)
+    if cell is None or cell != cell:
+        return MISSING
+    if isinstance(cell, int | float):
+        number = float(cell) if abs(cell) < 1e308 else math.inf
+        return Value(Form.NUMBER, (number, number))
+    return _NESTED
+
+
+def level_text(value: object) -> str:
+    """A level's one spelling: 1, 1.0 and "1.0" are all "1", while "007" stays as it is."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else repr(value)
+    text = str(value)
+    return _text_level(text) if len(text) <= limits.NAME_LENGTH else tidy(text)
+
+
+def required_sides(values: Iterable[Value]) -> set[int]:
+    """The readings that some value insists on: one settles the notation, two conflict."""
+    return {
+        int(value.readings[0] is None)
+        for value in values
+        if (value.readings[0] is None) != (value.readings[1] is None)
+    }
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
+
+
+def text_fault(text: str) -> str | None:
+    """Why the text cannot be a name, a level or an id."""
+    if not text:
+        return "is empty"
+    if len(text) > limits.NAME_LENGTH:
+        return f"is longer than {limits.NAME_LENGTH} characters"
+    if not text.isascii() and _SURROGATE.search(text):
+        return "is not valid Unicode"
+    return None
+
+
+def feature_name(key: str) -> str:
+    name = tidy(key)
+    if fault := text_fault(name):
+        raise InvalidInput(f"The feature name {shown(key)} {fault}. Rename it.")
+    return name
+
+
+def shown(value: object) -> str:
+    """A user's value, short and safe to put in a message."""
+    if isinstance(value, dict | list):
+        return "{...}" if isinstance(value, dict) else "[...]"
+    text = repr(value[:60] if isinstance(value, str) else value)
+    return text if len(text) <= 50 else text[:47] + "..."
+
+
+def _long(text: str) -> Value:
+    text = text.strip()
+    return _WORD if len(text) > limits.NAME_LENGTH else _read_text(text, None)
+
+
+@lru_cache(maxsize=8192)
+def _read_text(text: str, date_format: str | None) -> Value:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    text = text.strip()
+    lower = text.lower()
+    if lower in _MISSING_IN_ANY_CASE or text in MISSING_WORDS:
+        return MISSING
+    if lower in _NUMBER_WORDS:
+        return Value(Form.NUMBER, (_NUMBER_WORDS[lower], _NUMBER_WORDS[lower]))
+    may_be_date = dates.spells_digits(date_format) or not _PLAIN.fullmatch(text)
+    if may_be_date and (moments := dates.read_moments(text, date_format)):
+        first, second = [dates.days(moment) if moment else None for moment in moments]
+        either = moments[0] or moments[1]
+        return Value(Form.DATE, (first, second), dates.offset_days(either) if either else 0.0)
+    readings = (_number(text, "."), _number(text, ","))
+    if readings != (None, None) or _AMOUNT.fullmatch(text):
+        return Value(Form.CODE if _CODE.fullmatch(text) else Form.NUMBER, readings)
+    return _WORD
+
+
+def _number(text: str, mark: str) -> float | None:
+    match = _NUMBERS[mark].fullmatch(text)
+    if not match:
+        return None
+    return float((text.replace(match[1], "") if match[1] else text).replace(mark, "."))
+
+
+@lru_cache(maxsize=8192)
+def _text_level(text: str) -> str:
+    text = tidy(text)
+    if whole := _WHOLE.fullmatch(text):
+        return str(int(whole[1]))
+    if _PLAIN.fullmatch(text) and abs(float(text)) <= limits.MAGNITUDE:
+        return level_text(float(text))
+    return text.lower() if text.lower() in ("true", "false") else text

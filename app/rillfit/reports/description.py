@@ -1,0 +1,125 @@
+"""A model as users see it. NaN, which is sent as null, stands for what the data cannot give."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from rillfit.arrays import Floats, Indices
+from rillfit.model.model import Model
+from rillfit.model.timeline import Event
+from rillfit.reports.inference import Estimates, column_spreads, estimates, goodness
+from rillfit.reports.replies import Brief, ByColumn, Description, Feature
+from rillfit.reports.warnings import warnings_of
+
+
+def describe(model: Model, name: str, top: int | None = None) -> Description:
+    """With `top`, only that many of the weightiest columns, and of features and their levels."""
+    rls, first = model.state.rls, int(model.settings.intercept)
+    shown = weightiest(model, top)
+    names, fit = _names(model, shown), goodness(rls) if rls else None
+    table = estimates(model, np.concatenate([np.arange(first), shown]), fit)
+    intercept = Estimates._make(column[0] if first else np.nan for column in table)
+
+    def keyed(column: Floats) -> ByColumn:
+        return dict(zip(names, column[first:].tolist(), strict=True))
+
+    bounds = zip(table.lower[first:].tolist(), table.upper[first:].tolist(), strict=True)
+    return Description(
+        name=name,
+        settings=model.settings.model_dump(mode="json"),
+        n=model.n,
+        columns=model.layout.width - first,
+        warming_up=model.warming_up(),
+        warnings=warnings_of(model),
+        features=_features(model, top),
+        intercept=float(intercept.value) if first else 0.0,
+        coefficients=keyed(table.value),
+        std_errors=keyed(table.error),
+        t_values=keyed(table.t),
+        p_values=keyed(table.p),
+        confidence_intervals=dict(zip(names, bounds, strict=True)),
+        importances=dict(zip(names, _importances(model)[shown].tolist(), strict=True)),
+        intercept_std_error=float(intercept.error),
+        intercept_t_value=float(intercept.t),
+        intercept_p_value=float(intercept.p),
+        intercept_confidence_interval=(float(intercept.lower), float(intercept.upper)),
+        **(fit._asdict() if fit else {}),
+    )
+
+
+def fitted(model: Model, top: int | None) -> dict[str, Any]:
+    coefficients, shown = model.coefficients(), weightiest(model, top)
+    return {
+        "intercept": float(coefficients[0]) if model.settings.intercept else 0.0,
+        "coefficients": dict(zip(_names(model, shown), coefficients[shown].tolist(), strict=True)),
+    }
+
+
+def brief(model: Model, name: str, now: float) -> Brief:
+    return Brief(name, model.n, model.state.timeline.rate(now), *model.state.scores.brief())
+
+
+def metrics(model: Model, now: float) -> dict[str, Any]:
+    timeline, first = model.state.timeline, int(model.settings.intercept)
+    drifts = [Event("drift", n) for n in model.state.scores.drifts()]
+    numbers, *paths = timeline.paths.T.tolist()
+    return {
+        "n": model.n,
+        "rate": timeline.rate(now),
+        "horizon": model.settings.horizon,
+        **model.state.scores.report(),
+        "events": sorted(timeline.events + drifts, key=lambda event: event.n),
+        "paths": {
+            "n": [int(n) for n in numbers],
+            "coefficients": dict(
+                zip(model.layout.labels[first : len(paths)], paths[first:], strict=False)
+            ),
+        },
+    }
+
+
+def weightiest(model: Model, top: int | None) -> Indices:
+    """Column numbers, in order, without the intercept's."""
+    first, width = int(model.settings.intercept), model.layout.width
+    if top is None or top >= width - first:
+        return np.arange(first, width)
+    sizes = np.abs(_importances(model) if model.state.rls else model.weights())[first:]
+    return np.sort(np.argpartition(-sizes, top)[:top]) + first
+
+
+def _names(model: Model, columns: Indices) -> list[str]:
+    layout = model.layout
+    return distinct([layout.labels[column] for column in columns.tolist()])
+
+
+def distinct(labels: list[str]) -> list[str]:
+    """A user's feature may be spelled like a generated column; neither may hide the other."""
+    if len(set(labels)) == len(labels):
+        return labels
+    seen: dict[str, int] = {}
+    for index, label in enumerate(labels):
+        seen[label] = count = seen.get(label, 0) + 1
+        labels[index] = label if count == 1 else f"{label} ({count})"
+    return labels
+
+
+def _importances(model: Model) -> Floats:
+    if not model.state.rls:
+        return np.broadcast_to(np.nan, model.layout.width)
+    spreads = column_spreads(model.state.rls)
+    importances: Floats = model.weights() * spreads[:-1] / (spreads[-1] or 1.0)
+    return importances
+
+
+def _features(model: Model, top: int | None) -> dict[str, Feature]:
+    layout, features = model.layout, {}
+    for index, name in enumerate(layout.names[:top]):
+        levels = layout.levels.get(index)
+        features[name] = Feature(
+            layout.kinds[name].name.lower(),
+            layout.origins[index] if levels is None else None,
+            None if levels is None else list(islice(levels, top)),
+            layout.history.knots.get(name),
+        )
+    return features

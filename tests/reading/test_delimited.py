@@ -1,0 +1,143 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rillfit import limits
+from rillfit.errors import InvalidInput, TooLarge
+from rillfit.reading.readers import read_body, read_columns
+from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
+from tests.support.data import shared_file
+
+CLEAN = "city,rate,y\nBodø,1.5,10\nOslo,2.125,20.5\nOslo,3,30\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+MESSY = {
+    "semicolons and decimal commas": EUROPEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "Mac line ends": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("10\n", "10\r"),
+    "blank last lines": CLEAN + "\n\n",
+    "no last line end": CLEAN.rstrip(),
+    "title": "Rates, by city\n\n" + CLEAN,
+    "padded titles": "Rates,,\nExported,2024-01-01,\n,,\n" + CLEAN,
+    "stated separator": "sep=;\n" + EUROPEAN,
+    "empty rows": CLEAN.replace("\nOslo", "\n\n,,\n  \nOslo") + ",,\n",
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "separators after rows only": CLEAN.replace("\n", ",\n").replace("y,\n", "y\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "spaces before quotes": CLEAN.replace("Oslo,", ' "Oslo", ').replace(" 3,", ' "3",'),
+    "row index": ",city,rate,y\n0,Bodø,1.5,10\n1,Oslo,2.125,20.5\n2,Oslo,3,30\n",
+}
+
+
+def read(text, reading=LEARN):
+    return read_body(text.encode(), "text/csv", reading)
+
+
+@pytest.mark.parametrize("text", MESSY.values(), ids=MESSY)
+def test_a_messy_file_gives_the_clean_result(text):
+    assert same_block(read(text).block, read(CLEAN).block)
+    assert read_columns(text.encode(), "text/csv") == ["city", "rate", "y"]
+
+
+def test_encodings():
+    clean = read(CLEAN).block
+    assert same_block(read_body(CLEAN.encode("utf-16"), "text/csv", LEARN).block, clean)
+    windows = CLEAN.encode("cp1252")
+    assert same_block(read_body(windows, "text/csv; charset=Windows-1252", LEARN).block, clean)
+    for body, media in [
+        (windows, "text/csv"),
+        (b"a,y\n" + b"u,1\n" * 9000 + b"\xf8,1\n", "text/csv"),
+        (windows, "text/csv; charset=punycode"),
+    ]:
+        with pytest.raises(InvalidInput, match="charset="):
+            read_body(body, media, LEARN)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header"),
+        ("a,y\n", "no rows"),
+        ("a,a ,y\n1,2,3\n", "'a' is given more than once"),
+        ("a,y,b\n1,2,3\n\n1,2\n1,2,3\n", "Row 2 has 2 fields where the header has 3"),
+        ("a,y\n1,2\n1,2,3\n1,2\n", "Row 2 has 3 fields where the header has 2"),
+        ('a,y\n1,2\n"u,2\n1,2\n', "Row 2 is not valid CSV"),
+        ("a,,y\n1,2,3\n", "Column 2 has values but no name"),
+        (",a,y\n2024-01-01,2,3\n", "Column 1 has values but no name"),
+        ("a,Y\n1,2\n", "Found: 'a', 'Y'"),
+        ("a;y\n1.234;2\n", "may be 1.234 or 1234.*decimal="),
+        (CLEAN + "Total,6.625,60.5\n", "Row 4 holds totals"),
+        ("a,y\n1.5,\n\n2.5,1\ninf,1\n", "Row 3, 'a'"),
+    ],
+)
+def test_refusals(text, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(text)
+
+
+def test_one_column_settles_the_decimal_mark_of_another():
+    assert rows_of(read("a;b;y\n1.234;2,5;1\n")) == [{"a": 1234, "b": 2.5}]
+
+
+def test_inch_marks_do_not_join_rows():
+    batch = read("pipe,y\n" + '5" pipe,1\nhose,2\n' * 30_000)
+    assert (batch.block.rows, batch.block.header.levels) == (60_000, ('5" pipe', "hose"))
+
+
+def test_a_level_called_total_is_no_row_of_totals():
+    assert read(CLEAN + "Total,2,25\n").block.rows == 4
+
+
+def test_rows_without_a_target():
+    batch = read("a,c,w,y\n1,u,-5,\n,v,2,3\n", learning(weight="w"))
+    assert (rows_of(batch), batch.block.weights.tolist()) == ([{"c": "v"}], [2])
+    assert (batch.skipped, batch.row_numbers, batch.empty) == ([0], [2], ["a"])
+    batch = read("a,y\n1,\n")
+    assert (rows_of(batch), batch.skipped) == ([], [0])
+
+
+def test_ids():
+    batch = read("id,y\n007,1\n8,\n1.50,2\n")
+    assert (batch.ids, batch.block.header.names) == (["007", "1.50"], ())
+    batch = read("id,a,y\n007,1,?\n8,NA,\n", PREDICT)
+    assert (batch.ids, rows_of(batch)) == (["007", "8"], [{"a": 1}, {}])
+
+
+def test_a_long_file_is_read_exactly():
+    matrix = np.random.default_rng(0).normal(size=(50_000, 4))
+    text = "a,b,c,y\n" + "\n".join(",".join(map(repr, row)) for row in matrix.tolist())
+    block = read(text + "\n1,2,N/A,4").block
+    assert np.array_equal(block.values, [*matrix[:, :3].ravel(), 1, 2, np.nan], equal_nan=True)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_too_many_cells(monkeypatch, line_end):
+    monkeypatch.setattr(limits, "TABLE_CELLS", 8)
+    with pytest.raises(TooLarge):
+        read(CLEAN.replace("\n", line_end))
+
+
+def test_the_original_air_quality_file_equals_the_clean_one():
+    options = {"target": "CO(GT)", "date_format": "%d/%m/%Y"}
+    clean = shared_file("streams/air_quality.csv").read_bytes()
+    original = shared_file("streams/air_quality_original.csv").read_bytes()
+    expected = read_body(clean, "text/csv", learning(**options))
+    found = read_body(original, "text/csv", learning(missing_values=[-200], **options))
+    assert same_block(found.block, expected.block)
+    assert (found.block.rows, len(found.skipped)) == (9357 - 1683, 1683)
+
+
+@QUICK
+@given(st.lists(st.text('u,;" \n', max_size=5), min_size=1, max_size=5), st.sampled_from(",;\t"))
+def test_quoted_text_reads_as_it_was_written(texts, separator):
+    levels = [f"u{text}u" for text in texts]
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator).writerows([("c", "y"), *[(text, 1) for text in levels]])
+    assert rows_of(read(file.getvalue())) == [{"c": level} for level in levels]
