@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.readers import read_body, read_columns
 from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
@@ -98,7 +97,7 @@ def test_a_level_called_total_is_no_row_of_totals():
 def test_rows_without_a_target():
     batch = read("a,c,w,y\n1,u,-5,\n,v,2,3\n", learning(weight="w"))
     assert (rows_of(batch), batch.block.weights.tolist()) == ([{"c": "v"}], [2])
-    assert (batch.skipped, batch.row_numbers, batch.empty) == ([0], [2], ["a"])
+    assert (batch.skipped, batch.row_numbers) == ([0], [2])
     batch = read("a,y\n1,\n")
     assert (rows_of(batch), batch.skipped) == ([], [0])
 
@@ -118,10 +117,9 @@ def test_a_long_file_is_read_exactly():
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r"])
-def test_too_many_cells(monkeypatch, line_end):
-    monkeypatch.setattr(limits, "TABLE_CELLS", 8)
+def test_too_many_cells(line_end):
     with pytest.raises(TooLarge):
-        read(CLEAN.replace("\n", line_end))
+        read(CLEAN.replace("\n", line_end), learning(most_cells=8))
 
 
 def test_the_original_air_quality_file_equals_the_clean_one():

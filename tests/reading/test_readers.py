@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from rillfit import limits
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.reading import columnar
 from rillfit.reading.readers import parse_json, read_body, read_columns
 from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
 
@@ -63,14 +62,12 @@ def test_every_format_gives_the_same_block(media, writer, compression, kinds):
 
 
 @pytest.mark.parametrize(("media", "writer", "compression"), BINARY)
-def test_size_is_checked_before_unpacking(monkeypatch, media, writer, compression):
+def test_size_is_checked_before_unpacking(media, writer, compression):
     body = written(pl.DataFrame({"c": ["u" * 100_000] * 2, "y": [1, 2]}), writer, compression)
-    monkeypatch.setattr(columnar, "_UNPACKED_BYTES", 50_000)
     with pytest.raises(TooLarge, match="unpacks"):
-        read_body(body, media, LEARN)
-    monkeypatch.setattr(limits, "TABLE_CELLS", 3)
+        read_body(body, media, learning(most_cells=3000))
     with pytest.raises(TooLarge, match="2 rows of 2 columns"):
-        read_body(body, media, LEARN)
+        read_body(body, media, learning(most_cells=3))
 
 
 @pytest.mark.parametrize(("media", "writer", "compression"), BINARY)
@@ -81,18 +78,16 @@ def test_a_nested_column_is_refused_unless_ignored(media, writer, compression):
         read_body(body, media, LEARN)
 
 
-def test_a_repeated_text_counts_in_every_row(monkeypatch):
+def test_a_repeated_text_counts_in_every_row():
     frame = pl.DataFrame({"c": ["u" * 1000] * 100, "y": range(100)})
-    monkeypatch.setattr(columnar, "_UNPACKED_BYTES", 50_000)
     with pytest.raises(TooLarge, match="unpacks"):
-        read_body(written(frame, "write_parquet", "zstd"), BINARY[0][0], LEARN)
+        read_body(written(frame, "write_parquet", "zstd"), BINARY[0][0], learning(most_cells=3000))
 
 
 @pytest.mark.parametrize("media", ["application/json", "application/x-ndjson"])
-def test_json_is_sized_before_it_is_parsed(monkeypatch, media):
-    monkeypatch.setattr(limits, "TABLE_CELLS", 1_000_000)
+def test_json_is_sized_before_it_is_parsed(media):
     with pytest.raises(TooLarge, match="1,000,000 values"):
-        read_body(b"[" + b"{}," * 200_000, media, PREDICT)
+        read_body(b"[" + b"{}," * 200_000, media, learning(most_cells=1_000_000))
 
 
 def test_parquet_timestamps():
@@ -109,7 +104,7 @@ def test_parquet_timestamps():
 def test_one_object_is_single_whatever_curl_calls_it():
     body = b'\xef\xbb\xbf{"x": {"a": 1, "b": NaN}, "y": 2}'
     batch = read_body(body, "application/x-www-form-urlencoded", LEARN)
-    assert (batch.single, rows_of(batch), batch.empty) == (True, [{"a": 1}], ["b"])
+    assert (batch.single, batch.block.header.names, rows_of(batch)) == (True, ("a",), [{"a": 1}])
 
 
 def test_a_batch_of_one_row_may_be_skipped_whole():

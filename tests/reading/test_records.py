@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rillfit import limits
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.readers import read_query, read_records
@@ -92,7 +91,7 @@ def test_rows_without_a_target_leave_no_trace():
     records = [{"x": {"c": "u", "new": 1}}, {"x": {"c": "v", "gap": None}, "y": 2}]
     batch = read_records(records, LEARN)
     assert (batch.block.header.names, batch.block.header.levels) == (("c",), ("v",))
-    assert (batch.skipped, batch.row_numbers, batch.empty) == ([0], [2], ["gap"])
+    assert (batch.skipped, batch.row_numbers) == ([0], [2])
 
 
 def test_a_refusal_counts_skipped_rows():
@@ -108,10 +107,9 @@ def test_late_labels():
         read_records([{"id": "a", "y": 1}, {"x": 1, "y": 2}], LEARN)
 
 
-def test_too_many_ids(monkeypatch):
-    monkeypatch.setattr(limits, "IDS_PER_REQUEST", 1)
+def test_too_many_ids():
     with pytest.raises(TooLarge):
-        read_records([{"id": 1, "y": 1}, {"id": 2, "y": 1}], LEARN)
+        read_records([{"id": 1, "y": 1}, {"id": 2, "y": 1}], learning(most_ids=1))
 
 
 def test_predictions_pass_over_labels_and_keep_ids():

@@ -10,7 +10,6 @@ from rillfit.arrays import Floats
 from rillfit.design.block import Block, Header, Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.columns import Column
-from rillfit.reading.reading import Batch
 from rillfit.reading.values import shown
 
 _CELLS_IN_CACHE = 1 << 17
@@ -27,12 +26,16 @@ def require_distinct(names: Collection[str]) -> None:
         raise InvalidInput(f"The name {shown(name)} is given more than once. Rename or remove one.")
 
 
-def require_size(rows: int, columns: int) -> None:
-    if rows * max(columns, 1) > limits.TABLE_CELLS:
+def require_size(rows: int, columns: int, most_cells: int) -> None:
+    if rows * max(columns, 1) > most_cells:
         raise TooLarge(
-            f"{rows:,} rows of {columns:,} columns pass the limit of {limits.TABLE_CELLS:,} cells"
+            f"{rows:,} rows of {columns:,} columns pass the limit of {most_cells:,} cells"
             " a request. Send it in parts, as `rillfit feed` does."
         )
+    require_width(columns)
+
+
+def require_width(columns: int) -> None:
     if columns > limits.SGD_COLUMNS:
         raise TooLarge(f"A request has at most {limits.SGD_COLUMNS:,} columns. Leave some out.")
 
@@ -41,15 +44,13 @@ def no_rows() -> InvalidInput:
     return InvalidInput("The request has no rows. Send at least one.")
 
 
-def dense_batch(columns: Mapping[str, Column], rows: int) -> Batch:
+def dense_block(columns: Mapping[str, Column], rows: int) -> Block:
     names: list[str] = []
     kinds = bytearray()
     levels: list[str] = []
     slots: list[Sequence[float] | Floats] = []
-    empty = []
     for name, column in columns.items():
         if column.kind is None:
-            empty.append(name)
             continue
         names.append(name)
         kinds.append(column.kind)
@@ -58,8 +59,7 @@ def dense_batch(columns: Mapping[str, Column], rows: int) -> Batch:
             names.append(name)
             kinds.append(Kind.OFFSET)
             slots.append(column.offsets)
-    header = Header(tuple(names), bytes(kinds), tuple(levels))
-    return Batch(Block(header, rows, _row_major(slots, rows)), empty=empty or ())
+    return Block(Header(tuple(names), bytes(kinds), tuple(levels)), rows, _row_major(slots, rows))
 
 
 def block_values(column: Column, levels: list[str]) -> Sequence[float] | Floats:

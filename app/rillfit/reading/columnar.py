@@ -16,7 +16,7 @@ from rillfit.reading.arrow_size import FILE_MARK, batch_sizes
 from rillfit.reading.assembly import require_size
 from rillfit.reading.values import shown
 
-_UNPACKED_BYTES = 16 * limits.TABLE_CELLS
+_UNPACKED_BYTES_A_CELL = 16
 _DAMAGE = (
     pa.ArrowException,
     OSError,
@@ -30,12 +30,13 @@ _DAMAGE = (
 )
 
 
-def columnar_frame(body: bytes) -> tuple[list[str], pl.DataFrame]:
+def columnar_frame(body: bytes, most_cells: int) -> tuple[list[str], pl.DataFrame]:
     """The column names, which may repeat, and the columns."""
     try:
-        table = _parquet_table(body) if body.startswith(b"PAR1") else _arrow_table(body)
+        read = _parquet_table if body.startswith(b"PAR1") else _arrow_table
+        table = read(body, most_cells)
         table.validate(full=True)
-        _require_unpacked_size(sum(map(_spelled_out_bytes, table.columns)))
+        _require_unpacked_size(sum(map(_spelled_out_bytes, table.columns)), most_cells)
         columns = {str(index): _portable(column) for index, column in enumerate(table.columns)}
         return table.column_names, pl.DataFrame(pa.table(columns))
     except _DAMAGE as error:
@@ -45,11 +46,11 @@ def columnar_frame(body: bytes) -> tuple[list[str], pl.DataFrame]:
         ) from error
 
 
-def _parquet_table(body: bytes) -> pa.Table:
+def _parquet_table(body: bytes, most_cells: int) -> pa.Table:
     metadata = pq.read_metadata(pa.BufferReader(body))
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    require_size(sum(abs(group.num_rows) for group in groups), metadata.num_columns)
-    _require_unpacked_size(sum(abs(group.total_byte_size) for group in groups))
+    require_size(sum(abs(group.num_rows) for group in groups), metadata.num_columns, most_cells)
+    _require_unpacked_size(sum(abs(group.total_byte_size) for group in groups), most_cells)
     # As dictionaries, texts that repeat are held once.
     file = pq.ParquetFile(
         pa.BufferReader(body), metadata=metadata, read_dictionary=range(metadata.num_columns)
@@ -65,11 +66,11 @@ def _parquet_table(body: bytes) -> pa.Table:
     return table
 
 
-def _arrow_table(body: bytes) -> pa.Table:
+def _arrow_table(body: bytes, most_cells: int) -> pa.Table:
     reader = (pa.ipc.open_file if body.startswith(FILE_MARK) else pa.ipc.open_stream)(body)
     sizes = list(batch_sizes(body))
-    require_size(sum(rows for rows, _ in sizes), len(reader.schema))
-    _require_unpacked_size(sum(size for _, size in sizes))
+    require_size(sum(rows for rows, _ in sizes), len(reader.schema), most_cells)
+    _require_unpacked_size(sum(size for _, size in sizes), most_cells)
     return reader.read_all()
 
 
@@ -90,9 +91,9 @@ def _spelled_out_bytes(column: pa.ChunkedArray) -> int:
     return sum(pc.sum(chunk).as_py() or 0 for chunk in lengths)
 
 
-def _require_unpacked_size(size: int) -> None:
-    if size > _UNPACKED_BYTES:
+def _require_unpacked_size(size: int, most_cells: int) -> None:
+    if size > (most_bytes := _UNPACKED_BYTES_A_CELL * most_cells):
         raise TooLarge(
-            f"The file unpacks to more than {_UNPACKED_BYTES // limits.MIB:,} MiB."
+            f"The file unpacks to more than {most_bytes // limits.MIB:,} MiB."
             " Send it in parts, as `rillfit feed` does."
         )

@@ -1,8 +1,9 @@
 """The one typing rule: all the values of a feature become a number, date or category column."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -47,14 +48,16 @@ class Column(msgspec.Struct, gc=False):
     values: Sequence[float] | Floats  # NaN where missing; for a category, indices into `levels`
     levels: Sequence[str] = ()
     offsets: Sequence[float] | Floats | None = None  # None unless some date is off UTC
+    complete: bool = False  # known to have no missing value
 
 
 def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
     """Type the cells as `kind`, or by what they hold when that is not settled."""
     date_format = reading.date_format
     if kind is Kind.NUMBER or (kind is None and not dates.spells_digits(date_format)):
-        numbers = plain_numbers(cells.raw, reading) or _numbers_with_gaps(cells.raw, reading)
-        if numbers:
+        if numbers := plain_numbers(cells.raw, reading):
+            return Column(Kind.NUMBER, numbers, complete=True)
+        if numbers := _numbers_with_gaps(cells.raw, reading):
             return Column(Kind.NUMBER, numbers)
     if date_format and dates.spells_digits(date_format):
         values = [_digits_value(cell, kind, date_format) for cell in cells.raw]
@@ -69,6 +72,13 @@ def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
     if kind is Kind.CATEGORY:
         return _category(cells, values, reading)
     return _quantity(cells, values, kind, reading)
+
+
+def typed_otherwise(names: Sequence[str], reading: Reading) -> Iterable[int]:
+    """For each name, nonzero if even plain numbers under it may be levels or dates."""
+    if reading.date_format and dates.spells_digits(reading.date_format):
+        return map(reading.kinds.get, names, repeat(Kind.DATE))
+    return bytes(len(names)) if reading.only_numbers else map(reading.kinds.get, names, repeat(0))
 
 
 def plain_numbers(raw: Sequence[Any], reading: Reading) -> Sequence[float] | None:

@@ -37,10 +37,10 @@ def delimited_batch(body: bytes, charset: str | None, reading: Reading) -> Batch
             reading = msgspec.structs.replace(reading, decimal=_decimal(preamble, reading))
         schema = _schema(preamble, reading)
         is_utf8 = codecs.lookup(text.encoding).name.startswith("utf-8")
-        frame = _regular_frame(body, preamble, schema) if is_utf8 else None
+        frame = _regular_frame(body, preamble, schema, reading.most_cells) if is_utf8 else None
         if frame is None:
             text.seek(0)
-            frame = _tidied_frame(text, preamble, schema)
+            frame = _tidied_frame(text, preamble, schema, reading.most_cells)
     return table_batch(preamble.names, frame, reading)
 
 
@@ -97,7 +97,7 @@ def _decimal(preamble: Preamble, reading: Reading) -> str | None:
 def _schema(preamble: Preamble, reading: Reading) -> pl.Schema:
     """Floats for the columns that start with numbers and cannot turn out to be codes."""
     dtypes = {}
-    has_ids = roles.names_prediction_id(reading) or roles.is_late_label(preamble.names, reading)
+    has_ids = "id" in roles.of_flat_row(preamble.names, reading)
     for position, (name, column) in enumerate(_sample_columns(preamble)):
         kind = Kind.NUMBER if name == reading.target else reading.kinds.get(name)
         text = "\n".join(column)
@@ -112,14 +112,16 @@ def _schema(preamble: Preamble, reading: Reading) -> pl.Schema:
     return pl.Schema(dtypes)
 
 
-def _regular_frame(body: bytes, preamble: Preamble, schema: pl.Schema) -> pl.DataFrame | None:
+def _regular_frame(
+    body: bytes, preamble: Preamble, schema: pl.Schema, most_cells: int
+) -> pl.DataFrame | None:
     """The table as Polars reads it, or None if rows may be ragged, blank or oddly quoted."""
     separator, head = preamble.separator, "".join(preamble.lines)
     if _is_irregular(body, separator):
         return None
     if body.endswith((b"\n\n", b"\n\r\n")):
         body = body.rstrip(b"\r\n")
-    require_size(occurrences(body, "\n") - len(preamble.lines), len(schema))
+    require_size(occurrences(body, "\n") - len(preamble.lines), len(schema), most_cells)
     try:
         frame = _frame(body, separator, len(preamble.lines), schema)
     except pl.exceptions.PolarsError:
@@ -140,7 +142,9 @@ def _is_irregular(body: bytes, separator: str) -> bool:
     return b'"' in body and any(occurrences(body, f'{mark} "') for mark in (separator, "\n", " "))
 
 
-def _tidied_frame(text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema) -> pl.DataFrame:
+def _tidied_frame(
+    text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema, most_cells: int
+) -> pl.DataFrame:
     """Rewrite the rows as regular CSV, which Polars then reads."""
     width = len(preamble.names)
     named = max(position for position, name in enumerate(preamble.names, 1) if name)
@@ -154,7 +158,7 @@ def _tidied_frame(text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema)
             if is_blank(fields):
                 continue
             row += 1
-            require_size(row, width)
+            require_size(row, width, most_cells)
             if len(fields) < named or not is_blank(fields[width:]):
                 raise InvalidInput(
                     f"Row {row} has {len(fields)} fields where the header has {named}:"

@@ -20,11 +20,11 @@ _TABLE = re.compile(rb"PAR1|ARROW1|\xff\xff\xff\xff|\s*+[^\s{\[].{0,1000}?[,;\t]
 _LINES = re.compile(rb"\s*+\{[^\n]*\}\s*\n\s*\{")
 
 
-def parse_json(body: bytes) -> object:
+def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
     """Parse JSON, in which NaN and Infinity may stand."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if len(body) > _LARGE_BYTES:
-        _require_few_values(body)
+        _require_few_values(body, most_cells)
         if records := _array_in_pieces(body):
             return records
     try:
@@ -35,8 +35,8 @@ def parse_json(body: bytes) -> object:
         raise InvalidInput(f"The body is not valid JSON: {error}.{_hint(body)}") from error
 
 
-def parse_json_lines(body: bytes) -> list[object]:
-    _require_few_values(body)
+def parse_json_lines(body: bytes, most_cells: int) -> list[object]:
+    _require_few_values(body, most_cells)
     records: list[object] = []
     for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):
         try:
@@ -61,11 +61,11 @@ def occurrences(body: bytes, text: str) -> int:
     return total
 
 
-def _require_few_values(body: bytes) -> None:
+def _require_few_values(body: bytes, most_cells: int) -> None:
     containers = occurrences(body, "{") + occurrences(body, "[")
-    if occurrences(body, ",") + _CELLS_A_CONTAINER * containers > limits.TABLE_CELLS:
+    if occurrences(body, ",") + _CELLS_A_CONTAINER * containers > most_cells:
         raise TooLarge(
-            f"The JSON has more than {limits.TABLE_CELLS:,} values, where an object or a list"
+            f"The JSON has more than {most_cells:,} values, where an object or a list"
             f" counts as {_CELLS_A_CONTAINER}. Send it in parts, as `rillfit feed` does."
         )
 

@@ -6,6 +6,7 @@ The table readers load on first use: Polars and PyArrow are large, and many work
 import re
 from collections.abc import Sequence
 
+from rillfit import limits
 from rillfit.errors import InvalidInput
 from rillfit.reading.assembly import require_distinct
 from rillfit.reading.documents import parse_json, parse_json_lines
@@ -44,8 +45,8 @@ def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
         from rillfit.reading.columnar import columnar_frame
         from rillfit.reading.tables import table_batch
 
-        return table_batch(*columnar_frame(body), reading)
-    document = _document(body, media)
+        return table_batch(*columnar_frame(body, reading.most_cells), reading)
+    document = _document(body, media, reading.most_cells)
     if not isinstance(document, list):
         batch = read_records([document], reading)
         batch.single = True
@@ -81,9 +82,9 @@ def read_columns(body: bytes, content_type: str) -> list[str]:
     elif _COLUMNAR.fullmatch(media):
         from rillfit.reading.columnar import columnar_frame
 
-        names = columnar_frame(body)[0]
+        names = columnar_frame(body, limits.TABLE_CELLS)[0]
     else:
-        document = _document(body, media)
+        document = _document(body, media, limits.TABLE_CELLS)
         records = document if isinstance(document, list) else [document]
         names = list({key: None for row in records if isinstance(row, dict) for key in row})
     return [name for name in map(tidy, names) if name]
@@ -94,11 +95,11 @@ def _media_type(content_type: str) -> tuple[str, str | None]:
     return content_type.partition(";")[0].strip().lower(), charset[1] if charset else None
 
 
-def _document(body: bytes, media: str) -> object:
+def _document(body: bytes, media: str, most_cells: int) -> object:
     if _JSON.fullmatch(media):
-        return parse_json(body)
+        return parse_json(body, most_cells)
     if _JSON_LINES.fullmatch(media):
-        return parse_json_lines(body)
+        return parse_json_lines(body, most_cells)
     raise InvalidInput(
         f"The Content-Type {shown(media)} cannot be read. Use application/json,"
         " application/x-ndjson, text/csv, application/vnd.apache.parquet or"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from rillfit import limits
 from rillfit.design.block import Block, Kind
 
 UNSURE = "?"  # the `decimal` of a file in which 1.234 cannot be assumed to have a decimal point
@@ -20,12 +21,13 @@ class Reading(msgspec.Struct, frozen=True):
     date_format: str | None = None
     unrelated: bool = False  # the rows are separate requests: none may settle how another reads
     only_numbers: bool = False  # `kinds` holds nothing else, so a wide row need not look there
+    most_cells: int = limits.TABLE_CELLS
+    most_ids: int = limits.IDS_PER_REQUEST
 
 
 class Batch(msgspec.Struct):
     block: Block
     single: bool = False  # the request was one object, not a list or a table
     skipped: Sequence[int] = ()  # positions, from 0, of rows left out for having no target
-    empty: Sequence[str] = ()  # features that were named but missing in every row
     ids: Sequence[str] = ()  # late-label ids, one a row of the block, or none
     row_numbers: Sequence[int] = ()  # each block row's number in messages; empty for 1, 2, 3...

@@ -1,218 +1,131 @@
-"""Parsed JSON samples, read as a block. Single requests come this way, so it is kept lean."""
+"""Parsed JSON records, each split into its features and the values of its roles."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import chain, compress, repeat
+from collections.abc import Sequence
+from itertools import compress
 from operator import itemgetter
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from rillfit.design.block import Block, Header, Kind
+from rillfit.arrays import Mask
+from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput
-from rillfit.reading import dates, roles
-from rillfit.reading.assembly import (
-    dense_batch,
-    name_order,
-    no_rows,
-    require_distinct,
-    require_size,
-)
-from rillfit.reading.columns import Cells, plain_numbers, read_column
+from rillfit.reading import roles
+from rillfit.reading.assembly import no_rows
+from rillfit.reading.columns import Cells, Column, read_column
+from rillfit.reading.dense import features_block
 from rillfit.reading.reading import Batch, Reading
-from rillfit.reading.sparse import sparse_batch
-from rillfit.reading.values import feature_name, shown, tidy
+from rillfit.reading.values import shown
 
-_SAMPLE_KEYS = frozenset({"x", "y", "weight", "id"})
-_CELLS_AT_ONCE = 1 << 17  # other threads wait while these are converted
-_WIDEST_CACHED = 512
-
-Features = dict[str, Any] | list[Any]
+_X, _Y = itemgetter("x"), itemgetter("y")
+_NESTED = frozenset({dict, list})
 
 
-class Samples(msgspec.Struct, gc=False):
-    """The parts of each record. A part that no record has is left empty."""
+class JsonRows(msgspec.Struct, gc=False):
+    """A `roles.Source`."""
 
-    xs: list[Features]
-    targets: Sequence[object] = ()
-    weights: Sequence[object] = ()
-    ids: Sequence[object] = ()
+    rows: Sequence[int]
+    xs: list[Any]  # each row's features, as an object or a list
+    names: roles.Names
+    values: dict[roles.Role, list[object]]
 
+    def features(self, reading: Reading) -> Block:
+        return features_block(self.xs, self.rows, reading)
 
-class Shape(msgspec.Struct, frozen=True):
-    """How to read rows that all have the same keys."""
+    def column(self, role: roles.Role, kind: Kind, reading: Reading) -> Column:
+        return read_column(Cells(self.names[role], self.values[role], self.rows), kind, reading)
 
-    header: Header  # as if every feature were a number
-    keys: tuple[Any, ...]  # each slot's key in a row, or its index in a list
-    pick: Callable[[Any], Sequence[Any]]
+    def raw(self, role: roles.Role) -> Sequence[object]:
+        return self.values[role]
+
+    def only(self, kept: Mask) -> "JsonRows":
+        values = {role: [*compress(raw, kept)] for role, raw in self.values.items()}
+        rows, xs = [*compress(self.rows, kept)], [*compress(self.xs, kept)]
+        return JsonRows(rows, xs, self.names, values)
 
 
 def records_batch(records: Sequence[Any], reading: Reading) -> Batch:
     if not records:
         raise no_rows()
-    samples = _usual_samples(records, reading) or _any_samples(records, reading)
-    rows: Sequence[int] = range(1, len(records) + 1)
-    skipped: Sequence[int] = ()
-    targets = plain_numbers(samples.targets, reading) if reading.learning else ()
-    if targets is None:
-        column = read_column(Cells(reading.target, samples.targets, rows), Kind.NUMBER, reading)
-        present = [target == target for target in column.values]
-        skipped = [position for position, kept in enumerate(present) if not kept]
-        targets, rows = list(compress(column.values, present)), list(compress(rows, present))
-        parts = msgspec.structs.astuple(samples)
-        samples = Samples(*[list(compress(part, present)) for part in parts])
-
-    batch = _features(samples.xs, rows, reading) if rows else dense_batch({}, 0)
-    if targets:
-        batch.block.targets = np.array(targets, np.float64)
-    if samples.weights:
-        cells = Cells(reading.weight or "weight", samples.weights, rows)
-        column = read_column(cells, Kind.NUMBER, roles.for_weights(reading, cells.name))
-        batch.block.weights = roles.checked_weights(cells.name, column.values, rows)
-    if samples.ids:
-        batch.ids = roles.read_ids(samples.ids, rows)
-    if skipped:
-        batch.skipped, batch.row_numbers = skipped, rows
-    return batch
+    source = _plain_samples(records, reading) or _any_records(records, reading)
+    return roles.read_batch(source, reading)
 
 
-def _usual_samples(records: Sequence[Any], reading: Reading) -> Samples | None:
-    """Records that are all {"x", "y"}, or all {"x"} to predict."""
+def _plain_samples(records: Sequence[Any], reading: Reading) -> JsonRows | None:
+    """At once, if all are {"x", "y"}, or {"x"} to predict, as most requests are."""
     try:
-        xs = [record["x"] for record in records]
-        targets = [record["y"] for record in records] if reading.learning else ()
+        xs = [*map(_X, records)]
+        targets = [*map(_Y, records)] if reading.learning else []
     except (KeyError, TypeError):
         return None
-    if sum(map(len, records)) == len(xs) + len(targets) and {*map(type, xs)} <= {dict, list}:
-        return Samples(xs, targets)
-    return None
-
-
-def _any_samples(records: Sequence[Any], reading: Reading) -> Samples:
-    xs, targets, weights, ids = [], [], [], []
-    has_target = False
-    flat_ids = roles.names_prediction_id(reading)
-    for row, record in enumerate(records, 1):
-        if not isinstance(record, dict):
-            raise InvalidInput(
-                f'Row {row} is {shown(record)}, not an object. Send {{"x": {{...}}, "y": 1.5}}.'
-            )
-        x, target, weight, has_id = _parts(record, row, reading, flat_ids)
-        xs.append(x)
-        targets.append(record.get(target))
-        weights.append(record.get(weight))
-        ids.append(record.get("id") if has_id else None)
-        has_target = has_target or target in record
-    samples = Samples(xs, ids=ids if ids.count(None) < len(ids) else ())
+    if sum(map(len, records)) > len(xs) + len(targets) or not _NESTED.issuperset(map(type, xs)):
+        return None
+    rows = range(1, len(xs) + 1)
     if reading.learning:
-        if not has_target:
-            raise roles.no_target(records[0], reading)
-        samples.targets = targets
-        samples.weights = weights if weights.count(None) < len(weights) else ()
-    return samples
+        return JsonRows(rows, xs, {"target": reading.target}, {"target": targets})
+    return JsonRows(rows, xs, {}, {})
 
 
-def _parts(
-    record: dict[str, Any], row: int, reading: Reading, flat_ids: bool
-) -> tuple[Features, str, str | None, bool]:
-    """A record's features, the keys of its target and weight, and whether it has an id."""
-    x = record.get("x")
-    if isinstance(x, dict | list):
-        for key in sorted(record.keys() - _SAMPLE_KEYS - reading.ignore):
-            if key not in (reading.target, reading.weight):
-                raise InvalidInput(
-                    f'Row {row}: {shown(key)} stands beside "x". A sample has only "x", "y",'
-                    ' "weight" and "id": correct the name, or move the feature into "x".'
-                )
-    elif "x" in record and record.keys() <= _SAMPLE_KEYS and not _is_flat(record, reading):
-        x = {"x": x}
-    elif "id" in record and roles.is_late_label(record, reading):
+def _any_records(records: Sequence[Any], reading: Reading) -> JsonRows:
+    xs = []
+    names: roles.Names = {}
+    values: dict[roles.Role, list[object]] = {}
+    for position, record in enumerate(records):
+        x, keys = _split(record, position + 1, reading)
+        xs.append(x)
+        for role in keys:
+            key = keys[role]
+            if key in record and (reading.learning or record[key] is not None):
+                if role not in names:
+                    names[role] = roles.in_messages(reading)[role]
+                    values[role] = [None] * len(records)
+                values[role][position] = record[key]
+    if reading.learning and "target" not in names:
+        raise roles.no_target(records[0], reading)
+    return JsonRows(range(1, len(xs) + 1), xs, names, values)
+
+
+def _split(record: object, row: int, reading: Reading) -> tuple[object, roles.Names]:
+    """A record's features, and the keys of its roles."""
+    if not isinstance(record, dict):
+        raise InvalidInput(
+            f'Row {row} is {shown(record)}, not an object. Send {{"x": {{...}}, "y": 1.5}}.'
+        )
+    if "x" in record:
+        nested = type(record["x"]) in _NESTED
+        if nested or _is_lone_x(record, reading):
+            _check_keys_beside_x(record, row, reading)
+            return record["x"] if nested else {"x": record["x"]}, roles.of_sample(record, reading)
+    names = roles.of_flat_row(record, reading)
+    if reading.learning and "id" in names:
         if record["id"] is None:
             raise InvalidInput(f"Row {row} has no features and no id. Send one or the other.")
-        return {}, *roles.label_names(record, reading), True
-    else:
-        x = record.copy()
-        if reading.learning:
-            x.pop(reading.target, None)
-            if reading.weight:
-                x.pop(reading.weight, None)
-        elif flat_ids:
-            x.pop("id", None)
-        return x, reading.target, reading.weight, flat_ids
+        return {}, names
+    x = record.copy()
+    for role in names:
+        x.pop(names[role], None)
+    return x, names
+
+
+def _is_lone_x(record: dict[str, Any], reading: Reading) -> bool:
+    """Whether this is a sample of one number, and not a flat row with a column called "x"."""
+    if not roles.SAMPLE_KEYS.issuperset(record):
+        return False
+    if reading.target != "y" and reading.target in record:
+        return False
+    return not any(key in reading.kinds or key in reading.ignore for key in record if key != "x")
+
+
+def _check_keys_beside_x(record: dict[str, Any], row: int, reading: Reading) -> None:
+    if not roles.SAMPLE_KEYS.issuperset(record):
+        known = {reading.target, reading.weight, *roles.SAMPLE_KEYS, *reading.ignore}
+        if strays := record.keys() - known:
+            raise InvalidInput(
+                f'Row {row}: {shown(min(strays))} stands beside "x". A sample has only "x", "y",'
+                ' "weight" and "id": correct the name, or move the feature into "x".'
+            )
     if reading.learning and record.get("id") is not None and "id" not in reading.ignore:
         raise InvalidInput(
             f'Row {row} has both "x" and "id". Send one or the other: {{"x", "y"}} learns a'
             ' sample, and {"id", "y"} labels a row that was predicted with that id.'
         )
-    return x, *roles.label_names(record, reading), not reading.learning
-
-
-def _is_flat(record: dict[str, Any], reading: Reading) -> bool:
-    """Whether a row with a lone "x" uses the other keys of a sample for columns of its own."""
-    if reading.target != "y" and reading.target in record:
-        return True
-    return any(key in reading.kinds or key in reading.ignore for key in record if key != "x")
-
-
-def _features(xs: list[Any], rows: Sequence[int], reading: Reading) -> Batch:
-    first = xs[0]
-    if len(xs) == 1 or (len({*map(len, xs)}) == 1 and len({*map(type, xs)}) == 1):
-        keys = tuple(first) if isinstance(first, dict) else len(first)
-        passed = roles.passed_over(reading)
-        shape = (_cached_shape if len(first) <= _WIDEST_CACHED else _shape)(keys, passed)
-        # Picking finds a row that lacks a feature, but not one with a feature for an ignored name.
-        if len(shape.keys) == len(first) or type(keys) is int or _same_keys(xs):
-            try:
-                return _dense(xs, shape, rows, reading)
-            except KeyError:
-                pass
-    dicts = [x if isinstance(x, dict) else {f"x{i}": cell for i, cell in enumerate(x)} for x in xs]
-    return sparse_batch(dicts, rows, reading)
-
-
-def _same_keys(xs: list[Any]) -> bool:
-    keys = xs[0].keys()
-    return all(x.keys() == keys for x in xs)
-
-
-def _dense(xs: list[Any], shape: Shape, rows: Sequence[int], reading: Reading) -> Batch:
-    names = shape.header.names
-    columns: Any
-    if len(xs) * len(names) > _CELLS_AT_ONCE:
-        require_size(len(xs), len(names))
-        columns = [[x[key] for x in xs] for key in shape.keys]
-    else:
-        raw = shape.pick(xs[0]) if len(xs) == 1 else [*chain.from_iterable(map(shape.pick, xs))]
-        unsettled = Kind.DATE if dates.spells_digits(reading.date_format) else Kind.NUMBER
-        if not any(map(reading.kinds.get, names, repeat(unsettled))):
-            numbers = plain_numbers(raw, reading)
-            if numbers is not None:
-                values = np.fromiter(numbers, np.float64, len(numbers))
-                return Batch(Block(shape.header, len(xs), values))
-        columns = [raw[slot :: len(names)] for slot in range(len(names))]
-    typed = {
-        name: read_column(Cells(name, column, rows), reading.kinds.get(name), reading)
-        for name, column in zip(names, columns, strict=True)
-    }
-    return dense_batch(typed, len(xs))
-
-
-def _shape(keys: tuple[str, ...] | int, passed: frozenset[str]) -> Shape:
-    """The shape of objects with these keys, or of lists of this length."""
-    pairs: list[tuple[str, Any]]
-    if isinstance(keys, int):
-        require_size(1, keys)
-        pairs = [(f"x{index}", index) for index in range(keys) if f"x{index}" not in passed]
-    else:
-        require_size(1, len(keys))
-        pairs = [(feature_name(key), key) for key in keys if tidy(key) not in passed]
-        pairs.sort(key=lambda pair: name_order(pair[0]))
-    names = tuple(name for name, _ in pairs)
-    require_distinct(names)
-    picked = tuple(key for _, key in pairs)
-    pick = itemgetter(*picked) if len(picked) > 1 else lambda x: [x[key] for key in picked]
-    return Shape(Header(names, bytes(len(names))), picked, pick)
-
-
-_cached_shape = lru_cache(maxsize=256)(_shape)

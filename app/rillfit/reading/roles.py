@@ -1,43 +1,69 @@
-"""What a row holds besides its features: target, weight and id."""
+"""What a row holds besides its features: which name plays each role, and how it is read."""
 
 import difflib
 from collections.abc import Collection, Sequence
 from itertools import islice
+from typing import Literal, Protocol, Self
 
 import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats
-from rillfit.design.block import NO_FLOATS
+from rillfit.arrays import Floats, Mask
+from rillfit.design.block import NO_FLOATS, Block, Kind
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.reading.columns import Cells
-from rillfit.reading.reading import Reading
+from rillfit.reading.assembly import dense_block
+from rillfit.reading.columns import Cells, Column
+from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown, text_fault
 
+Role = Literal["target", "weight", "id"]
+Names = dict[Role, str]  # the name that plays each role
+
+SAMPLE_KEYS = frozenset({"x", "y", "weight", "id"})
 _NAMES_SHOWN = 30
 
 
-def is_late_label(names: Collection[str], reading: Reading) -> bool:
-    """Whether a row to learn holds an id and no feature."""
-    if not reading.learning or "id" not in names or reading.target == "id":
-        return False
-    known = {"id", *label_names(names, reading)}
-    ignored = () if "id" in reading.ignore else reading.ignore
-    return all(name in known or name in ignored for name in names)
+class Source(Protocol):
+    """Rows as their reader holds them, with each role's values apart from the features."""
+
+    rows: Sequence[int]  # their numbers in messages
+    names: Names  # of the roles that these rows have
+
+    def features(self, reading: Reading) -> Block: ...
+    def column(self, role: Role, kind: Kind, reading: Reading) -> Column: ...
+    def raw(self, role: Role) -> Sequence[object]: ...
+    def only(self, kept: Mask) -> Self: ...
 
 
-def label_names(names: Collection[str], reading: Reading) -> tuple[str, str | None]:
-    """The target and weight of a sample or a late label, which may go by either name."""
+def of_flat_row(names: Collection[str], reading: Reading) -> Names:
+    """For a flat row or a table. One to learn has an id only if it is a late label."""
+    if not reading.learning:
+        taken = "id" in reading.kinds or "id" in reading.ignore or reading.target == "id"
+        return {} if taken else {"id": "id"}
+    if "id" in names and reading.target != "id":
+        label = of_sample(names, reading)
+        label["id"] = "id"
+        others = set(names).difference(label.values())
+        if not others or (others <= reading.ignore and "id" not in reading.ignore):
+            return label
+    if reading.weight:
+        return {"target": reading.target, "weight": reading.weight}
+    return {"target": reading.target}
+
+
+def of_sample(names: Collection[str], reading: Reading) -> Names:
+    """For the keys beside "x", where the target and the weight may go by either name."""
+    if not reading.learning:
+        return {"id": "id"}
     target = reading.target if reading.target in names else "y"
-    weight = reading.weight if reading.weight in names else "weight"
-    return target, None if weight == target else weight
+    weight = reading.weight if reading.weight and reading.weight in names else "weight"
+    return {"target": target} if weight == target else {"target": target, "weight": weight}
 
 
-def names_prediction_id(reading: Reading) -> bool:
-    """Whether the `id` column of a flat row asks for the row to be remembered."""
-    taken = "id" in reading.kinds or "id" in reading.ignore or reading.target == "id"
-    return not (reading.learning or taken)
+def in_messages(reading: Reading) -> Names:
+    """For JSON rows, each of which may use another name."""
+    return {"target": reading.target, "weight": reading.weight or "weight", "id": "id"}
 
 
 def passed_over(reading: Reading) -> frozenset[str]:
@@ -46,6 +72,29 @@ def passed_over(reading: Reading) -> frozenset[str]:
         return reading.ignore
     labels = [name for name in (reading.target, reading.weight) if name]
     return reading.ignore.union([name for name in labels if name not in reading.kinds])
+
+
+def read_batch(source: Source, reading: Reading) -> Batch:
+    """Rows with no target are left out before anything else is read, so they leave no trace."""
+    targets = NO_FLOATS
+    skipped: Sequence[int] = ()
+    if reading.learning:
+        column = source.column("target", Kind.NUMBER, reading)
+        targets = np.array(column.values, np.float64)
+        if not column.complete and (missing := np.isnan(targets)).any():
+            skipped = np.flatnonzero(missing).tolist()
+            source, targets = source.only(~missing), targets[~missing]
+            if not source.rows:
+                return Batch(dense_block({}, 0), skipped=skipped)
+    batch = Batch(source.features(reading))
+    batch.block.targets = targets
+    if "weight" in source.names:
+        batch.block.weights = _weights(source, reading)
+    if "id" in source.names:
+        batch.ids = _ids(source, reading)
+    if skipped:
+        batch.skipped, batch.row_numbers = skipped, source.rows
+    return batch
 
 
 def no_target(names: Collection[str], reading: Reading) -> InvalidInput:
@@ -60,30 +109,29 @@ def no_target(names: Collection[str], reading: Reading) -> InvalidInput:
     )
 
 
-def for_weights(reading: Reading, name: str) -> Reading:
-    """Sentinels do not apply to weights."""
-    return msgspec.structs.replace(reading, missing_values=(), weight=name)
-
-
-def checked_weights(name: str, values: Sequence[float] | Floats, rows: Sequence[int]) -> Floats:
-    weights = np.array(values, np.float64)
+def _weights(source: Source, reading: Reading) -> Floats:
+    name = source.names["weight"]
+    without_sentinels = msgspec.structs.replace(reading, missing_values=(), weight=name)
+    weights = np.array(source.column("weight", Kind.NUMBER, without_sentinels).values, np.float64)
     weights[np.isnan(weights)] = 1.0
     outside = (weights < limits.SMALLEST_WEIGHT) | (weights > limits.LARGEST_WEIGHT)
     for position in np.flatnonzero(outside & (weights != 0))[:1]:
         bounds = f"{limits.SMALLEST_WEIGHT:g} to {limits.LARGEST_WEIGHT:g}"
-        cells = Cells(name, [float(weights[position])], [rows[position]])
+        cells = Cells(name, [float(weights[position])], [source.rows[position]])
         raise cells.refusal(0, f"is not a weight. Use 0, or a number from {bounds}.")
     return NO_FLOATS if (weights == 1).all() else weights
 
 
-def read_ids(raw: Sequence[object], rows: Sequence[int]) -> list[str]:
-    if len(raw) > limits.IDS_PER_REQUEST:
-        raise TooLarge(f"A request takes at most {limits.IDS_PER_REQUEST:,} ids. Split it.")
-    cells = Cells("id", raw, rows)
+def _ids(source: Source, reading: Reading) -> list[str]:
+    if len(source.rows) > reading.most_ids:
+        raise TooLarge(f"A request takes at most {reading.most_ids:,} ids. Split it.")
+    cells = Cells("id", source.raw("id"), source.rows)
     ids = []
-    for position, cell in enumerate(raw):
+    for position, cell in enumerate(cells.raw):
         if cell is None:
-            raise InvalidInput(f"Row {rows[position]} has no id. Give every row one, or none.")
+            raise InvalidInput(
+                f"Row {cells.rows[position]} has no id. Give every row one, or none."
+            )
         if type(cell) not in (str, int):
             raise cells.refusal(position, "is not an id. Use text or a whole number.")
         ids.append(str(cell).strip())

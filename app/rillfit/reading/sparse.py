@@ -1,7 +1,7 @@
 """Rows that name different features, read in time and memory that follow their entries."""
 
 from collections.abc import Sequence
-from itertools import chain, compress, count, repeat
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -9,36 +9,30 @@ import numpy as np
 from rillfit import limits
 from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.block import Block, Header, Kind
-from rillfit.reading import dates
-from rillfit.reading.assembly import block_values, require_distinct, require_size
-from rillfit.reading.columns import Cells, plain_numbers, read_column, sentinels
-from rillfit.reading.reading import Batch, Reading
+from rillfit.reading.assembly import block_values, require_distinct, require_width
+from rillfit.reading.columns import Cells, plain_numbers, read_column, sentinels, typed_otherwise
+from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over
 from rillfit.reading.values import feature_name
 
 _ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
 
 
-def sparse_batch(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Batch:
+def sparse_block(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Block:
     names, slots, raw, starts = _entries(xs)
     passed = passed_over(reading)
     if not _are_tidy(names) or (passed and not passed.isdisjoint(names)):
         names, slots, raw, starts = _entries([_tidied(x, passed) for x in xs])
-    require_size(1, len(names))
+    require_width(len(names))
     if len(names) <= limits.RLS_COLUMNS:  # beyond that, key order moves only round-off
         names, slots, raw = _in_name_order(names, slots, raw, starts)
     values = _plain_values(raw, reading)
     # Only names that hold something other than plain numbers are typed one by one.
-    unsettled = Kind.DATE if dates.spells_digits(reading.date_format) else Kind.NUMBER
-    special = np.zeros(len(names), bool)
-    if unsettled or not reading.only_numbers:
-        special |= (
-            np.frombuffer(bytes(map(reading.kinds.get, names, repeat(unsettled))), np.uint8) > 0
-        )
+    special = np.frombuffer(bytes(typed_otherwise(names, reading)), np.uint8) > 0
     special[slots[np.isnan(values)]] = True
     header = Header(tuple(names), bytes(len(names)))
     block = Block(header, len(xs), values, starts, slots.astype(np.int32))
-    return _retyped(block, special, raw, rows, reading) if special.any() else Batch(block)
+    return _retyped(block, special, raw, rows, reading) if special.any() else block
 
 
 def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Indices, list[Any], Indices]:
@@ -97,7 +91,7 @@ def _plain_values(raw: list[Any], reading: Reading) -> Floats:
 
 def _retyped(
     block: Block, special: Mask, raw: list[Any], rows: Sequence[int], reading: Reading
-) -> Batch:
+) -> Block:
     """Type the special slots, which drops those that are empty and adds those of offsets."""
     names = block.header.names
     row_of = np.repeat(np.arange(block.rows), np.diff(block.starts))
@@ -125,5 +119,4 @@ def _retyped(
     starts = np.concatenate([[0], np.cumsum(kept.sum(axis=1))])[block.starts]
     kept_names = tuple(names[slot] for slot in np.nonzero(used)[0].tolist())
     header = Header(kept_names, kinds[used].tobytes(), tuple(levels))
-    block = Block(header, block.rows, values[kept], starts, renumbered[block.slots][kept])
-    return Batch(block, empty=list(compress(names, ~used[:, 0])) or ())
+    return Block(header, block.rows, values[kept], starts, renumbered[block.slots][kept])

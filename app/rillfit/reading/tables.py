@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from rillfit import limits
-from rillfit.arrays import Floats
-from rillfit.design.block import Kind
+from rillfit.arrays import Mask
+from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import dates, roles
-from rillfit.reading.assembly import dense_batch, name_order, no_rows, require_distinct
+from rillfit.reading.assembly import dense_block, name_order, no_rows, require_distinct
 from rillfit.reading.columns import Cells, Column, is_label, read_column, sentinels
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import MISSING_WORDS, feature_name, shown, tidy
@@ -23,42 +23,55 @@ _FARTHEST_DAY = 2_932_897  # the end of the year 9999
 _INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")  # as pandas writes its row index
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)\W*", re.IGNORECASE)
 
-Table = dict[str, pl.Series]
+
+@dataclass
+class TableRows:
+    """A `roles.Source`."""
+
+    rows: Sequence[int]
+    table: dict[str, pl.Series]
+    names: roles.Names
+
+    def features(self, reading: Reading) -> Block:
+        names = self.table.keys() - self.names.values() - roles.passed_over(reading)
+        columns = {
+            name: _column(self.table[name], self.rows, reading.kinds.get(name), reading)
+            for name in sorted(names, key=name_order)
+        }
+        return dense_block(columns, len(self.rows))
+
+    def column(self, role: roles.Role, kind: Kind, reading: Reading) -> Column:
+        name = self.names[role]
+        column = _column(self.table[name], self.rows, kind, reading)
+        if role == "target":
+            labels = name, self.names.get("id")
+            _refuse_total_row([self.table[key] for key in self.table if key not in labels], column)
+        return column
+
+    def raw(self, role: roles.Role) -> Sequence[object]:
+        return self.table[self.names[role]].to_list()
+
+    def only(self, kept: Mask) -> "TableRows":
+        mask = pl.Series(kept)
+        table = {name: series.filter(mask) for name, series in self.table.items()}
+        return TableRows((np.flatnonzero(kept) + 1).tolist(), table, self.names)
 
 
-def table_batch(names: Sequence[str], frame: pl.DataFrame, reading: Reading) -> Batch:
+def table_batch(header: Sequence[str], frame: pl.DataFrame, reading: Reading) -> Batch:
     if frame.is_empty():
         raise no_rows()
-    table = _named_columns(names, frame)
-    rows: Any = range(1, frame.height + 1)
-    late = roles.is_late_label(table, reading)
-    ids = table.pop("id", None) if late or roles.names_prediction_id(reading) else None
-    if not reading.learning:
-        batch = _features(table, rows, reading)
-    else:
-        target, weight = reading.target, reading.weight
-        if late:
-            target, weight = roles.label_names(table, reading)
-        if target not in table:
-            raise roles.no_target([tidy(name) for name in names if name.strip()], reading)
-        targets = np.array(_column(target, table.pop(target), rows, Kind.NUMBER, reading).values)
-        _refuse_total_row(table, targets)
-        present = ~np.isnan(targets)
-        if not present.all():
-            mask = pl.Series(present)
-            table = {name: series.filter(mask) for name, series in table.items()}
-            ids = None if ids is None else ids.filter(mask)
-            rows, targets = np.flatnonzero(present) + 1, targets[present]
-        batch = _weighted_features(table, weight, late, rows, reading)
-        batch.block.targets = targets.astype(np.float64, copy=False)
-        if len(rows) < frame.height:
-            batch.skipped, batch.row_numbers = np.flatnonzero(~present).tolist(), rows.tolist()
-    if ids is not None and (late or ids.null_count() < len(ids)):
-        batch.ids = roles.read_ids(ids.head(limits.IDS_PER_REQUEST + 1).to_list(), rows)
-    return batch
+    table = _named_columns(header, frame)
+    names = {
+        role: name for role, name in roles.of_flat_row(table, reading).items() if name in table
+    }
+    if reading.learning and "target" not in names:
+        raise roles.no_target([tidy(name) for name in header if name.strip()], reading)
+    if not reading.learning and "id" in names and not table["id"].count():
+        del names["id"], table["id"]
+    return roles.read_batch(TableRows(range(1, frame.height + 1), table, names), reading)
 
 
-def _named_columns(names: Sequence[str], frame: pl.DataFrame) -> Table:
+def _named_columns(names: Sequence[str], frame: pl.DataFrame) -> dict[str, pl.Series]:
     """The columns by name, without a row index and without those that are unnamed and empty."""
     require_distinct([tidy(name) for name in names if name.strip()])
     table = {}
@@ -66,7 +79,7 @@ def _named_columns(names: Sequence[str], frame: pl.DataFrame) -> Table:
         if name in _INDEX_NAMES and (name or position == 0) and _holds_whole_numbers(series):
             continue
         if name:
-            table[feature_name(name)] = series
+            table[name] = series.alias(feature_name(name))
         elif not gaps(series).all():
             raise InvalidInput(
                 f"Column {position + 1} has values but no name. Name it or remove it."
@@ -86,37 +99,16 @@ def gaps(series: pl.Series) -> pl.Series:
     return series.is_null()
 
 
-def _refuse_total_row(table: Table, targets: Floats) -> None:
-    for series in table.values():
+def _refuse_total_row(others: list[pl.Series], targets: Column) -> None:
+    for series in others:
         label = series[-1] if series.dtype == pl.String else None
         if label and _TOTAL.fullmatch(label.strip()) and len(series) > 2:
-            adds_up = np.isclose(np.nansum(targets[:-1]), targets[-1], rtol=1e-3)
-            has_gaps = any(gaps(other.tail(1)).item() for other in table.values())
+            adds_up = np.isclose(np.nansum(targets.values[:-1]), targets.values[-1], rtol=1e-3)
+            has_gaps = any(gaps(other.tail(1)).item() for other in others)
             if adds_up or (has_gaps and (series == label).sum() == 1):
                 raise InvalidInput(
                     f"Row {len(series)} holds totals ({shown(label)}), not a sample. Remove it."
                 )
-
-
-def _weighted_features(
-    table: Table, weight: str | None, late: bool, rows: Sequence[int], reading: Reading
-) -> Batch:
-    if not len(rows):
-        return dense_batch({}, 0)
-    series = table.pop(weight, None) if weight else None
-    batch = _features({} if late else table, rows, reading)
-    if weight and series is not None:
-        column = _column(weight, series, rows, Kind.NUMBER, roles.for_weights(reading, weight))
-        batch.block.weights = roles.checked_weights(weight, column.values, rows)
-    return batch
-
-
-def _features(table: Table, rows: Sequence[int], reading: Reading) -> Batch:
-    columns = {
-        name: _column(name, table[name], rows, reading.kinds.get(name), reading)
-        for name in sorted(table.keys() - roles.passed_over(reading), key=name_order)
-    }
-    return dense_batch(columns, len(rows))
 
 
 def needs_spelling(kind: Kind | None, reading: Reading) -> bool:
@@ -125,33 +117,29 @@ def needs_spelling(kind: Kind | None, reading: Reading) -> bool:
     return kind is Kind.CATEGORY or (may_be_dates and kind is not Kind.NUMBER)
 
 
-def _column(
-    name: str, series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading
-) -> Column:
+def _column(series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading) -> Column:
     dtype = series.dtype
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         raise InvalidInput(
-            f"The column {shown(name)} holds {dtype.base_type()} values. Convert it to numbers,"
-            " dates or text, or list it in ignore=."
+            f"The column {shown(series.name)} holds {dtype.base_type()} values. Convert it to"
+            " numbers, dates or text, or list it in ignore=."
         )
     if dtype in (pl.Date, pl.Datetime):
-        _require_calendar_range(name, series, rows)
-        if kind is not Kind.CATEGORY and not is_label(name, reading):
+        _require_calendar_range(series, rows)
+        if kind is not Kind.CATEGORY and not is_label(series.name, reading):
             return _moments(series, kind)
     if (dtype.is_numeric() or dtype == pl.Boolean) and not needs_spelling(kind, reading):
-        return _numbers(name, series.cast(pl.Float64), rows, kind, reading)
+        return _numbers(series.cast(pl.Float64), rows, kind, reading)
     series = series.cast(pl.String)
     if len(series) <= _FEW_ROWS:
-        return read_column(Cells(name, series.to_list(), rows), kind, reading)
+        return read_column(Cells(series.name, series.to_list(), rows), kind, reading)
     numbers = None if needs_spelling(kind, reading) else _spelled_numbers(series, reading)
     if numbers is not None:
-        return _numbers(name, numbers, rows, kind, reading)
-    return _by_distinct_values(name, series, rows, kind, reading)
+        return _numbers(numbers, rows, kind, reading)
+    return _by_distinct_values(series, rows, kind, reading)
 
 
-def _numbers(
-    name: str, series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading
-) -> Column:
+def _numbers(series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading) -> Column:
     values = series.to_numpy()
     if reading.missing_values:
         stated = [item for item in sentinels(reading) if not isinstance(item, str)]
@@ -159,16 +147,16 @@ def _numbers(
     largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
     if largest > limits.MAGNITUDE:
         position = int(np.argmax(np.abs(values) > limits.MAGNITUDE))
-        read_column(Cells(name, [float(values[position])], [rows[position]]), kind, reading)
+        read_column(Cells(series.name, [float(values[position])], [rows[position]]), kind, reading)
     return Column(None if np.isnan(largest) else kind or Kind.NUMBER, values)
 
 
-def _require_calendar_range(name: str, series: pl.Series, rows: Sequence[int]) -> None:
+def _require_calendar_range(series: pl.Series, rows: Sequence[int]) -> None:
     ticks_a_day = _TICKS_A_DAY[getattr(series.dtype, "time_unit", "day")]
     far = np.abs(series.to_physical().to_numpy() / ticks_a_day) > _FARTHEST_DAY
     if far.any():
         raise InvalidInput(
-            f"Row {rows[int(far.argmax())]}, {shown(name)}: the date is millennia away."
+            f"Row {rows[int(far.argmax())]}, {shown(series.name)}: the date is millennia away."
             " Check the column's time unit."
         )
 
@@ -196,13 +184,13 @@ def _spelled_numbers(series: pl.Series, reading: Reading) -> pl.Series | None:
 
 
 def _by_distinct_values(
-    name: str, series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading
+    series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading
 ) -> Column:
     series = series.fill_null("")
     firsts = series.arg_unique()
     distinct = series.gather(firsts)
     codes = series.replace_strict(distinct, pl.int_range(len(firsts), eager=True)).to_numpy()
-    cells = Cells(name, distinct.to_list(), [rows[first] for first in firsts.to_list()])
+    cells = Cells(series.name, distinct.to_list(), [rows[first] for first in firsts.to_list()])
     column = read_column(cells, kind, reading)
     column.values = np.array(column.values, np.float64)[codes]
     if column.offsets is not None:

@@ -86,7 +86,7 @@ def level_text(value: object) -> str:
 
 
 def required_sides(values: Iterable[Value]) -> set[int]:
-    """The readings that some value insists on: one settles the notation, two conflict."""
+    """The readings that are some value's only one: one settles the notation, two conflict."""
     return {
         int(value.readings[0] is None)
         for value in values
