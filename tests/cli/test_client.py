@@ -1,11 +1,11 @@
 import socket
 import threading
 from contextlib import closing
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from rillfit.cli import client
 from rillfit.cli.client import Client, Unconfirmed
 from rillfit.errors import InvalidInput, Unavailable
 
@@ -50,17 +50,16 @@ def test_a_refusal_is_not_repeated_and_names_stay_in_their_place(scripted):
     assert [path for path, *_ in server.seen] == ["/models/%2E%2E%2Fa%3Fb/observe"]
 
 
-def test_giving_up_tells_whether_the_request_may_have_arrived(scripted, monkeypatch):
-    monkeypatch.setattr(client, "FIRST_CONTACT_SECONDS", 0.05)
-    monkeypatch.setattr(client, "OUTAGE_SECONDS", 0.05)
-    server, caller = scripted
+def test_giving_up_tells_whether_the_request_may_have_arrived(scripted):
+    hasty = partial(Client, api_key=None, first_contact_seconds=0.05, outage_seconds=0.05)
+    server, patient = scripted
     server.statuses = [503] * 3
-    with pytest.raises(Unconfirmed):
+    with closing(hasty(patient.url)) as caller, pytest.raises(Unconfirmed):
         caller.call("POST", "m", content=b"piece")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://me:s3cret@127.0.0.1:{deaf.getsockname()[1]}"
-        with closing(Client(url, None)) as unheard, pytest.raises(Unavailable) as failure:
+        with closing(hasty(url)) as unheard, pytest.raises(Unavailable) as failure:
             unheard.call("POST", "m", content=b"piece")
     assert failure.type is Unavailable
     assert "s3cret" not in str(failure.value)

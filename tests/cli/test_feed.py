@@ -7,11 +7,16 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from rillfit.cli import pieces
 from rillfit.cli.main import app
+from rillfit.cli.pieces import LIMITS
 from tests.support.servers import RedisServer, Service
 
 ROWS = 600
+
+
+def padding(rows):
+    """Spaces that make so many rows fill three pieces."""
+    return " " * (5 * LIMITS.size // (2 * rows))
 
 
 @pytest.fixture(scope="module")
@@ -28,15 +33,12 @@ def table():
     random = np.random.default_rng(0)
     size, age = random.uniform(0, 9, (2, ROWS))
     price = 3 + 2 * size - age + random.normal(size=ROWS)
-    notes = ['a "long",\nnote'] * ROWS
+    notes = ['a "long",\nnote' + padding(ROWS)] * ROWS
     return pl.DataFrame({"size": size, "age": age, "note": notes, "price": price})
 
 
 @pytest.fixture
-def feed(keyed_server, monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_BYTES", 4096)
-    monkeypatch.setattr(pieces, "PIECE_CELLS", 400)
-
+def feed(keyed_server):
     def run(path, model, *options, key="s3cret"):
         arguments = ["feed", str(path), "--target", "price", "--model", model, *options]
         environment = {"RILLFIT_URL": keyed_server, "RILLFIT_API_KEY": key}
@@ -64,7 +66,7 @@ def test_a_file_in_pieces_gives_the_batch_fit(feed, described, table, tmp_path, 
 
 
 def test_a_failure_names_the_files_row_and_what_was_learned(feed, described, tmp_path):
-    rows = [f"{n}.5,{n % 7 or ''}" for n in range(1, 2001)]
+    rows = [f"{n}.5,{n % 7 or ''}{padding(2000)}" for n in range(1, 2001)]
     rows[1500] = "oops,1"
     (tmp_path / "bad.csv").write_text("\n".join(["size,price", *rows]))
     result = feed(tmp_path / "bad.csv", "bad")
@@ -77,7 +79,9 @@ def test_a_failure_names_the_files_row_and_what_was_learned(feed, described, tmp
 
 
 def test_a_long_run_of_rows_without_a_target_is_skipped(feed, tmp_path):
-    (tmp_path / "gap.csv").write_text("size,price\n" + "1.5,\n" * 3000 + "1,2\n2,4\n3,6\n")
+    (tmp_path / "gap.csv").write_text(
+        "size,price\n" + f"1.5,{padding(3000)}\n" * 3000 + "1,2\n2,4\n3,6\n"
+    )
     result = feed(tmp_path / "gap.csv", "gap")
     assert result.exit_code == 0, result.output
     assert "learned 3 rows" in result.output

@@ -2,22 +2,21 @@ import csv
 import io
 import os
 from tempfile import TemporaryFile
-from unittest.mock import patch
 
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rillfit.cli import pieces
+from rillfit.cli.pieces import PieceLimits, cut
 from rillfit.errors import InvalidInput, TooLarge
 
 
-def bodies(data, size=16, format=None, encoding=None):
-    with TemporaryFile() as file, patch.object(pieces, "PIECE_BYTES", size):
+def bodies(data, size=16, format=None, encoding=None, **limits):
+    with TemporaryFile() as file:
         file.write(data)
         file.seek(0)
-        return [piece.body for piece in pieces.cut(file, format, encoding)]
+        return [piece.body for piece in cut(file, format, encoding, PieceLimits(size, **limits))]
 
 
 def parse(text, separator):
@@ -54,10 +53,9 @@ def test_title_rows_head_every_piece_and_empty_rows_make_none():
     assert b"".join(found).count(b"1;2;3") == 20
 
 
-def test_an_unclosed_quote_does_not_fill_the_memory(monkeypatch):
-    monkeypatch.setattr(pieces, "ROW_CHARACTERS", 100)
+def test_an_unclosed_quote_does_not_fill_the_memory():
     with pytest.raises(TooLarge, match="quote"):
-        bodies(b'a,y\n1,2\n"3,4\n' + b"5,6\n" * 100)
+        bodies(b'a,y\n1,2\n"3,4\n' + b"5,6\n" * 100, row_characters=100)
 
 
 def test_a_legacy_encoding_must_be_named():
@@ -74,22 +72,20 @@ def test_ndjson_is_cut_between_lines():
     assert [line for body in found for line in body.split(b"\n")] == lines
 
 
-def test_parquet_keeps_its_rows_and_types(monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_CELLS", 60)
+def test_parquet_keeps_its_rows_and_types():
     table = pl.DataFrame({"x": range(100), "code": ["007", None] * 50})
     table.write_parquet(data := io.BytesIO())
-    found = bodies(data.getvalue(), size=4096)
+    found = bodies(data.getvalue(), size=4096, cells=60)
     assert len(found) == 4
     assert pl.concat(map(pl.read_parquet, found)).equals(table)
     with pytest.raises(InvalidInput, match="not whole"):
         bodies(data.getvalue()[:-9])
 
 
-def test_a_slow_pipe_is_flushed_while_it_is_open(monkeypatch):
-    monkeypatch.setattr(pieces, "FLUSH_SECONDS", 0.02)
+def test_a_slow_pipe_is_flushed_while_it_is_open():
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb") as source, os.fdopen(writing, "wb", buffering=0) as sink:
-        stream = pieces.cut(source, None, None)
+        stream = cut(source, None, None, PieceLimits(flush_seconds=0.02))
         sink.write(b"x,y\n1,2\n3,")
         assert next(stream) == (b"x,y\n1,2\n", "text/csv", None)
         sink.write(b"4\n")

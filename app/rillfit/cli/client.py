@@ -12,8 +12,6 @@ import httpx
 from rillfit.config import check_key, is_loopback
 from rillfit.errors import InvalidInput, Unavailable
 
-FIRST_CONTACT_SECONDS = 5
-OUTAGE_SECONDS = 120
 LONGEST_PAUSE_SECONDS = 2
 TIMEOUT = httpx.Timeout(120, connect=5)
 TEMPORARY = {502, 503, 504}
@@ -24,7 +22,13 @@ class Unconfirmed(Unavailable):
 
 
 class Client:
-    def __init__(self, url: str, api_key: str | None) -> None:
+    def __init__(
+        self,
+        url: str,
+        api_key: str | None,
+        first_contact_seconds: float = 5,
+        outage_seconds: float = 120,
+    ) -> None:
         try:
             base = httpx.URL(url if "://" in url else f"http://{url}")
             if base.scheme not in ("http", "https") or not base.host:
@@ -34,7 +38,7 @@ class Client:
         except (httpx.InvalidURL, ValueError) as error:
             raise InvalidInput(f"Cannot call the server: {error}.") from None
         self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
-        self._patience = FIRST_CONTACT_SECONDS
+        self._patience, self._outage_seconds = first_contact_seconds, outage_seconds
         self._http = httpx.Client(
             base_url=base,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
@@ -75,7 +79,7 @@ class Client:
                 cause = str(error) or type(error).__name__
                 sent |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
             else:
-                self._patience = OUTAGE_SECONDS
+                self._patience = self._outage_seconds
                 if reply.status_code not in TEMPORARY:
                     return reply
                 cause, sent = _detail(reply), True
