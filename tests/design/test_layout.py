@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit.arrays import as_sparse
-from rillfit.design.binding import bind, slotting_of
+from rillfit.design.binding import bind, map_slots
 from rillfit.design.expand import expand
 from rillfit.design.layout import Layout
 from rillfit.model.settings import Settings
@@ -28,7 +28,7 @@ shapes = st.fixed_dictionaries(
 
 def bound(layout, batch, first_ever=False):
     block = read_records([{"x": row} for row in batch], Reading(False, layout.kinds)).block
-    return block, bind(layout, slotting_of(layout, block.header), block, first_ever)
+    return block, bind(layout, map_slots(layout, block.header), block, first_ever)
 
 
 def grown(shape, stream):

@@ -20,23 +20,20 @@ Terms = tuple[Indices, Floats]
 
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+    type: str
+
+    @property
+    def kind(self) -> Kind:
+        return Kind[self.type.upper()]
 
 
 class Plain(Spec):
     type: Literal["number", "date", "category"] = "number"
 
-    @property
-    def kind(self) -> Kind:
-        return Kind[self.type.upper()]
-
 
 class Basis(Spec):
     type: Literal["number", "date"] = "number"
     reach: ClassVar[float] = limits.MAGNITUDE  # the largest raw value that makes sense
-
-    @property
-    def kind(self) -> Kind:
-        return Kind[self.type.upper()]
 
     @property
     def powers(self) -> int:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices, Slots, require_shape
+from rillfit.arrays import Floats, Indices, Slots, inlined, require_shape
 
 PIECE_ENTRIES = 1 << 17
 # Bounds what a list in an imported file may decode to; a column takes at most three entries.
@@ -34,6 +34,26 @@ class Header(msgspec.Struct, frozen=True, array_like=True):
     levels: Annotated[tuple[str, ...], FEW_ENOUGH] = ()
 
 
+class Entries(NamedTuple):
+    """A block's values, as kernels take them."""
+
+    values: Floats
+    starts: Indices
+    slots: Slots
+    rows: int
+    width: int
+
+
+@inlined
+def row_start(entries: Entries, row: int) -> int:
+    return entries.starts[row] if len(entries.starts) else row * entries.width
+
+
+@inlined
+def slot_of(entries: Entries, row: int, entry: int) -> int:
+    return entries.slots[entry] if len(entries.starts) else entry - row * entries.width
+
+
 class Block(msgspec.Struct, array_like=True, omit_defaults=True):
     """Dense when `starts` is empty: `values` is then rows × slots, flat, in row order.
 
@@ -52,6 +72,9 @@ class Block(msgspec.Struct, array_like=True, omit_defaults=True):
     @property
     def dense(self) -> bool:
         return not len(self.starts)
+
+    def entries(self) -> Entries:
+        return Entries(self.values, self.starts, self.slots, self.rows, len(self.header.names))
 
     def weights_or_ones(self) -> Floats:
         return self.weights if len(self.weights) else np.ones(self.rows)
@@ -87,10 +110,10 @@ class Block(msgspec.Struct, array_like=True, omit_defaults=True):
         cut.targets, cut.weights = targets[start:stop], weights[start:stop]
         return cut
 
-    def pieces(self) -> Iterator[tuple[int, "Block"]]:
+    def pieces(self, entries: int = PIECE_ENTRIES) -> Iterator[tuple[int, "Block"]]:
         """Blocks small enough for one log record, each with the index of its first row."""
-        step = max(self.rows * PIECE_ENTRIES // (len(self.values) + self.rows + 1), 1)
-        if len(self.header.names) + len(self.header.levels) > PIECE_ENTRIES // 32:
+        step = max(self.rows * entries // (len(self.values) + self.rows + 1), 1)
+        if len(self.header.names) + len(self.header.levels) > entries // 32:
             step = max(self.rows, 1)  # each piece would repeat the header
         return ((start, self.cut(start, start + step)) for start in range(0, self.rows, step))
 

@@ -1,18 +1,27 @@
 """From a block of raw values to rows of the design matrix."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats, Indices, Slots, kernel
+from rillfit.arrays import Design, Indices, Mask, kernel
 from rillfit.design.bases import Terms, whole_part
-from rillfit.design.binding import CATEGORY, COLUMN, FEATURE, SLOT_KIND, Binding
-from rillfit.design.block import Block, Kind
+from rillfit.design.binding import NO_INDICES, Binding, Places
+from rillfit.design.block import Block, Entries, Kind, row_start, slot_of
 from rillfit.design.layout import FLAG, NONE, Layout
 
+
+class Flags(NamedTuple):
+    features: Indices
+    columns: Indices
+    late: Mask  # raised where the feature is present, and not where it is missing
+    feature_count: int
+
+
+NO_FLAGS = Flags(NO_INDICES, NO_INDICES, np.empty(0, bool), 0)
 NO_TERMS: Terms = np.empty((0, 0), np.int64), np.empty((0, 0))
-NO_FLAGS: Indices = np.empty((0, 3), np.int64)
 LARGEST = limits.MAGNITUDE
 CELLS_AT_ONCE = 1 << 17  # a design of this size stays in the processor's cache
 
@@ -32,15 +41,16 @@ def designs(layout: Layout, block: Block, binding: Binding) -> Iterator[tuple[sl
 
 def expand(layout: Layout, block: Block, binding: Binding, start: int, stop: int) -> Design:
     """Rows `start` to `stop`. Whatever the layout has no column for is left out."""
-    flags = NO_FLAGS
-    if layout.flags:
-        flags = np.array([(feature, *flag) for feature, flag in layout.flags.items()], np.int64)
-    slotting = binding.slotting
-    return Design(*_expand(
-        block.values, block.starts, block.slots, start, stop, slotting.table, slotting.origins,
-        binding.codes, binding.level_columns, flags, len(layout.names), layout.recipe.intercept,
-        *(_derived_terms(layout, block.cut(start, stop), binding) if layout.parts else NO_TERMS),
-    ))  # fmt: skip
+    terms = _derived_terms(layout, block.cut(start, stop), binding) if layout.parts else NO_TERMS
+    places, levels = binding.slot_map.places, binding.level_columns
+    flags, intercept = _flags(layout) if layout.flags else NO_FLAGS, layout.recipe.intercept
+    return _design_rows(block.entries(), start, stop, places, levels, flags, terms, intercept)
+
+
+def _flags(layout: Layout) -> Flags:
+    columns, late = zip(*layout.flags.values(), strict=True)
+    features = np.array([*layout.flags])
+    return Flags(features, np.array(columns), np.array(late), len(layout.names))
 
 
 def _derived_terms(layout: Layout, block: Block, binding: Binding) -> Terms:
@@ -65,7 +75,9 @@ def _derived_terms(layout: Layout, block: Block, binding: Binding) -> Terms:
 
 
 def _parts(layout: Layout, block: Block, binding: Binding) -> dict[str, Terms]:
-    slots = {feature: slot for slot, feature in enumerate(binding.slotting.table[FEATURE].tolist())}
+    slots = {
+        feature: slot for slot, feature in enumerate(binding.slot_map.places.features.tolist())
+    }
     names: dict[int, list[str]] = {}
     parts: dict[str, Terms] = {}
     for part, (feature, _) in layout.parts.items():
@@ -100,60 +112,51 @@ def _terms(layout: Layout, block: Block, feature: int, slot: int) -> list[Terms]
 
 
 @kernel
-def _expand(
-    values: Floats,
-    starts: Indices,
-    slots: Slots,
+def _design_rows(
+    entries: Entries,
     start: int,
     stop: int,
-    table: Indices,
-    origins: Floats,
-    codes: Indices,
+    places: Places,
     level_columns: Indices,
-    flags: Indices,
-    feature_count: int,
+    flags: Flags,
+    derived: Terms,
     intercept: bool,
-    derived_columns: Indices,
-    derived_values: Floats,
-) -> tuple[Indices, Slots, Floats]:
-    width, rows = table.shape[1], stop - start
-    room = starts[stop] - starts[start] if len(starts) else rows * width
-    room += rows * (1 + len(flags) + derived_values.shape[1])
-    out_starts, out_columns, out = (
-        np.zeros(rows + 1, np.int64),
-        np.empty(room, np.int32),
-        np.empty(room),
-    )
-    last_seen = np.full(feature_count if len(flags) else 0, NONE)
+) -> Design:
+    """Each row is 1, then value − origin for a number and 1 for a level, then 1 for each flag
+    that is raised, then the derived terms that are not zero, held within ±LARGEST.
+    """
+    derived_columns, derived_values = derived
+    rows, room = stop - start, row_start(entries, stop) - row_start(entries, start)
+    room += rows * (1 + len(flags.columns) + derived_values.shape[1])
+    starts = np.zeros(rows + 1, np.int64)
+    columns, values = np.empty(room, np.int32), np.empty(room)
+    last_seen = np.full(flags.feature_count, NONE)
     used = 0
     for row in range(start, stop):
         if intercept:
-            out_columns[used], out[used], used = 0, 1.0, used + 1
-        begin, end = (
-            (starts[row], starts[row + 1]) if len(starts) else (row * width, (row + 1) * width)
-        )
-        for entry in range(begin, end):
-            slot = slots[entry] if len(starts) else entry - begin
-            if values[entry] != values[entry] or table[FEATURE, slot] == NONE:
+            columns[used], values[used] = 0, 1.0
+            used += 1
+        for entry in range(row_start(entries, row), row_start(entries, row + 1)):
+            slot = slot_of(entries, row, entry)
+            if np.isnan(entries.values[entry]) or places.features[slot] == NONE:
                 continue
-            column, value = table[COLUMN, slot], values[entry] - origins[slot]
-            if table[SLOT_KIND, slot] == CATEGORY:
-                column, value = level_columns[codes[entry]], 1.0
-            if len(flags):
-                last_seen[table[FEATURE, slot]] = row
+            column, value = places.columns[slot], entries.values[entry] - places.origins[slot]
+            if places.categorical[slot]:
+                column, value = level_columns[entry], 1.0
+            if len(last_seen):
+                last_seen[places.features[slot]] = row
             if column != NONE:
-                out_columns[used], out[used], used = column, value, used + 1
-        for flag in range(len(flags)):
-            if (last_seen[flags[flag, 0]] == row) == flags[flag, 2]:
-                out_columns[used], out[used], used = flags[flag, 1], 1.0, used + 1
+                columns[used], values[used] = column, value
+                used += 1
+        for flag, feature in enumerate(flags.features):
+            if (last_seen[feature] == row) == flags.late[flag]:
+                columns[used], values[used] = flags.columns[flag], 1.0
+                used += 1
         for term in range(derived_values.shape[1]):
             value = derived_values[row - start, term]
             if abs(value) > 0.0:
-                value = min(max(value, -LARGEST), LARGEST)
-                out_columns[used], out[used], used = (
-                    derived_columns[row - start, term],
-                    value,
-                    used + 1,
-                )
-        out_starts[row - start + 1] = used
-    return out_starts, out_columns[:used], out[:used]
+                columns[used] = derived_columns[row - start, term]
+                values[used] = min(max(value, -LARGEST), LARGEST)
+                used += 1
+        starts[row - start + 1] = used
+    return Design(starts, columns[:used], values[:used])

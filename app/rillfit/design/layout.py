@@ -49,7 +49,7 @@ class Step(NamedTuple):
     number: float  # a new feature's origin, or else the index of the feature concerned
 
 
-class History(msgspec.Struct):
+class Growth(msgspec.Struct):
     """Every step so far, from which the layout is rebuilt."""
 
     changes: bytearray = msgspec.field(default_factory=bytearray)
@@ -65,9 +65,9 @@ class Layout:
     one a flag that is 1 where it is present.
     """
 
-    def __init__(self, recipe: Recipe, history: History | None = None) -> None:
+    def __init__(self, recipe: Recipe, history: Growth | None = None) -> None:
         self.recipe = recipe
-        self.history = History(knots=history.knots if history else {})
+        self.history = Growth(knots=history.knots if history else {})
         self.kinds = {name: spec.kind for name, spec in recipe.specs.items()}
         self.only_numbers = not any(self.kinds.values())
         self.index: dict[str, int] = {}
