@@ -1,9 +1,11 @@
 """`first` and `second` are two workers, and share a model of the test's own."""
 
 import uuid
+from functools import partialmethod
 
 import pytest
 
+from rillfit.design.block import Block
 from rillfit.service import bulk, replica
 from tests.support.workers import open_worker
 
@@ -46,4 +48,4 @@ def eager_snapshots(monkeypatch):
 def eager_staging(monkeypatch):
     """Batches of more than about 100 samples go in parts, of 100 samples each."""
     monkeypatch.setattr(bulk, "STAGED_BYTES", 3000)
-    monkeypatch.setattr("rillfit.design.block.PIECE_ENTRIES", 301)
+    monkeypatch.setattr(Block, "pieces", partialmethod(Block.pieces, entries=301))

@@ -9,7 +9,7 @@ import msgspec
 
 from rillfit import limits
 from rillfit.design.bases import Spline
-from rillfit.design.layout import History, Layout, Step
+from rillfit.design.layout import Growth, Layout, Step
 from rillfit.errors import InvalidInput
 from rillfit.formats.codec import FORMAT, encode
 from rillfit.model.model import Model
@@ -31,7 +31,7 @@ class Outline(msgspec.Struct):
     """The part of a snapshot that says how large the model is."""
 
     settings: str
-    history: History
+    history: Growth
 
 
 class Archive(NamedTuple):

@@ -10,10 +10,10 @@ import numpy as np
 from rillfit import limits
 from rillfit.arrays import Floats, require_shape
 from rillfit.design.bases import Spline
-from rillfit.design.binding import Binding, Slotting, bind, slotting_of
+from rillfit.design.binding import Binding, SlotMap, bind, map_slots
 from rillfit.design.block import NO_FLOATS, Block, Header
 from rillfit.design.expand import CELLS_AT_ONCE
-from rillfit.design.layout import Change, History, Layout, Step
+from rillfit.design.layout import Change, Growth, Layout, Step
 from rillfit.design.units import LinearMap, to_user_units
 from rillfit.formats.codec import decoder, encode
 from rillfit.learners.rls import Rls
@@ -33,7 +33,7 @@ class State(msgspec.Struct):
     """All that a snapshot holds."""
 
     settings: str
-    history: History
+    history: Growth
     rls: Rls | None
     sgd: Sgd | None
     tracker: Tracker | None
@@ -81,7 +81,7 @@ class Model:
             sgd = Sgd.blank(intercept, rate, ridge, half_life, horizon, settings.robust)
         modelled = rls is not None and settings.half_life is None and horizon == 1
         scores = Scores.blank(horizon, modelled)
-        model = cls(State("", History(), rls, sgd, tracker, scores, Timeline()), settings)
+        model = cls(State("", Growth(), rls, sgd, tracker, scores, Timeline()), settings)
         model._widen_learners()
         return model
 
@@ -116,7 +116,7 @@ class Model:
         self.settings = settings
         self.layout = Layout(settings.recipe(), self.state.history)
         self.state.history = self.layout.history
-        self._slotting: Slotting | None = None
+        self._slot_map: SlotMap | None = None
         self._bound: tuple[Block, Binding] | None = None
         self._to_user: LinearMap | None = None
         self.forget_weights()
@@ -183,18 +183,18 @@ class Model:
             coefficients[(np.abs(coefficients) < 1e-8 * sizes) & self.layout.penalised()] = 0.0
         return coefficients
 
-    def slotting(self, header: Header) -> Slotting:
-        kept = self._slotting
+    def slot_map(self, header: Header) -> SlotMap:
+        kept = self._slot_map
         if not kept or kept.version != self.layout.version or kept.header != header:
-            kept = self._slotting = slotting_of(self.layout, header)
+            kept = self._slot_map = map_slots(self.layout, header)
         return kept
 
     def bind(self, block: Block) -> Binding:
         """The binding of a block that was just vetted is kept, for its fold."""
         if self._bound and self._bound[0] is block:
             return self._bound[1]
-        slotting = self.slotting(block.header)
-        binding = bind(self.layout, slotting, block, first_ever=not self.state.learned)
+        slot_map = self.slot_map(block.header)
+        binding = bind(self.layout, slot_map, block, first_ever=not self.state.learned)
         self._bound = (block, binding) if len(block.values) <= CELLS_AT_ONCE else None
         return binding
 
@@ -202,8 +202,8 @@ class Model:
         """As `conformed`, once the model has grown the columns that the block needs."""
         block, binding = self.conformed(block)
         if binding.steps and self.grow(binding.steps, block):
-            self._slotting = slotting_of(self.layout, block.header, binding.features)
-            binding = bind(self.layout, self._slotting, block, first_ever=False)
+            self._slot_map = map_slots(self.layout, block.header, binding.features)
+            binding = bind(self.layout, self._slot_map, block, first_ever=False)
         return block, binding
 
     def conformed(self, block: Block) -> tuple[Block, Binding]:
@@ -211,7 +211,7 @@ class Model:
         if self.settings.missing_values:
             block = without_sentinels(block, self.settings.missing_values)
         binding = self.bind(block)
-        if binding.slotting.retyped:
+        if binding.slot_map.retyped:
             binding = self.bind(block := retyped(block, self.layout.kinds))
         self._bound = self._to_user = None  # thousands of idle models should not hold these
         return block, binding

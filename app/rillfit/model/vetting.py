@@ -20,7 +20,7 @@ from rillfit.reading.values import shown
 def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
     if binding.steps:
         vet_growth(model, binding.steps)
-        for slot in binding.slotting.fresh if model.settings.features else ():
+        for slot in binding.slot_map.fresh if model.settings.features else ():
             name = batch.block.header.names[slot]
             spec = model.settings.features.get(name)
             placed = name in model.layout.history.knots

@@ -90,7 +90,7 @@ async def _append(
     def vet(live: Model) -> bool:
         binding = live.bind(batch.block)
         current = live.settings is basis or live.settings in (basis, settings)
-        if binding.slotting.retyped or not current:
+        if binding.slot_map.retyped or not current:
             raise Outdated
         if remembered:
             vet_change(live, settings, name)

@@ -55,7 +55,7 @@ async def predict(
 
         def look(live: Model, stale: bool) -> tuple[Reply, dict[str, str]]:
             changed = live.settings is not basis and live.settings != basis
-            if changed or live.slotting(batch.block.header).retyped:
+            if changed or live.slot_map(batch.block.header).retyped:
                 raise Outdated
             return _reply(live, batch, level, explain, stale)
 

@@ -132,7 +132,7 @@ class Commit:
                 self.refused.append((singles[0], error))
             return False
         kinds = batch.block.header.kinds
-        newly_typed = any(kinds[slot] != Kind.NUMBER for slot in binding.slotting.fresh)
+        newly_typed = any(kinds[slot] != Kind.NUMBER for slot in binding.slot_map.fresh)
         if not alone and (batch.skipped or newly_typed):
             return False
         record = Samples(batch.block, time.time())
