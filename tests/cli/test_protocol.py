@@ -1,8 +1,36 @@
 """Joining a reply's head to its body must hold nothing back."""
 
+import asyncio
 import socket
+from unittest.mock import Mock
 
 import pytest
+import uvicorn
+from starlette.responses import Response
+from uvicorn.server import ServerState
+
+from rillfit.cli.protocol import JoinedWrites
+
+
+@pytest.mark.parametrize("method", [b"GET", b"HEAD"])
+def test_uvicorn_sends_a_whole_reply_in_one_write(method):
+    """This fails if uvicorn no longer writes, or ends a reply, where `JoinedWrites` steps in."""
+    transport = Mock(asyncio.Transport)
+    transport.is_closing.return_value, transport.get_extra_info.return_value = False, None
+
+    async def ask():
+        options = uvicorn.Config(Response(b"{}"), log_config=None, interface="asgi3", ws="none")
+        protocol = JoinedWrites(options, state := ServerState(), {})
+        protocol.connection_made(transport)
+        protocol.data_received(method + b" / HTTP/1.1\r\nhost: a\r\n\r\n")
+        await asyncio.gather(*state.tasks)
+
+    asyncio.run(ask())
+    transport.write.assert_not_called()
+    transport.writelines.assert_called_once()
+    head, body = transport.writelines.call_args.args[0]
+    assert head.startswith(b"HTTP/1.1 200")
+    assert body == (b"{}" if method == b"GET" else b"")
 
 
 @pytest.mark.parametrize("connection", ["keep-alive", "close"])

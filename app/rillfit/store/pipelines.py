@@ -1,7 +1,7 @@
 """Sending several commands in one round trip. An error reply stands in its command's place."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import hiredis
 from redis import exceptions
@@ -21,8 +21,11 @@ class ClusterPipelines:
     def node_of(self, command: Command) -> str:
         """A pipeline fails as a whole, so a node that is down must not share one with others."""
         key = command[3 if command[0] in ("EVALSHA", "EVAL") else 1]
-        owners = self._client.nodes_manager.slots_cache.get(self._client.keyslot(key))
-        return owners[0].name if owners else ""
+        try:
+            node = self._client.get_node_from_key(cast(str, key))  # bytes are hashed alike
+        except exceptions.SlotNotCoveredError:
+            return ""
+        return node.name if node else ""
 
     async def send(self, commands: Sequence[Command]) -> list[Any]:
         pipeline = self._client.pipeline(transaction=False)
