@@ -6,7 +6,6 @@ import pytest
 from redis import Redis
 
 from rillfit.errors import Conflict, Unavailable
-from rillfit.store import inspection
 from rillfit.store.inspection import Durability, check_redis
 from rillfit.store.local import PrivateRedis
 from tests.support.servers import RedisServer, free_port, wait_until
@@ -47,10 +46,9 @@ def test_evicting_any_key_is_refused_even_without_config(own_redis):
         check(url)
 
 
-def test_an_old_version_is_refused(own_redis, monkeypatch):
-    monkeypatch.setattr(inspection, "OLDEST_VERSION", (100, 0))
+def test_an_old_version_is_refused(own_redis):
     with pytest.raises(Conflict, match="is version"):
-        check(own_redis[0])
+        asyncio.run(check_redis(own_redis[0], oldest=(100, 0)))
 
 
 def test_passwords_are_neither_logged_nor_shown(own_redis, caplog):

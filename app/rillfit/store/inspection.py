@@ -6,13 +6,15 @@ from enum import Enum
 from typing import Any
 from urllib.parse import urlsplit
 
-from redis.asyncio import Redis, RedisCluster
+from redis.asyncio import RedisCluster
 from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
 from rillfit.errors import Conflict, Unavailable
-from rillfit.store.connection import connect
+from rillfit.store.connection import Client, connect
 
 log = logging.getLogger(__name__)
+
+Version = tuple[int, int]
 
 OLDEST_VERSION = (6, 2)
 PATIENCE_SECONDS = 10
@@ -32,12 +34,12 @@ def without_password(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-async def check_redis(url: str) -> Durability:
+async def check_redis(url: str, oldest: Version = OLDEST_VERSION) -> Durability:
     """Refuse a server, or any primary of a cluster, that could lose part of a model."""
     address = without_password(url)
     try:
         async with asyncio.timeout(PATIENCE_SECONDS), connect(url) as client:
-            found = [await _check_node(client, route, address) for route in _routes(client)]
+            found = [await _check_node(client, route, address, oldest) for route in _routes(client)]
     except (RedisError, RedisClusterException, Unavailable, OSError, ValueError) as error:
         cause = str(error).rstrip(".") or f"no answer in {PATIENCE_SECONDS} seconds"
         raise Unavailable(
@@ -49,19 +51,19 @@ async def check_redis(url: str) -> Durability:
     return weakest
 
 
-def _routes(client: Redis | RedisCluster) -> list[dict[str, Any]]:
+def _routes(client: Client) -> list[dict[str, Any]]:
     if isinstance(client, RedisCluster):
         return [{"target_nodes": node} for node in client.get_primaries()]
     return [{}]
 
 
 async def _check_node(
-    client: Redis | RedisCluster, route: dict[str, Any], address: str
+    client: Client, route: dict[str, Any], address: str, oldest: Version
 ) -> Durability:
     name = f"Redis at {route['target_nodes'].name if route else address}"
     try:
         info = await client.info(**route)
-        _refuse_unsafe(info, name)
+        _refuse_unsafe(info, name, oldest)
         if not info.get("aof_enabled", True):
             return Durability.NO_LOG
         settings = await client.config_get("*appendfsync*", **route)
@@ -72,10 +74,10 @@ async def _check_node(
     return Durability.SYNCED if synced else Durability.UNSYNCED
 
 
-def _refuse_unsafe(info: dict[str, Any], name: str) -> None:
+def _refuse_unsafe(info: dict[str, Any], name: str, oldest: Version) -> None:
     version = str(info["redis_version"])
-    if tuple(map(int, version.split(".")[:2])) < OLDEST_VERSION:
-        raise Conflict(f"{name} is version {version}. Use 6.2 or later.")
+    if tuple(map(int, version.split(".")[:2])) < oldest:
+        raise Conflict(f"{name} is version {version}. Use {oldest[0]}.{oldest[1]} or later.")
     # No key of ours expires, so the volatile-* policies never pick one.
     if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
         raise Conflict(
