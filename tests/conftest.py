@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from tests.support.leaks import open_leak_check
 from tests.support.models import Remote
 from tests.support.servers import RedisServer, Service
 
@@ -12,6 +13,21 @@ from tests.support.servers import RedisServer, Service
 def redis_server(tmp_path_factory):
     with RedisServer(tmp_path_factory.mktemp("redis"), "--appendfsync", "no") as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def leak_check(redis_server):
+    with open_leak_check(redis_server) as check:
+        yield check
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_keys(request):
+    if "redis_server" not in request.fixturenames:
+        yield
+        return
+    with request.getfixturevalue("leak_check").around_a_test():
+        yield
 
 
 @pytest.fixture(scope="session")
