@@ -9,7 +9,8 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-PREFIX = "RILLFIT_"
+from rillfit import limits
+
 REDIS_URL = (
     r"rediss?://([^/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?(/\d*)?(\?[^@]*)?"
     r"|unix://([^/?#\[\]]*@)?/.+"
@@ -30,12 +31,13 @@ def check_key(key: str) -> None:
 
 class Config(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, hide_input_in_errors=True
+        env_prefix="RILLFIT_", env_ignore_empty=True, hide_input_in_errors=True
     )
 
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
     workers: int = Field(default=1, ge=1)
+    queued_requests: int = Field(default=limits.QUEUED_REQUESTS, ge=1)
     redis_url: str | None = Field(default=None, repr=False)
     data_dir: Path = Field(default_factory=lambda: user_data_path("rillfit"))
     api_key: SecretStr | None = None
@@ -82,15 +84,3 @@ class Config(BaseSettings):
                 "set --api-key, or --no-auth if something else guards the port"
             )
         return self
-
-    def environment(self) -> dict[str, str]:
-        """The variables, secrets included, from which another process reads these settings."""
-        return {PREFIX + name.upper(): _as_text(value) for name, value in self}
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, SecretStr):
-        return value.get_secret_value()
-    if isinstance(value, list):
-        return ",".join(value)
-    return "" if value is None else str(value)

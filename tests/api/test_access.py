@@ -112,3 +112,11 @@ def test_a_host_can_be_allowed():
 
 def test_another_site_may_link_to_the_dashboard(api):
     assert api.get("/dashboard", headers={"sec-fetch-site": "cross-site"}).is_success
+
+
+@pytest.mark.parametrize("server", [("192.0.2.1", 80), ("::", 80), ("/run/app.sock", None), None])
+def test_beyond_loopback_needs_a_key_or_the_opt_out(server):
+    for config in Config(api_key="key"), Config(no_auth=True):
+        Access(config).check_address(server)
+    with pytest.raises(Forbidden, match="RILLFIT_NO_AUTH"):
+        Access(Config()).check_address(server)

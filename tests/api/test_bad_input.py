@@ -77,6 +77,10 @@ BAD_CALLS = [
     ("POST", "/refit", '{"method": []}', "method"),
     ("POST", "/refit", '{"alpha": 1}', "alpha"),
     ("POST", "/refit", '{"last": true}', "last"),
+    ("POST", "/refit", '{"keys": 1}', "keys: no such option"),
+    ("POST", "/refit", "null", "object"),
+    ("GET", "/export?format=json", "", "takes none"),
+    ("GET", "/samples?limt=5", "", "offset, limit, format"),
     ("POST", "/refit", '{"method": "ridge", "alpha": NaN}', "alpha"),
     ("POST", "/refit?apply=false", "", "JSON body"),
     ("POST", "/ransac", '{"method": "svd"}', "/refit"),
@@ -172,3 +176,12 @@ def test_an_impossible_name_is_refused(api, name):
     model = Remote(api, name)
     for response in model.put(), model.get(), model.post("/observe", {"x": 1, "y": 1}):
         assert "name" in refused(response)
+
+
+def test_every_route_refuses_an_unknown_query_option(api, trained):
+    paths = ok(api.get("/openapi.json"))["paths"]
+    for path, methods in paths.items():
+        if f"/models/{{name}}{path}" not in paths or path == "/metrics":
+            for method in methods:
+                url = path.replace("{name}", trained.name)
+                assert "bogus" in refused(api.request(method, url, params={"bogus": 1})), path

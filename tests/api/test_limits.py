@@ -37,9 +37,7 @@ def own_redis(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def capped(own_redis):
-    service = Service(own_redis.url)
-    lowered = f"from rillfit import limits; limits.QUEUED_REQUESTS = {OPEN_REQUESTS}"
-    service.command[1:3] = "-c", f"{lowered}; from rillfit.cli.main import app; app()"
+    service = Service(own_redis.url, "--queued-requests", OPEN_REQUESTS)
     with service, service.client() as client:
         if psutil.LINUX:
             process = psutil.Process(service.process.pid)

@@ -4,20 +4,12 @@ from pydantic import ValidationError
 from rillfit.config import Config
 
 
-def test_settings_reach_a_worker_through_the_environment(monkeypatch, tmp_path):
-    config = Config(
-        host="0.0.0.0",
-        port=9,
-        workers=3,
-        redis_url="rediss://me:p%40ss@cache.example:6380/1?ssl_cert_reqs=none",
-        data_dir=tmp_path,
-        api_key="write",
-        allowed_hosts="One.example, two.example",
-    )
-    monkeypatch.setenv("RILLFIT_READ_KEY", "overridden")
-    for name, value in config.environment().items():
-        monkeypatch.setenv(name, value)
-    assert Config().model_dump() == config.model_dump()
+def test_an_option_wins_over_its_variable_and_an_empty_variable_is_unset(monkeypatch):
+    monkeypatch.setenv("RILLFIT_PORT", "1")
+    monkeypatch.setenv("RILLFIT_WORKERS", "")
+    monkeypatch.setenv("RILLFIT_ALLOWED_HOSTS", "One.example, two.example")
+    config = Config(port=2)
+    assert (config.port, config.workers) == (2, 1)
     assert config.allowed_hosts == ["one.example", "two.example"]
 
 

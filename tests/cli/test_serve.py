@@ -9,7 +9,10 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.servers import wait_until
+from rillfit.cli.workers import Worker
+from rillfit.config import Config
+from rillfit.errors import Unavailable
+from tests.support.servers import START_SECONDS, wait_until
 
 
 def all_end(processes):
@@ -47,6 +50,47 @@ def test_samples_outlast_a_killed_supervisor_and_nothing_is_left_running(rillfit
     logged = [json.loads(line) for line in first.lines + second.lines]
     assert {entry["level"] for entry in logged} == {"INFO"}
     assert "s3cret" not in str(logged)
+
+
+def test_a_dead_worker_is_replaced_and_a_hangup_ends_all(rillfit, tmp_path):
+    def workers():
+        children = served.process.children()
+        return {child for child in children if "--multiprocessing-fork" in child.cmdline()}
+
+    served = rillfit("serve", "--port", 0, "--workers", 2, "--data-dir", tmp_path)
+    url, at_first = served.ready(), workers()
+    assert len(at_first) == 2
+    for worker in at_first:
+        worker.kill()
+    wait_until(lambda: len(workers() - at_first) == 2, tolerating=[psutil.NoSuchProcess])
+    served.children += workers()
+    assert httpx.get(f"{url}/readyz", timeout=60).is_success
+
+    served.process.send_signal(signal.SIGHUP)
+    status, output = served.finish()
+    assert (status, output.count("is replaced"), output.count("\n")) == (0, 2, 2)
+    assert all_end(served.children)
+
+
+def test_a_worker_that_hangs_is_killed(redis_server, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        worker = Worker(Config(redis_url=redis_server.url), listener, tmp_path / "lock")
+        try:
+            wait_until(lambda: worker.heartbeats.value > 1, START_SECONDS)
+            assert worker.check()
+            psutil.Process(worker.process.pid).suspend()
+            wait_until(lambda: not worker.check())
+            assert worker.process.exitcode == -signal.SIGKILL
+        finally:
+            worker.process.kill()
+
+
+def test_a_worker_that_cannot_start_is_not_replaced(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        worker = Worker(Config(redis_url=None), listener, tmp_path / "lock")
+        worker.process.join(START_SECONDS)
+    with pytest.raises(Unavailable, match="could not start"):
+        worker.check()
 
 
 def test_the_demo_streams_and_leaves_the_users_models_alone(rillfit, tmp_path):

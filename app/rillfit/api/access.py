@@ -7,7 +7,7 @@ from functools import lru_cache
 from pydantic import SecretStr
 
 from rillfit.api.messages import Headers
-from rillfit.config import Config
+from rillfit.config import Config, is_loopback
 from rillfit.errors import Forbidden, Unauthorized
 
 READ_ONLY = "The read-only key can only predict and view. Use the API key."
@@ -20,7 +20,17 @@ class Access:
     def __init__(self, config: Config) -> None:
         self._write_key, self._read_key = _bytes(config.api_key), _bytes(config.read_key)
         self._allowed_hosts = config.allowed_hosts
+        self._loopback_only = not (config.api_key or config.no_auth)
         self._is_ours = lru_cache(64)(self._host_is_ours)
+        self._is_loopback = lru_cache(64)(is_loopback)
+
+    def check_address(self, server: tuple[str, int | None] | None) -> None:
+        """Another ASGI server binds where it likes, so each request tells where it came in."""
+        if self._loopback_only and not (server and self._is_loopback(server[0])):
+            raise Forbidden(
+                "With no API key, only loopback is served. Set RILLFIT_API_KEY, or RILLFIT_NO_AUTH"
+                " if something else guards the port."
+            )
 
     def may_write(self, path: str, headers: Headers) -> bool:
         """False for a reader; raises for a caller who may do nothing here."""

@@ -9,12 +9,14 @@ TABLES = {
     "application/vnd.apache.parquet": "(a Parquet file)",
     "application/vnd.apache.arrow.stream": "(an Arrow stream)",
 }
+EXPORT = {"application/octet-stream": "(an export file)"}
 SETTINGS = {"half_life": "auto", "features": {"sqft": {"basis": "polynomial", "degree": 2}}}
 
 OBSERVED = {"n": 12, "prediction": 402.6}
 PREDICTED = {"prediction": 455.1, "lower": 431.9, "upper": 478.3, "n": 12}
 FIT = {"intercept": 31.0, "coefficients": {"sqft": 5.1, "city=Oslo": 16.0, "city=Bergen": -16.0}}
 REFITTED = {"method": "svd", "applied": True, "n_used": 12, **FIT, "rank": 3}
+REFITTED_BY_RANSAC = {"method": "ransac", "applied": True, "n_used": 12, **FIT, "outliers": [7]}
 MODEL = {"name": "houses", "n": 12, **FIT, "residual_sd": 9.4, "fit_r2": 0.98, "rank": 3}
 METRICS = {"n": 12, "mae": 14.2, "rmse": 19.0, "r2": 0.93, "coverage": 1.0, "events": []}
 PAGE = {"total": 1, "offset": 0, "limit": 50}
@@ -24,3 +26,5 @@ MODELS = {
 }
 SAMPLES = {"samples": [{"n": 1, **SAMPLE, "weight": 1, "outlier": False}], **PAGE}
 PLOT = {"feature": "sqft", "type": "number", "n": [1], "x": [70], "y": [410], "fitted": [404]}
+COLUMNS = {"columns": ["sqft", "y"]}
+PROMETHEUS = {"text/plain": "rillfit_models 1.0"}

@@ -1,70 +1,110 @@
-"""Routes that refit a model: under /models/{name}, and at the root for the model `default`."""
+"""Routes that refit a model. Their bodies and replies follow from the fits that there are."""
 
-from typing import Annotated
+import operator
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from types import new_class
+from typing import Annotated, Any, NotRequired, get_args
 
-from fastapi import APIRouter, Query, Request, Response
-from pydantic import TypeAdapter
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field, TypeAdapter
+from typing_extensions import TypedDict
 
-from rillfit.api import examples, schemas
-from rillfit.api.messages import json_response
-from rillfit.api.models import DESCRIBED, Top
-from rillfit.api.openapi import PLACES, json_body, json_reply, operation
+from rillfit.api import examples
+from rillfit.api.openapi import replies, takes
+from rillfit.api.queries import PreviewOptions, Top
+from rillfit.api.routing import MAY_BE_EMPTY, Models, NameOrDefault, Route, json_body
 from rillfit.api.telemetry import REFITS
 from rillfit.errors import InvalidInput
-from rillfit.model.refit_options import Ransac, RefitOptions
 from rillfit.model.validation import from_json
+from rillfit.reports.replies import ByColumn, Description, Plot
 from rillfit.service import refitting, viewing
 
-Plotted = Annotated[
-    str | None, Query(description="Also return a plot along this feature; empty for the main one.")
-]
-_options: TypeAdapter[RefitOptions] = TypeAdapter(RefitOptions)
+Preview = Annotated[PreviewOptions, Query()]
 
 
-async def refit(request: Request, top: Top = None, plot: Plotted = None) -> Response:
-    """Fit a batch of the model's samples. Learning goes on from the fit, if it is applied."""
-    return await _refit(request, schemas.json_object(request.state.body), top, plot)
+class DefaultFit(BaseModel, extra="allow", json_schema_extra={"not": {"required": ["method"]}}):
+    """With no `method` the model picks one, and the options are those of that method."""
 
 
-async def ransac(request: Request, top: Top = None, plot: Plotted = None) -> Response:
-    """Refit by RANSAC, leaving outliers out."""
-    body = {"method": "ransac"} | schemas.json_object(request.state.body)
-    if body["method"] != "ransac":
-        raise InvalidInput("/ransac takes no other method. POST to /refit for that.")
-    return await _refit(request, body, top, plot)
+class Refitted(TypedDict):
+    method: str
+    applied: bool
+    n_used: int
+    intercept: float | None
+    coefficients: ByColumn
+    plot: NotRequired[Plot]
 
 
-async def rollback(request: Request, top: Top = None) -> Response:
-    """Go back to the fit before the last refit or rebuild, keeping the samples that came since."""
-    await refitting.roll_back(request.state.lanes, _name(request))
-    return json_response(await viewing.describe(request.state.lanes, _name(request), top))
+def router(reports: Mapping[type[BaseModel], type]) -> APIRouter:
+    """`reports` has each fit's class of options, and the TypedDict of its own reply fields."""
+    routes = APIRouter(tags=["refits"], route_class=Route)
+    fits = {get_args(fit.model_fields["method"].annotation)[0]: fit for fit in reports}
+    reply_types = {method: _reply_type(fit, reports[fit]) for method, fit in fits.items()}
+    any_fit = _one_of(fits.values())
+    adapter: TypeAdapter[Any] = TypeAdapter(any_fit)
 
+    def fit_or_default(body: dict[str, Any]) -> object:
+        return from_json(adapter, body) if "method" in body else DefaultFit.model_validate(body)
 
-def router() -> APIRouter:
-    routes = APIRouter(tags=["refits"])
-    refitted = json_reply(schemas.Refitted, example=examples.REFITTED)
-    contents = {
-        refit: (refitted, json_body(RefitOptions, {"method": "svd"})),
-        ransac: (refitted, json_body(Ransac, {"seed": 1})),
-        rollback: (DESCRIBED, None),
-    }
-    for prefix, name in PLACES.items():
-        for endpoint, (reply, body) in contents.items():
-            described = operation(reply, body, parameters=name)
-            routes.post(f"{prefix}/{endpoint.__name__}", openapi_extra=described)(endpoint)
+    def ransac_only(body: dict[str, Any]) -> object:
+        if body.setdefault("method", "ransac") != "ransac":
+            raise InvalidInput("/ransac takes no other method. POST to /refit for that.")
+        return from_json(adapter, body)
+
+    @routes.post(
+        "/refit",
+        response_model=_one_of(reply_types.values()),
+        responses=replies(examples.REFITTED),
+        openapi_extra=takes({"method": "svd"}),
+    )
+    async def refit(
+        models: Models,
+        name: NameOrDefault,
+        query: Preview,
+        fit: Annotated[object, json_body(any_fit | DefaultFit, fit_or_default), MAY_BE_EMPTY],
+    ) -> dict[str, Any]:
+        """Fit a batch of the model's samples. Learning goes on from the fit, if it is applied."""
+
+        def options_for(default_method: str) -> Any:
+            if isinstance(fit, DefaultFit):
+                return from_json(adapter, {"method": default_method, **(fit.model_extra or {})})
+            return fit
+
+        reply = await refitting.refit_model(models, name, options_for, query.top, query.plot)
+        REFITS.labels(reply["method"], str(reply["applied"]).lower()).inc()
+        return reply
+
+    @routes.post(
+        "/ransac",
+        response_model=reply_types["ransac"],
+        responses=replies(examples.REFITTED_BY_RANSAC),
+        openapi_extra=takes({"seed": 1}),
+    )
+    async def ransac(
+        models: Models,
+        name: NameOrDefault,
+        query: Preview,
+        fit: Annotated[object, json_body(fits["ransac"], ransac_only), MAY_BE_EMPTY],
+    ) -> dict[str, Any]:
+        """Refit by RANSAC, leaving outliers out."""
+        return await refit(models, name, query, fit)
+
+    @routes.post("/rollback", responses=replies(examples.MODEL))
+    async def rollback(models: Models, name: NameOrDefault, query: Top) -> Description:
+        """Go back to the fit before the last refit or rebuild, keeping the samples since."""
+        await refitting.roll_back(models, name)
+        return await viewing.describe(models, name, query.top)
+
     return routes
 
 
-def _name(request: Request) -> str:
-    return str(request.path_params.get("name", "default"))
+def _reply_type(fit: type[BaseModel], report: type) -> type:
+    def narrow_method(namespace: dict[str, Any]) -> None:
+        namespace["__annotations__"] = {"method": fit.model_fields["method"].annotation}
+
+    return new_class(f"{fit.__name__}Refit", (Refitted, report), exec_body=narrow_method)
 
 
-async def _refit(
-    request: Request, body: dict[str, object], top: int | None, plot: str | None
-) -> Response:
-    def options_for(default_method: str) -> RefitOptions:
-        return from_json(_options, {"method": default_method} | body)
-
-    reply = await refitting.refit_model(request.state.lanes, _name(request), options_for, top, plot)
-    REFITS.labels(reply["method"], str(reply["applied"]).lower()).inc()
-    return json_response(reply)
+def _one_of(kinds: Iterable[type]) -> Any:
+    return Annotated[reduce(operator.or_, kinds), Field(discriminator="method")]

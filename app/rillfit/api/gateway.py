@@ -4,7 +4,8 @@ import logging
 import re
 from time import perf_counter
 
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.applications import Starlette
+from starlette.types import Message, Receive, Scope, Send
 
 from rillfit import limits
 from rillfit.api.access import READ_ONLY, Access
@@ -12,6 +13,7 @@ from rillfit.api.intake import Intake, Load
 from rillfit.api.messages import Answer, Headers, error_answer, refusal
 from rillfit.api.streaming import HANDLERS, Call
 from rillfit.api.telemetry import count_request
+from rillfit.config import Config
 from rillfit.errors import Forbidden, InvalidInput, RillfitError, Unavailable
 
 log = logging.getLogger(__name__)
@@ -23,8 +25,9 @@ FAULT = error_answer(500, "The service failed. Its log has the cause.")
 
 
 class Gateway:
-    def __init__(self, router: ASGIApp, access: Access) -> None:
-        self._router, self._access = router, access
+    def __init__(self, router: Starlette, config: Config) -> None:
+        self._router, self._access = router, Access(config)
+        self._queued_requests = config.queued_requests
         self._load = Load()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,7 +45,7 @@ class Gateway:
             if match and (handler := HANDLERS.get((scope["method"], match[2]))):
                 posted = scope["method"] == "POST"
                 body = await intake.read(headers, limits.BODY_BYTES) if posted else b""
-                lanes, name = scope["state"]["lanes"], match[1] or "default"
+                lanes, name = self._router.state.lanes, match[1] or "default"
                 answer = await handler(
                     Call(lanes, name, scope["query_string"], headers, body, may_write)
                 )
@@ -50,7 +53,7 @@ class Gateway:
                 if not may_write and scope["method"] != "GET":
                     raise Forbidden(READ_ONLY)
                 body = await intake.read(headers, _body_limit(scope["path"]))
-                scope["state"] |= {"body": body, "may_write": may_write}
+                scope["state"] = {"body": body, "may_write": may_write}
                 answer = await self._routed(scope, receive)
         except RillfitError as error:
             answer = refusal(error)
@@ -69,10 +72,11 @@ class Gateway:
 
     def _admit(self, scope: Scope, headers: Headers) -> bool:
         """Whether the caller may write; raises if the request is not served at all."""
+        self._access.check_address(scope.get("server"))
         may_write = self._access.may_write(scope["path"], headers)
-        if self._load.requests > limits.QUEUED_REQUESTS:
+        if self._load.requests > self._queued_requests:
             raise Unavailable("Too many requests are waiting. Nothing was stored; try again.")
-        if b"%2f" in scope["raw_path"].lower():
+        if b"%2f" in (scope.get("raw_path") or b"").lower():
             raise InvalidInput("A model's name cannot hold a slash. Choose another.")
         return may_write
 

@@ -8,7 +8,6 @@ from urllib.parse import unquote_plus
 
 import msgspec
 import numpy as np
-from starlette.responses import Response
 
 from rillfit import errors, limits
 from rillfit.errors import InvalidInput, RillfitError
@@ -57,11 +56,6 @@ def error_answer(status: int, detail: str, headers: HeaderList = ()) -> Answer:
 def refusal(error: RillfitError) -> Answer:
     status = next(code for kind, code in STATUS.items() if isinstance(error, kind))
     return error_answer(status, str(error), ERROR_HEADERS.get(status, ()))
-
-
-def json_response(content: object) -> Response:
-    """A number that is not finite goes out as null."""
-    return Response(to_json(content), media_type="application/json")
 
 
 def query_pairs(query: bytes) -> list[tuple[str, str]]:

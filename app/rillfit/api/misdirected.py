@@ -7,7 +7,6 @@ from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 
 from rillfit.api.messages import Answer, error_answer
-from rillfit.errors import InvalidInput
 from rillfit.reading.values import shown
 
 MODEL_PREFIX = re.compile(r"^/models/[^/]+")
@@ -26,17 +25,6 @@ async def no_route(request: Request, error: HTTPException) -> Response:
     meant = get_close_matches(template[:100], paths, 1)
     hint = f" Did you mean {meant[0]}?" if meant else ""
     return _response(error_answer(404, f"There is no route {shown(path)}.{hint} /docs lists all."))
-
-
-async def refuse_unknown_parameters(request: Request) -> None:
-    """Else `POST /refit?apply=false` would apply."""
-    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
-    unknown = [name for name in request.query_params if name not in known]
-    if unknown and request.method != "GET":
-        raise InvalidInput(
-            f"{shown(unknown[0])} is not a query parameter of this route, which takes"
-            f" {', '.join(known) or 'none'}. Settings and refit options go in the JSON body."
-        )
 
 
 def _response(answer: Answer) -> Response:

@@ -1,139 +1,143 @@
 """Routes that list, configure, show, move and delete models."""
 
 import asyncio
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field, TypeAdapter, create_model, field_validator
 
 from rillfit.api import examples, schemas
 from rillfit.api.access import READ_ONLY
-from rillfit.api.messages import claim_of, json_response
-from rillfit.api.openapi import IDEMPOTENCY_KEY, files, json_body, json_reply, operation
+from rillfit.api.messages import claim_of
+from rillfit.api.openapi import replies, takes
+from rillfit.api.queries import (
+    ImportOptions,
+    ListOptions,
+    NoOptions,
+    PlotOptions,
+    SampleOptions,
+    Top,
+)
+from rillfit.api.routing import MAY_BE_EMPTY, IdempotencyKey, Models, Name, Route, json_body
 from rillfit.api.spreadsheet import samples_csv
 from rillfit.errors import Forbidden, InvalidInput
+from rillfit.model.settings import Settings
+from rillfit.model.validation import from_json
 from rillfit.reports.replies import Description, ModelPage, Plot, SamplePage
 from rillfit.service import configuring, transferring, viewing
 
-Name = Annotated[str, Path(examples=["houses"])]
-Top = Annotated[
-    int | None, Query(ge=1, le=10**9, description="Only this many of the weightiest columns.")
-]
-Offset = Annotated[int, Query(ge=0, le=10**12)]
 
-DESCRIBED = json_reply(Description, example=examples.MODEL)
-EXPORT = files({"application/octet-stream": "(an export file)"})
-SETTINGS = json_body(schemas.SettingsBody, examples.SETTINGS)
+class Change(BaseModel, extra="forbid"):
+    source: str | None = Field(None, alias="from", description="Replay that model's samples.")
 
-router = APIRouter(prefix="/models", tags=["models"])
-
-
-@router.get("", openapi_extra=operation(json_reply(ModelPage, example=examples.MODELS)))
-async def list_models(
-    request: Request,
-    search: Annotated[str, Query(description="Part of the name, in any letter case.")] = "",
-    offset: Offset = 0,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
-) -> Response:
-    return json_response(await viewing.list_models(request.state.lanes, search, offset, limit))
+    @field_validator("source", mode="before")
+    @classmethod
+    def _is_text(cls, source: object) -> object:
+        if not isinstance(source, str | None):
+            raise ValueError("give the name of a model, as text.")
+        return source
 
 
-@router.put("/{name}", openapi_extra=operation(DESCRIBED, SETTINGS))
-async def put_model(request: Request, name: Name, top: Top = None) -> Response:
+# Only the fields: whether settings suit one another is known once they join the model's own.
+_fields: dict[str, Any] = {key: (f.annotation, f) for key, f in Settings.model_fields.items()}
+SettingsChange = create_model("SettingsChange", __base__=Change, **_fields)
+SETTINGS_BODY = json_body(SettingsChange, partial(from_json, TypeAdapter(SettingsChange)))
+
+router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
+
+
+@router.get("", responses=replies(examples.MODELS))
+async def list_models(models: Models, query: Annotated[ListOptions, Query()]) -> ModelPage:
+    return await viewing.list_models(models, query.search, query.offset, query.limit)
+
+
+@router.put("/{name}", responses=replies(examples.MODEL), openapi_extra=takes(examples.SETTINGS))
+async def put_model(
+    models: Models, name: Name, query: Top, change: Annotated[Change, SETTINGS_BODY, MAY_BE_EMPTY]
+) -> Description:
     """Create a model, or change the settings that are named. `from` rebuilds it."""
-    lanes, changes = request.state.lanes, schemas.json_object(request.state.body)
-    source = changes.pop("from", None)
-    if source is None:
-        await configuring.configure(lanes, name, changes)
-        return json_response(await viewing.describe(lanes, name, top))
-    if not isinstance(source, str):
-        raise InvalidInput("from: give the name of a model, as text.")
-    replayed = await configuring.rebuild(lanes, name, source, changes)
-    description = await viewing.describe(lanes, name, top)
+    named = change.model_dump(mode="json", exclude_unset=True, exclude={"source"})
+    if change.source is None:
+        await configuring.configure(models, name, named)
+        return await viewing.describe(models, name, query.top)
+    replayed = await configuring.rebuild(models, name, change.source, named)
+    description = await viewing.describe(models, name, query.top)
     description.replayed = replayed
-    return json_response(description)
+    return description
 
 
-@router.get("/{name}", openapi_extra=operation(DESCRIBED))
-async def get_model(request: Request, name: Name, top: Top = None) -> Response:
-    return json_response(await viewing.describe(request.state.lanes, name, top))
+@router.get("/{name}", responses=replies(examples.MODEL))
+async def get_model(models: Models, name: Name, query: Top) -> Description:
+    return await viewing.describe(models, name, query.top)
 
 
-@router.delete(
-    "/{name}", openapi_extra=operation(json_reply(schemas.Deleted, example={"deleted": "houses"}))
-)
-async def delete_model(request: Request, name: Name) -> Response:
-    await request.state.lanes.delete(name)
-    return json_response({"deleted": name})
+@router.delete("/{name}", responses=replies({"deleted": "houses"}))
+async def delete_model(models: Models, name: Name, _: NoOptions) -> schemas.Deleted:
+    await models.delete(name)
+    return {"deleted": name}
 
 
-@router.get(
-    "/{name}/metrics",
-    openapi_extra=operation(json_reply(schemas.Metrics, example=examples.METRICS)),
-)
-async def get_metrics(request: Request, name: Name) -> Response:
+@router.get("/{name}/metrics", response_model=schemas.Metrics, responses=replies(examples.METRICS))
+async def get_metrics(models: Models, name: Name, _: NoOptions) -> object:
     """Accuracy over predictions made before learning, its history, and events."""
-    return json_response(await viewing.metrics(request.state.lanes, name))
+    return await viewing.metrics(models, name)
 
 
 @router.get(
     "/{name}/samples",
-    openapi_extra=operation(
-        json_reply(SamplePage, example=examples.SAMPLES) | files({"text/csv": examples.CSV})
-    ),
+    response_model=SamplePage,
+    responses=replies(examples.SAMPLES, {"text/csv": examples.CSV}),
 )
 async def get_samples(
-    request: Request,
-    name: Name,
-    offset: Offset = 0,
-    limit: Annotated[int, Query(ge=1, le=100_000)] = 1000,
-    format: Literal["json", "csv"] | None = None,
-) -> Response:
+    request: Request, models: Models, name: Name, query: Annotated[SampleOptions, Query()]
+) -> SamplePage | Response:
     """Retained samples, oldest first. `Accept: text/csv` also gives CSV."""
-    page = await viewing.samples(request.state.lanes, name, offset, limit)
-    if format == "csv" or (not format and "text/csv" in request.headers.get("accept", "")):
+    page = await viewing.samples(models, name, query.offset, query.limit)
+    accepts_csv = "text/csv" in request.headers.get("accept", "")
+    if query.format == "csv" or (not query.format and accepts_csv):
+        text = await asyncio.to_thread(samples_csv, page.samples)
         headers = _download(f"{name}.csv") | {"x-total-count": str(page.total)}
-        return Response(
-            await asyncio.to_thread(samples_csv, page.samples), 200, headers, "text/csv"
-        )
-    return json_response(page)
+        return Response(text, 200, headers, "text/csv")
+    return page
 
 
-@router.get("/{name}/plot", openapi_extra=operation(json_reply(Plot, example=examples.PLOT)))
-async def get_plot(request: Request, name: Name, feature: str | None = None) -> Response:
+@router.get("/{name}/plot", responses=replies(examples.PLOT))
+async def get_plot(models: Models, name: Name, query: Annotated[PlotOptions, Query()]) -> Plot:
     """The newest samples and the fit, along one feature."""
-    return json_response(await viewing.plot(request.state.lanes, name, feature or None))
+    return await viewing.plot(models, name, query.feature or None)
 
 
-@router.get("/{name}/export", openapi_extra=operation(EXPORT))
-async def export_model(request: Request, name: Name) -> Response:
+@router.get("/{name}/export", response_class=Response, responses=replies(files=examples.EXPORT))
+async def export_model(request: Request, models: Models, name: Name, _: NoOptions) -> Response:
     """The model and its retained samples, as one file."""
     if not request.state.may_write:
         raise Forbidden(READ_ONLY)
-    file = await transferring.export(request.state.lanes, name)
+    file = await transferring.export(models, name)
     return Response(file, 200, _download(f"{name}.rillfit"), "application/octet-stream")
 
 
 @router.post(
-    "/{name}/import", openapi_extra=operation(DESCRIBED, EXPORT, parameters=[IDEMPOTENCY_KEY])
+    "/{name}/import", responses=replies(examples.MODEL), openapi_extra=takes(files=examples.EXPORT)
 )
 async def import_model(
     request: Request,
+    models: Models,
     name: Name,
-    merge: Annotated[bool, Query(description="Add the file's history to the model's.")] = False,
-    replace: Annotated[bool, Query(description="Overwrite a model that has samples.")] = False,
-    top: Top = None,
-) -> Response:
+    query: Annotated[ImportOptions, Query()],
+    _: IdempotencyKey = None,
+) -> Description:
     """Restore a model from an export file, or merge the file's history into it."""
-    lanes, file = request.state.lanes, request.state.body
-    if merge and replace:
+    file = await request.body()
+    if query.merge and query.replace:
         raise InvalidInput("An import either merges or replaces. Give one of the two.")
-    if merge:
+    if query.merge:
         claim = await claim_of(dict(request.headers.raw), b"merge", file)
-        await transferring.merge(lanes, name, file, claim)
+        await transferring.merge(models, name, file, claim)
     else:
-        await transferring.restore(lanes, name, file, replace)
-    return json_response(await viewing.describe(lanes, name, top))
+        await transferring.restore(models, name, file, query.replace)
+    return await viewing.describe(models, name, query.top)
 
 
 def _download(file_name: str) -> dict[str, str]:

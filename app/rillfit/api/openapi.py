@@ -1,16 +1,15 @@
-"""Building blocks of the OpenAPI schema. Replies are msgspec types, and bodies pydantic ones."""
+"""What FastAPI cannot tell from a route's types: examples, files, refusals and the key."""
 
 from typing import Any
 
-import msgspec
-from fastapi import FastAPI
-from pydantic import TypeAdapter
+from fastapi import APIRouter, FastAPI
+from fastapi.openapi.utils import get_openapi
 
-from rillfit.api import examples, schemas
+from rillfit.api.schemas import Refusal
 
 Json = dict[str, Any]
 
-REFUSALS = {
+MEANINGS = {
     401: "The key is missing or wrong.",
     403: "The key is read-only, or the caller is another site's page.",
     404: "No such model or id.",
@@ -19,64 +18,33 @@ REFUSALS = {
     422: "Bad input; nothing was changed.",
     503: "Redis is away, or the worker is overloaded. See Retry-After.",
 }
-NAME = {
-    "name": "name",
-    "in": "path",
-    "required": True,
-    "schema": {"type": "string"},
-    "example": "houses",
-}
-IDEMPOTENCY_KEY = {
-    "name": "Idempotency-Key",
-    "in": "header",
-    "description": "A request that is repeated under the same key is learned once.",
-    "schema": {"type": "string"},
-}
-PLACES: dict[str, list[Json]] = {"": [], "/models/{name}": [NAME]}  # the root is `default`
-
-_REFERENCE = "#/components/schemas/"
-_components: Json = {}
+FILE = {"type": "string", "format": "binary"}
 
 
-def json_reply(*kinds: Any, example: object) -> Json:
-    """Content that is any one of the kinds."""
-    options, components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE + "{name}")
-    _components.update(components)
-    schema = options[0] if len(options) == 1 else {"anyOf": list(options)}
-    return {"application/json": {"schema": schema, "example": example}}
+def _content(example: Json | None, files: dict[str, str] | None = None) -> Json:
+    content = {kind: {"schema": FILE, "example": text} for kind, text in (files or {}).items()}
+    return {"content": content | ({"application/json": {"example": example}} if example else {})}
 
 
-def json_body(kind: Any, example: object) -> Json:
-    schema = TypeAdapter(kind).json_schema(ref_template=_REFERENCE + "{model}")
-    _components.update(schema.pop("$defs", {}))
-    return {"application/json": {"schema": schema, "example": example}}
+def replies(example: Json | None = None, files: dict[str, str] | None = None) -> dict[Any, Json]:
+    """For a route's `responses`. `files` has an example of each media type other than JSON."""
+    return {200: _content(example, files)}
 
 
-def files(examples_by_type: dict[str, str]) -> Json:
-    return {
-        media_type: {"schema": {"type": "string", "format": "binary"}, "example": example}
-        for media_type, example in examples_by_type.items()
-    }
-
-
-TABLES = files(examples.TABLES)
-
-
-def operation(reply: Json, body: Json | None = None, **more: object) -> Json:
+def takes(example: Json | None = None, files: dict[str, str] | None = None) -> Json:
     """For a route's `openapi_extra`."""
-    responses = {"200": {"description": "Done.", "content": reply}}
-    for status, meaning in REFUSALS.items():
-        content = json_reply(schemas.Refusal, example={"detail": meaning})
-        responses[str(status)] = {"description": meaning, "content": content}
-    return {"responses": responses} | ({"requestBody": {"content": body}} if body else {}) | more
+    return {"requestBody": _content(example, files)}
 
 
-def complete_schema(app: FastAPI, unrouted_paths: Json) -> None:
-    """FastAPI builds its schema once and keeps it, so what it cannot know is added in place."""
-    schema = app.openapi()
-    schema["paths"] = unrouted_paths | schema["paths"]
+REFUSALS: dict[int | str, Json] = {
+    status: {"model": Refusal, "description": meaning} | _content({"detail": meaning})
+    for status, meaning in MEANINGS.items()
+}
+
+
+def complete_schema(app: FastAPI, unrouted: APIRouter) -> None:
+    routes = [*unrouted.routes, *app.routes]
+    schema = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=routes)
     schema["security"] = [{}, {"key": []}]
-    schema["components"] = {
-        "schemas": _components,
-        "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
-    }
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    app.openapi = lambda: schema  # type: ignore[method-assign]

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from rillfit import limits
 from rillfit.api.access import READ_ONLY
 from rillfit.api.messages import Answer, Headers, claim_of, json_answer, query_pairs, to_json
-from rillfit.api.schemas import DEFAULT_LEVEL, ObserveOptions, PredictOptions, TableOptions
+from rillfit.api.queries import DEFAULT_LEVEL, ObserveOptions, PredictOptions, TableOptions
 from rillfit.api.telemetry import SAMPLES
 from rillfit.errors import Forbidden
 from rillfit.model.validation import from_text
@@ -106,10 +106,10 @@ async def predict_body(call: Call) -> Answer:
             to_json(await predicting.predict_one(call.lanes, call.name, DEFAULT_LEVEL, record))
         )
     options = from_text(_predict_options, _options(query_pairs(call.query)))
+    upload = call.upload(options)
     reply = await predicting.predict(
-        call.lanes, call.name, call.upload(options), options.level, options.explain,
-        may_remember=call.may_write,
-    )  # fmt: skip
+        call.lanes, call.name, upload, options.level, options.explain, may_remember=call.may_write
+    )
     return json_answer(await computed(len(reply.get("predictions", ())) * 3e-7, to_json, reply))
 
 

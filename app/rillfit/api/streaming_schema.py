@@ -1,17 +1,13 @@
-"""The OpenAPI description of /observe and /predict, which the router never sees."""
+"""/observe and /predict for OpenAPI alone, as the gateway answers them in front of the router."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query
 
 from rillfit.api import examples, schemas
-from rillfit.api.openapi import (
-    IDEMPOTENCY_KEY,
-    PLACES,
-    TABLES,
-    Json,
-    json_body,
-    json_reply,
-    operation,
-)
+from rillfit.api.openapi import REFUSALS, replies, takes
+from rillfit.api.queries import ObserveOptions, PredictOptions
+from rillfit.api.routing import IdempotencyKey
 from rillfit.api.streaming import QUERY_OPTIONS
 
 FEATURES = {
@@ -21,54 +17,46 @@ FEATURES = {
     "schema": {"type": "object", "additionalProperties": {"type": ["string", "number"]}},
     "example": examples.ROW["x"],
 }
+OPTION_SCHEMAS = PredictOptions.model_json_schema()["properties"]
+ROW_OPTIONS = [
+    {"name": name, "in": "query", "schema": OPTION_SCHEMAS[option]}
+    for name, option in QUERY_OPTIONS.items()
+]
+
+router = APIRouter(tags=["samples"], responses=REFUSALS)
 
 
-def streaming_paths() -> Json:
-    options = _parameters(schemas.PredictOptions)
-    observe = operation(
-        json_reply(schemas.ObservedOne, schemas.ObservedBatch, example=examples.OBSERVED),
-        json_body(schemas.ObserveBody, examples.SAMPLE) | TABLES,
-        summary="Learn from one sample, a batch, or late labels",
-        parameters=[*_parameters(schemas.ObserveOptions).values(), IDEMPOTENCY_KEY],
-        tags=["samples"],
-    )
-    predict_query = operation(
-        json_reply(schemas.PredictedOne, example=examples.PREDICTED),
-        summary="Predict one row",
-        parameters=[
-            FEATURES,
-            *(options[own] | {"name": key} for key, own in QUERY_OPTIONS.items()),
-        ],
-        tags=["samples"],
-    )
-    predict_body = operation(
-        json_reply(schemas.PredictedOne, schemas.PredictedBatch, example=examples.PREDICTED),
-        json_body(schemas.PredictBody, examples.ROW) | TABLES,
-        summary="Predict one row or a batch",
-        parameters=list(options.values()),
-        tags=["samples"],
-    )
-    paths: Json = {}
-    for prefix, name in PLACES.items():
-        paths[f"{prefix}/observe"] = {"post": _with(name, observe)}
-        paths[f"{prefix}/predict"] = {
-            "get": _with(name, predict_query),
-            "post": _with(name, predict_body),
-        }
-    return paths
+@router.post(
+    "/observe",
+    response_model=schemas.ObservedOne | schemas.ObservedBatch,
+    responses=replies(examples.OBSERVED),
+    openapi_extra=takes(examples.SAMPLE, examples.TABLES),
+)
+def observe(
+    body: Annotated[schemas.ObserveBody, Body()],
+    options: Annotated[ObserveOptions, Query()],
+    key: IdempotencyKey = None,
+) -> None:
+    """Learn from one sample, a batch, or late labels."""
 
 
-def _with(parameters: list[Json], described: Json) -> Json:
-    return described | {"parameters": parameters + described["parameters"]}
+@router.get(
+    "/predict",
+    response_model=schemas.PredictedOne,
+    responses=replies(examples.PREDICTED),
+    openapi_extra={"parameters": [FEATURES, *ROW_OPTIONS]},
+)
+def predict_one_row() -> None:
+    """Predict the row in the query string."""
 
 
-def _parameters(options: type[BaseModel]) -> dict[str, Json]:
-    return {
-        name: {
-            "name": name,
-            "in": "query",
-            "description": schema.pop("description"),
-            "schema": schema.get("anyOf", [schema])[0],  # a query string has no null
-        }
-        for name, schema in options.model_json_schema()["properties"].items()
-    }
+@router.post(
+    "/predict",
+    response_model=schemas.PredictedOne | schemas.PredictedBatch,
+    responses=replies(examples.PREDICTED),
+    openapi_extra=takes(examples.ROW, examples.TABLES),
+)
+def predict(
+    body: Annotated[schemas.PredictBody, Body()], options: Annotated[PredictOptions, Query()]
+) -> None:
+    """Predict one row or a batch."""

@@ -57,6 +57,9 @@ def serve(
     host: Host = None,
     port: Port = None,
     workers: Annotated[int | None, Option(help="Processes to serve with.  [default: 1]")] = None,
+    queued_requests: Annotated[
+        int | None, Option(help="Open requests that a worker holds.  [default: 10000]")
+    ] = None,
     redis_url: Annotated[
         str | None,
         Option(metavar="URL", help="A Redis or Redis Cluster.  [default: start a private one]"),

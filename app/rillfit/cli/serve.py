@@ -36,9 +36,8 @@ def serve(config: Config, when_ready: Callable[[str], None] = announce) -> None:
         listener = stack.enter_context(_bind(config.host, config.port))
         redis_url = config.redis_url or stack.enter_context(PrivateRedis(config.data_dir)).url
         asyncio.run(check_redis(redis_url))
-        os.environ.update(config.model_copy(update={"redis_url": redis_url}).environment())
         greeter = threading.Thread(target=when_ready, args=[_url(listener)], daemon=True)
-        run_workers(config, listener, greeter.start)
+        run_workers(config.model_copy(update={"redis_url": redis_url}), listener, greeter.start)
 
 
 def _exit_on_signals() -> None:

@@ -1,21 +1,43 @@
 """The shapes of the reports that routes return."""
 
-from typing import Any
+from functools import cache
+from typing import Annotated, Any, NotRequired
 
 import msgspec
+from pydantic import GetCoreSchemaHandler, GetPydanticSchema
+from pydantic_core import CoreSchema
+from typing_extensions import TypedDict
 
 ByColumn = dict[str, float | None]
 Value = float | str
+CountIfAny = Annotated[int | msgspec.UnsetType, GetPydanticSchema(lambda _, schema: schema(int))]
 
 
-class Feature(msgspec.Struct, omit_defaults=True):
+class Reply(msgspec.Struct):
+    """A struct, to be quick to make and encode by the million, that FastAPI can describe."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return handler.generate_schema(_as_typed_dict(cls))
+
+
+@cache
+def _as_typed_dict(reply: type[Reply]) -> object:
+    fields = {
+        field.name: field.type if field.required else NotRequired[field.type]
+        for field in msgspec.structs.fields(reply)
+    }
+    return TypedDict(reply.__name__, fields)  # type: ignore[operator]
+
+
+class Feature(Reply, omit_defaults=True):
     type: str
     origin: float | None = None  # the first value, about which the fit is computed
     levels: list[str] | None = None
     knots: list[float] | None = None
 
 
-class Description(msgspec.Struct):
+class Description(Reply):
     name: str
     settings: dict[str, Any]
     n: int
@@ -41,10 +63,10 @@ class Description(msgspec.Struct):
     adjusted_r2: float | None = None
     log_likelihood: float | None = None
     can_roll_back: bool = False
-    replayed: int | msgspec.UnsetType = msgspec.UNSET  # after a rebuild
+    replayed: CountIfAny = msgspec.UNSET  # after a rebuild
 
 
-class Brief(msgspec.Struct):
+class Brief(Reply):
     name: str
     n: int
     rate: float
@@ -52,7 +74,7 @@ class Brief(msgspec.Struct):
     trend: list[float]
 
 
-class Sample(msgspec.Struct):
+class Sample(Reply):
     n: int
     x: dict[str, Value]
     y: float
@@ -60,7 +82,7 @@ class Sample(msgspec.Struct):
     outlier: bool
 
 
-class Plot(msgspec.Struct):
+class Plot(Reply):
     """With other features, `y` and `fitted` are adjusted to the average effect of those."""
 
     feature: str | None
@@ -73,14 +95,14 @@ class Plot(msgspec.Struct):
     outlier: list[bool] = []
 
 
-class ModelPage(msgspec.Struct):
+class ModelPage(Reply):
     models: list[Brief]
     total: int
     offset: int
     limit: int
 
 
-class SamplePage(msgspec.Struct):
+class SamplePage(Reply):
     """Oldest first. `total` counts the retained samples."""
 
     samples: list[Sample]

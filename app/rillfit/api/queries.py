@@ -1,0 +1,85 @@
+"""The options that each route takes in its query string. Any other is refused."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Query
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from rillfit.errors import InvalidInput
+from rillfit.model.settings import Name
+from rillfit.reading.values import shown
+
+DEFAULT_LEVEL = 0.95
+
+
+class TableOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    target: Name | None = Field(None, description="The column to predict, in flat rows.")
+    ignore: str | None = Field(None, description="Columns to leave out, separated by commas.")
+    weight: Name | None = Field(None, description="The column of sample weights.")
+    decimal: Literal[".", ","] | None = Field(None, description="The file's decimal mark.")
+    date_format: Name | None = Field(None, description="As for strptime: %d/%m/%Y.")
+
+    def stated(self) -> dict[str, Any]:
+        """The settings among these."""
+        stated = {"target": self.target, "weight": self.weight, "date_format": self.date_format}
+        ignore = [name.strip() for name in (self.ignore or "").split(",") if name.strip()]
+        return {key: value for key, value in (stated | {"ignore": ignore}).items() if value}
+
+
+class ObserveOptions(TableOptions):
+    predictions: bool = Field(False, description="Return each row's prediction before learning.")
+
+
+class PredictOptions(TableOptions):
+    level: float = Field(DEFAULT_LEVEL, alias="_level", gt=0, lt=1, description="Of the interval.")
+    explain: bool = Field(False, alias="_explain", description="Return each feature's share.")
+
+
+class RouteOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if unknown := [name for name in given if name not in cls.model_fields]:
+            raise InvalidInput(
+                f"{shown(unknown[0])} is not a query parameter of this route, which takes"
+                f" {', '.join(cls.model_fields) or 'none'}. Settings and refit options go in the"
+                " JSON body."
+            )
+        return given
+
+
+class ListOptions(RouteOptions):
+    search: str = Field("", description="Part of the name, in any letter case.")
+    offset: int = Field(0, ge=0, le=10**12)
+    limit: int = Field(50, ge=1, le=1000)
+
+
+class SampleOptions(RouteOptions):
+    offset: int = Field(0, ge=0, le=10**12)
+    limit: int = Field(1000, ge=1, le=100_000)
+    format: Literal["json", "csv"] | None = None
+
+
+class PlotOptions(RouteOptions):
+    feature: str | None = None
+
+
+class TopOptions(RouteOptions):
+    top: int | None = Field(None, ge=1, le=10**9, description="Only so many weightiest columns.")
+
+
+class ImportOptions(TopOptions):
+    merge: bool = Field(False, description="Add the file's history to the model's.")
+    replace: bool = Field(False, description="Overwrite a model that has samples.")
+
+
+class PreviewOptions(TopOptions):
+    plot: str | None = Field(None, description="Also plot this feature; empty for the main one.")
+
+
+NoOptions = Annotated[RouteOptions, Query()]
+Top = Annotated[TopOptions, Query()]

@@ -1,0 +1,48 @@
+"""One uvicorn server on a bound socket."""
+
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+
+from rillfit.cli.protocol import JoinedWrites
+from rillfit.config import Config
+from rillfit.logs import log_config
+
+DRAIN_SECONDS = 10
+KEEP_ALIVE_SECONDS = 75  # Longer than load balancers keep theirs, so that they hang up first.
+
+
+def run_server(
+    config: Config,
+    listener: socket.socket,
+    on_heartbeat: Callable[[], None],
+    compile_lock: Path | None = None,
+) -> None:
+    """The heartbeat comes as soon as the server answers, and then every second or two."""
+    # Imported here, so that a supervisor never carries NumPy, Numba and Polars.
+    from rillfit.api.app import create_app
+    from rillfit.cli.kernels import prepare_kernels
+
+    async def notify() -> None:
+        on_heartbeat()
+
+    options = uvicorn.Config(
+        create_app(config, redis_is_checked=True),
+        loop="uvloop",
+        http=JoinedWrites,
+        ws="none",
+        lifespan="on",
+        log_config=log_config(config.json_logs),
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+        callback_notify=notify,
+        timeout_notify=1,
+    )
+    prepare_kernels(compile_lock)  # before uvicorn takes the signals, so that Ctrl-C interrupts it
+    uvicorn.Server(options).run([listener])
