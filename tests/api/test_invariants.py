@@ -9,12 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from rillfit.fits import registry
+from rillfit.learners.registry import LEARNERS
 from tests.support.frames import by_hand, csv, everything, mixed, predicted, records, reported
 from tests.support.models import Remote, ok
 
 CURVED = {"features": {"a": {"basis": "polynomial"}}, "interactions": [["b", "city"]]}
 SETTINGS = {
-    "rls": {"learner": "rls"},
+    **{name: {"learner": name} for name in LEARNERS},
     "no intercept": {"intercept": False},
     "ridge": {"ridge": 2},
     "forgetting": {"half_life": 60},
@@ -22,11 +24,10 @@ SETTINGS = {
     "robust": {"robust": True},
     "horizon": {"horizon": 5},
     "curved": CURVED,
-    "sgd": {"learner": "sgd"},
     "plain sgd": {"learner": "sgd", "learning_rate": 1e-4},
     "loaded sgd": {"learner": "sgd", "half_life": 60, "robust": True, "ridge": 0.1} | CURVED,
 }
-METHODS = ["svd", "ridge", "lasso", "gd", "ransac", "hough"]
+METHODS = list(registry.FITS)
 FITS = [
     (name, method)
     for name, method in itertools.product(SETTINGS, METHODS)
@@ -43,8 +44,12 @@ def exported(model, new_model):
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_grouping_key_order_workers_and_predictions_do_not_matter(new_model, other_api, name):
+    assert_grouping_does_not_matter(new_model, other_api, SETTINGS[name])
+
+
+def assert_grouping_does_not_matter(new_model, other_api, chosen):
     frame = pd.concat([mixed(10), FRAME[:50]])
-    batched, single = new_model(**SETTINGS[name]), new_model(**SETTINGS[name])
+    batched, single = new_model(**chosen), new_model(**chosen)
     scored = batched.observe(csv(frame), predictions=True)["predictions"]
     served, workers = [], itertools.cycle([single, single.on(other_api)])
     for index, row in enumerate(records(frame)):
@@ -58,8 +63,12 @@ def test_grouping_key_order_workers_and_predictions_do_not_matter(new_model, oth
 
 @pytest.mark.parametrize(("name", "method"), FITS)
 def test_a_fit_is_previewed_applied_shared_and_learned_on(new_model, other_api, name, method):
+    assert_a_fit_is_learned_on(new_model, other_api, SETTINGS[name], method)
+
+
+def assert_a_fit_is_learned_on(new_model, other_api, chosen, method):
     frame = FRAME[["a", "y"]].dropna() if method == "hough" else FRAME
-    model = new_model(**SETTINGS[name])
+    model = new_model(**chosen)
     model.observe(csv(frame))
     before = everything(model)
     preview = model.refit(method=method, apply=False)

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from rillfit.formats.codec import FORMAT
+from rillfit.formats.snapshots import FORMAT
 from tests.support.models import ok, refused
 from tests.support.mutation import exercise, mutated, opened, sealed
 from tests.support.specimens import SPECIMENS, build, rows

@@ -25,7 +25,7 @@ sample = st.fixed_dictionaries(
 
 
 def block_of(samples):
-    return read_records(samples, Model.blank().reading(learning=True)).block
+    return read_records(samples, Model().reading(learning=True)).block
 
 
 def rows(block):

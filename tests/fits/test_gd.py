@@ -1,26 +1,24 @@
+from types import SimpleNamespace as Namespace
+
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression, Ridge
 
-from rillfit.arrays import Design
-from rillfit.errors import Conflict, InvalidInput
-from rillfit.fits.gd import gd
+from rillfit.errors import InvalidInput
+from rillfit.fits.gd import Gd
+from rillfit.fits.protocol import SparseRows
+from tests.support.fitting import asked
 
 
 def fit(x, y, weights=None, *, intercept=True, **options):
     matrix = sparse.hstack([np.ones((len(y), int(intercept))), sparse.csr_array(x)], format="csr")
-    # One leading entry that belongs to no row: `starts` need not begin at 0.
-    design = Design(
-        matrix.indptr.astype(np.int64) + 1,
-        np.r_[0, matrix.indices].astype(np.int32),
-        np.r_[9.0, matrix.data],
-    )
-    before = design.values.copy()
-    weights = np.ones(len(y)) if weights is None else weights
-    result = gd(design, matrix.shape[1], y, weights, intercept=intercept, **options)
-    assert np.array_equal(design.values, before)
-    return result
+    rows = SparseRows(np.arange(len(y)), matrix, y, np.ones(len(y)) if weights is None else weights)
+    penalised, before = np.arange(matrix.shape[1]) >= intercept, matrix.data.copy()
+    layout = Namespace(recipe=Namespace(intercept=intercept), penalised=lambda: penalised)
+    solution = asked(Gd, **options).solve(Namespace(layout=layout, sparse_rows=lambda: rows))
+    assert np.array_equal(matrix.data, before)
+    return Namespace(weights=solution.weights, **solution.report)
 
 
 def problem():
@@ -89,8 +87,3 @@ def test_says_when_it_ran_out_of_iterations():
 def test_refuses_a_bad_option(option):
     with pytest.raises(InvalidInput, match=next(iter(option))):
         fit(*problem(), **option)
-
-
-def test_refuses_no_rows():
-    with pytest.raises(Conflict, match="Observe"):
-        fit(np.empty((0, 2)), np.empty(0))

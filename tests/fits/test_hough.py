@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit.errors import Conflict, InvalidInput
-from rillfit.fits.hough import MAX_BINS, MAX_LINES, hough
+from rillfit.fits.hough import Hough, hough
+from tests.support.fitting import asked
 
 CROSSING = [(2, 1, 0.38), (-1, 16, 0.29)]
 
@@ -78,7 +79,7 @@ def test_each_line_is_weighted_least_squares_on_its_voters():
         assert votes == voters.sum()
 
 
-@pytest.mark.parametrize(("lines", "bins"), [(1, None), (2, 32), (MAX_LINES, MAX_BINS)])
+@pytest.mark.parametrize(("lines", "bins"), [(1, None), (2, 32), (10, 1024)])
 def test_options(lines, bins):
     found = find(*scene(CROSSING), lines=lines, bins=bins)
     np.testing.assert_allclose(ends(found), ends(CROSSING[:lines]), atol=0.2)
@@ -107,7 +108,7 @@ def test_refuses_points_that_fix_no_line(x):
 @pytest.mark.parametrize("option", [{"lines": 0}, {"lines": 99}, {"bins": 1}, {"bins": 10**6}])
 def test_refuses_a_bad_option(option):
     with pytest.raises(InvalidInput, match=next(iter(option))):
-        find(*scene(CROSSING), **option)
+        asked(Hough, **option)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=50)

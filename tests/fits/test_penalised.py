@@ -8,26 +8,22 @@ from sklearn.linear_model import ElasticNet, LassoCV, Ridge, RidgeCV
 
 from rillfit.errors import Conflict, InvalidInput
 from rillfit.fits.lasso import lasso
+from rillfit.fits.penalised import Problem
+from rillfit.fits.registry import FITS
 from rillfit.fits.ridge import ridge
+from rillfit.linalg.factor import Factor
+from tests.support.fitting import asked
 
 both = pytest.mark.parametrize("method", [ridge, lasso])
 
 
 def fit(method, x, y, weights=None, *, intercept=True, free=(), **options):
     weights = np.ones(len(y)) if weights is None else weights
-    rows = np.column_stack([np.ones((len(y), int(intercept))), x, y]) * np.sqrt(weights)[:, None]
-    factor = np.zeros((rows.shape[1],) * 2)
-    factor[: len(y)] = np.linalg.qr(rows, mode="r")
-    penalised = np.arange(len(factor) - 1) >= intercept
+    factor = Factor.of_samples(np.column_stack([np.ones((len(y), int(intercept))), x, y]), weights)
+    penalised = np.arange(factor.width) >= intercept
     penalised[list(free)] = False
-    return method(
-        factor,
-        intercept=intercept,
-        penalised=penalised,
-        samples=len(y),
-        total_weight=weights.sum(),
-        **options,
-    )
+    asked(FITS[method.__name__], **options)
+    return method(Problem(factor, intercept, penalised), **options)
 
 
 def problem(rows=200, width=8, correlation=0.0, seed=0):

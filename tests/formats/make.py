@@ -1,7 +1,7 @@
 """Write the store and the exports that every later version must open.
 
-Run `python -m tests.formats.make` when the format number rises. The files go into a folder
-named for that number; keep the older folders.
+Run `python -m tests.formats.make` when a format is released. The files go into two folders named
+for its number; keep the older folders.
 """
 
 import base64
@@ -9,7 +9,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from rillfit.formats.codec import FORMAT
+from rillfit.formats.snapshots import FORMAT
 from tests.support.models import Remote, ok
 from tests.support.servers import RedisServer, Service
 from tests.support.specimens import SPECIMENS, build, rows
@@ -58,34 +58,59 @@ def commands(redis):
                 raise TypeError(f"{key} is a {kind}, which this script does not copy")
 
 
-def write(folder, api, redis):
+def write_young(folder, api, redis):
+    """Models whose whole life is still in their logs, and their exports."""
     models = [build(api, name, name) for name in SPECIMENS]
     plain = Remote(api, "plain")
     plain.observe(KEYED_SAMPLE, headers=KEYED)
     plain.predict(WAITING)
     for model in models:
         (folder / f"{model.name}.rillfit").write_bytes(model.get("/export").content)
-    store = {
-        "time": redis.time()[0],
-        "commands": [[base64.b64encode(w).decode() for w in words] for words in commands(redis)],
-    }
+    write_store(folder, redis)
     expected = {"models": {model.name: answers(model) for model in models}}
-    expected["unfinished"] = unfinished_business(api)
-    for name, content in ("store", store), ("expected", expected):
-        (folder / f"{name}.json").write_text(json.dumps(content, indent=1) + "\n")
+    write_json(folder / "expected.json", expected | {"unfinished": unfinished_business(api)})
 
 
-def main():
-    folder = Path(__file__).parent / str(FORMAT)
-    folder.mkdir(exist_ok=True)
+def write_settled(folder, api, redis):
+    """Models with full snapshots, and one whose log holds a merge that a rollback replays."""
+    models = [Remote(api, name) for name in SPECIMENS]
+    for model in models:
+        ok(model.post("/import", build(api, model.name, "scratch").get("/export").content))
+        ok(api.delete("/models/scratch"))
+        model.observe(rows(3, start=100))
+    merged = build(api, "refitted", "merged")
+    ok(merged.post("/import", Remote(api, "robust").get("/export").content, merge=True))
+    merged.observe(rows(3, start=150), ignore="note")
+    write_store(folder, redis)
+    expected = {"models": {model.name: answers(model) for model in [*models, merged]}}
+    write_json(folder / "expected.json", expected | {"rolled_back": roll_back(api)})
+
+
+def roll_back(api):
+    return ok(Remote(api, "merged").post("/rollback"))["coefficients"]
+
+
+def write_store(folder, redis):
+    encoded = [[base64.b64encode(w).decode() for w in words] for words in commands(redis)]
+    write_json(folder / "store.json", {"time": redis.time()[0], "commands": encoded})
+
+
+def write_json(path, content):
+    path.write_text(json.dumps(content, indent=1) + "\n")
+
+
+def write(name, fill, environment=None):
+    folder = Path(__file__).parent / name
+    folder.mkdir()
     with (
         tempfile.TemporaryDirectory() as scratch,
         RedisServer(Path(scratch)) as server,
-        Service(server.url) as service,
+        Service(server.url, environment=environment) as service,
         service.client() as api,
     ):
-        write(folder, api, server.client())
+        fill(folder, api, server.client())
 
 
 if __name__ == "__main__":
-    main()
+    write(f"{FORMAT}", write_young)
+    write(f"{FORMAT}-settled", write_settled)

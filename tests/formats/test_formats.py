@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from rillfit.formats.codec import FORMAT
-from tests.formats.make import answers, unfinished_business
+from rillfit.formats.snapshots import FORMAT
+from tests.formats.make import answers, roll_back, unfinished_business
 from tests.support.models import Remote, ok
 
-FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"))
+FOLDER = Path(__file__).parent
+FOLDERS = sorted(FOLDER.glob("[0-9]"))
 each_format = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
@@ -34,8 +35,8 @@ def load_store(store, redis):
         redis.execute_command(*words)
 
 
-def test_the_present_format_has_its_files():
-    assert str(FORMAT) in [folder.name for folder in FOLDERS]
+def test_every_earlier_format_has_its_files():
+    assert {*range(1, FORMAT)} <= {int(folder.name) for folder in FOLDERS}
 
 
 @each_format
@@ -56,3 +57,14 @@ def test_the_store_opens(folder, api, redis_server):
     assert unfinished_business(api) == near(expected["unfinished"])
     for name in expected["models"]:
         ok(api.delete(f"/models/{name}"))
+
+
+@each_format
+def test_full_snapshots_and_a_log_with_a_merge_open(folder, api, redis_server):
+    folder = folder.with_name(f"{folder.name}-settled")
+    expected = read(folder, "expected")
+    with redis_server.client() as redis:
+        load_store(read(folder, "store"), redis)
+    for name, answered in expected["models"].items():
+        assert answers(Remote(api, name)) == near(answered), name
+    assert roll_back(api) == near(expected["rolled_back"])

@@ -1,23 +1,34 @@
-import copy
-
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.sparse import csr_array
 
-from rillfit.arrays import Design
-from rillfit.learners.rls import Rls
-from rillfit.learners.tracker import Tracker
+from rillfit.learners.protocol import Adoption, Learner, Options
+from rillfit.learners.rls.learner import Rls
+from rillfit.learners.tracked.learner import Tracked
+from rillfit.scoring.outcome import Outcome
+from tests.support.learners import examples, grown
 
 SLOPES = np.array([2.0, -1.0, 0.5, 3.0])
 
 
-def design_of(x):
-    rows = csr_array(x)
-    return Design(rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data)
+class Given(Learner):
+    """A base whose predictions and weights the test sets."""
+
+    def grow(self, penalised):
+        self.fixed = np.zeros(len(penalised))
+
+    def learn(self, examples, trail):
+        outcomes = Outcome.many(len(examples.targets))
+        outcomes["prediction"] = outcomes["ahead"] = self.predictions
+        return outcomes
+
+    def weights(self):
+        return self.fixed
+
+    def adopt(self, fit):
+        self.fixed = fit.weights
 
 
 def with_intercept(x):
@@ -25,24 +36,21 @@ def with_intercept(x):
 
 
 def blank(width, horizon=1, intercept=True):
-    tracker = Tracker.blank(intercept, horizon)
-    tracker.grow(width)
+    tracker = Tracked(Given(Options(intercept=intercept, horizon=horizon)))
+    tracker.grow(np.ones(width, bool))
     return tracker
 
 
-def least_squares(x, y, weights, horizon=1, intercept=True):
-    rls = Rls.blank(intercept, ridge=0.0, half_life=None, horizon=horizon, robust=False)
-    rls.grow(np.arange(x.shape[1]) >= intercept)
-    learned = rls.learn(design_of(x), y, weights)
-    return learned.predictions, learned.ahead
+def tracked(tracker, x, y, weights, base):
+    tracker.inner.predictions = base
+    return tracker.learn(examples(x, y, weights))["ahead"]
 
 
-def errors(x, y, horizon=1, intercept=True, weights=None):
+def errors(x, y, horizon=1, intercept=True, weights=1.0):
     """The absolute errors of least squares with the tracker, and without."""
-    weights = np.ones(len(y)) if weights is None else weights
-    base, ahead = least_squares(x, y, weights, horizon, intercept)
-    tracker = blank(x.shape[1], horizon, intercept)
-    return abs(y - tracker.learn(design_of(x), y, weights, base, ahead)), abs(y - ahead)
+    options = {"horizon": horizon, "intercept": intercept}
+    learners = (grown(Rls, x.shape[1], half_life=given, **options) for given in ("auto", None))
+    return [abs(y - learner.learn(examples(x, y, weights))["ahead"]) for learner in learners]
 
 
 def stream(rows, noise=1.0, wander=0.0):
@@ -61,30 +69,30 @@ def test_row_by_row_with_late_columns_equals_a_batch_and_its_own_corrections(hor
     x[:60, -1] = 0.0
     weights = np.random.default_rng(1).choice([0.0, 1.0, 3.0], len(y))
     fixed = np.append(SLOPES, 0.0)
-    base = ahead = x @ fixed
-    batch = blank(5, horizon).learn(design_of(x), y, weights, base, ahead)
+    base = x @ fixed
+    batch = tracked(blank(5, horizon), x, y, weights, base)
 
     tracker, singles, corrections = blank(4, horizon), [], [np.zeros(5)] * horizon
     for i in range(len(y)):
         if i == 60:
-            tracker = copy.deepcopy(tracker)
-            tracker.grow(5)
+            tracker.grow(np.ones(5, bool))
         row = slice(i, i + 1)
-        singles += [*tracker.learn(design_of(x[row]), y[row], weights[row], base[row], ahead[row])]
-        corrections.append(np.append(tracker.correction(fixed[: 4 + (i >= 60)]), 0.0)[:5])
+        singles += [*tracked(tracker, x[row], y[row], weights[row], base[row])]
+        tracker.inner.fixed = fixed[: 4 + (i >= 60)]
+        corrections.append(np.append(tracker.weights() - tracker.inner.fixed, 0.0)[:5])
     np.testing.assert_allclose(singles, batch, atol=1e-9)
-    np.testing.assert_allclose(singles, ahead + (x * corrections[: len(y)]).sum(axis=1), atol=1e-9)
+    np.testing.assert_allclose(singles, base + (x * corrections[: len(y)]).sum(axis=1), atol=1e-9)
 
 
 def test_units_origins_column_order_and_the_scale_of_weights_change_nothing():
     x, y = stream(1_000, wander=0.1)
     ones = np.ones(len(y))
     base = x @ SLOPES
-    plain = blank(5).learn(design_of(with_intercept(x)), y, ones, base, base)
+    plain = tracked(blank(5), with_intercept(x), y, ones, base)
     other = with_intercept(x[:, ::-1] * [1e-9, 1e9, 1.0, 1e3] + [0.0, 0.0, 1e3, 1.7e12])
     for unit in (1e-9, 1e9):
         moved = unit * (base + 1e4)
-        got = blank(5).learn(design_of(other), unit * (y + 1e4), ones * unit, moved, moved)
+        got = tracked(blank(5), other, unit * (y + 1e4), ones * unit, moved)
         np.testing.assert_allclose(got / unit - 1e4, plain, atol=1e-4)
 
 
@@ -154,8 +162,8 @@ def test_one_wild_value_is_soon_forgotten(column):
     table, misses = np.column_stack([x, y]), []
     for value in (table[1_000, column], 1e12):
         table[1_000, column] = value
-        design = design_of(with_intercept(table[:, :-1]))
-        misses.append(abs(y - blank(5).learn(design, table[:, -1].copy(), ones, base, base)))
+        design = with_intercept(table[:, :-1])
+        misses.append(abs(y - tracked(blank(5), design, table[:, -1], ones, base)))
     assert misses[1][1_003:].mean() < 1.02 * misses[0][1_003:].mean()
 
 
@@ -181,24 +189,15 @@ def test_state_stays_finite(table, base, weights, horizon, intercept):
     x = with_intercept(table[:, 1:]) if intercept else table[:, 1:]
     tracker = blank(x.shape[1], horizon, intercept)
     for _ in range(20):
-        predictions = tracker.learn(design_of(x), table[:, 0].copy(), weights, base, base)
-    assert all(np.isfinite(part).all() for part in msgspec.structs.astuple(tracker))
+        predictions = tracked(tracker, x, table[:, 0], weights, base)
+    assert all(np.isfinite(part).all() for part in tracker.dump().values())
     assert np.isfinite(predictions[abs(base) <= 1e50]).all()
-
-
-@pytest.mark.parametrize("field", Tracker.__struct_fields__[1:])
-def test_check_refuses_a_misshapen_state(field):
-    tracker = blank(3, horizon=2)
-    tracker.check(3, 2)
-    part = getattr(tracker, field)
-    setattr(tracker, field, 2 if field == "oldest" else part[1:])
-    with pytest.raises(ValueError, match=r"shape|ring"):
-        tracker.check(3, 2)
 
 
 def test_a_restarted_tracker_leaves_inactive_columns_alone():
     rng = np.random.default_rng(0)
     x = np.column_stack([np.ones(500), rng.normal(size=(500, 2))])
-    tracker, zeros = blank(3).restarted(np.array([True, True, False])), np.zeros(500)
-    tracker.learn(design_of(x), x @ [1, 2, 3], np.ones(500), zeros, zeros)
-    assert tracker.correction(np.zeros(3))[1:].tolist() == [pytest.approx(2, abs=0.6), 0]
+    tracker, zeros = blank(3), np.zeros(500)
+    tracker.adopt(Adoption(np.zeros(3), np.array([True, True, False]), None))
+    tracked(tracker, x, x @ [1, 2, 3], 1.0, zeros)
+    assert tracker.weights()[1:].tolist() == [pytest.approx(2, abs=0.6), 0]

@@ -28,7 +28,7 @@ def test_two_points_are_enough_for_a_line():
     line = Local()
     line.observe(samples([1, 2], [3, 5]))
     assert line.predict(10) == pytest.approx(21)
-    assert not line.model.warming_up()
+    assert not line.model.learner.warming_up()
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_warming_up_soon_gives_way_to_the_batch_answer(features, noise, rows):
     y = x.sum(axis=1) + noise * rng.normal(size=rows)
     young = Local()
     young.observe(samples(x[:features], y[:features]))
-    assert young.model.warming_up()
+    assert young.model.learner.warming_up()
     young.observe(samples(x[features:], y[features:]))
-    assert not young.model.warming_up()
+    assert not young.model.learner.warming_up()
     assert young.model.coefficients() == pytest.approx(least_squares(x, y))

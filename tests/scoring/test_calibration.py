@@ -3,6 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.signal import lfilter
 
+from rillfit.reports.accuracy import score_report
 from rillfit.scoring.scores import Scores
 from tests.support.scoring import record, running_mean, scored
 
@@ -24,7 +25,7 @@ def least_squares(targets):
     n = np.arange(len(targets), dtype=float)
     n[:2] = np.nan
     variances = (running_mean(targets**2) - running_mean(targets) ** 2) * n / (n - 1)
-    scores = Scores.blank(1, modelled=True)
+    scores = Scores(1, modelled=True)
     record(scores, targets, running_mean(targets), np.sqrt(variances * (1 + 1 / n)), n - 1)
     return scores
 
@@ -44,7 +45,7 @@ def test_normal_noise_gets_the_interval_of_statsmodels(n, level):
 def test_every_level_holds(noise, horizon):
     errors = NOISES[noise](np.random.default_rng(0), 3000)
     scores = scored(errors, 0, horizon) if horizon else least_squares(errors)
-    for level, coverage in scores.report()["coverage_by_level"].items():
+    for level, coverage in score_report(scores)["coverage_by_level"].items():
         rate = float(level)
         assert coverage == pytest.approx(rate, abs=0.06 * np.sqrt(rate * (1 - rate)))
 
@@ -52,14 +53,14 @@ def test_every_level_holds(noise, horizon):
 @pytest.mark.parametrize(("horizon", "modelled"), [(1, True), (1, False), (5, False)])
 def test_reported_coverage_is_that_of_the_intervals_served(horizon, modelled):
     errors = np.random.default_rng(1).standard_t(2, 1500)
-    scores, served = Scores.blank(horizon, modelled), []
+    scores, served = Scores(horizon, modelled), []
     for row, error in enumerate(errors):
         record(scores, [error], [0], 1, 30, first=row + 1)
         served.append([scores.half_widths(ONE, 30, level)[0] for level in (0.95, 0.7)])
     served = np.array(served[:-horizon])
     known = ~np.isnan(served[:, 0])
     covered = (np.abs(errors[horizon:, None]) <= served)[known].mean(axis=0)
-    report = scores.report()
+    report = score_report(scores)
     assert report["latest"]["upper"] == pytest.approx(served[-200:, 0], rel=1e-4)
     assert report["coverage"] == pytest.approx(covered[0], abs=1e-3)
     assert covered[1] == pytest.approx(0.7, abs=0.04)
@@ -75,13 +76,13 @@ def test_widths_grow_with_the_level():
 def test_there_is_no_interval_before_a_few_errors():
     scores = scored([1, -1], 0)
     assert np.isnan(scores.half_widths(ONE, np.nan, 0.95)).all()
-    assert scores.report()["coverage"] is None
+    assert score_report(scores)["coverage"] is None
 
 
 def test_round_off_is_covered_by_a_tiny_interval():
     targets = np.random.default_rng(3).normal(100, 10, 2000)
     scores = scored(targets, targets / 3.7 * 3.7)
-    assert scores.report()["coverage"] > 0.935
+    assert score_report(scores)["coverage"] > 0.935
     assert scores.half_widths(ONE, np.nan, 0.95) < 1e-10
 
 

@@ -64,9 +64,9 @@ def test_a_refit_is_no_drift():
     assert scores.drifts() == []
 
 
-def test_a_change_that_a_quick_learner_hides_is_found_in_the_steady_one():
-    noise, ones = np.random.default_rng(5).normal(size=2000), np.ones(2000)
+def test_a_change_that_a_quick_learner_hides_is_found_in_the_slow_one():
+    noise = np.random.default_rng(5).normal(size=2000)
     level = 3.0 * (np.arange(2000) >= 1000)
     scores = scored([], [])
-    scores.record(1, level + noise, level, ones, ones, ones, steady=0 * ones)
+    record(scores, level + noise, level, slow=0)
     assert scores.drifts() == pytest.approx([1025], abs=24)

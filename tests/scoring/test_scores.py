@@ -1,4 +1,3 @@
-import copy
 import json
 
 import numpy as np
@@ -7,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
+from rillfit.reports.accuracy import error_trend, score_report
 from rillfit.scoring.scores import Scores
 from tests.support.scoring import record, scored
 
@@ -21,7 +21,7 @@ def noisy(n, offset=0.0):
 @pytest.mark.parametrize("n", [5, 200, 5000])
 def test_errors_equal_scikit_learns(n, offset):
     targets, predictions = noisy(n, offset)
-    report = scored(targets, predictions).report()
+    report = score_report(scored(targets, predictions))
     for part, rows in (report, slice(None)), (report["recent"], slice(-200, None)):
         pair = targets[rows] - offset, predictions[rows] - offset
         assert part["mae"] == pytest.approx(metrics.mean_absolute_error(*pair), rel=1e-10)
@@ -33,7 +33,7 @@ def test_errors_equal_scikit_learns(n, offset):
 def test_baselines_know_only_what_was_known_a_horizon_ago(horizon):
     targets, predictions = noisy(1000)
     predictions[:horizon] = np.nan
-    baselines = scored(targets, predictions, horizon).report()["baselines"]
+    baselines = score_report(scored(targets, predictions, horizon))["baselines"]
     means = np.cumsum(targets) / np.arange(1, 1001)
     for name, guesses in ("mean", means), ("last_value", targets):
         errors = np.abs(targets[horizon:] - guesses[:-horizon])
@@ -49,25 +49,25 @@ def test_baselines_know_only_what_was_known_a_horizon_ago(horizon):
 def test_history_covers_the_whole_life_in_bounded_memory():
     targets, predictions = noisy(30_001)
     scores = scored(targets, predictions)
-    history = scores.report()["history"]
+    history = score_report(scores)["history"]
     buckets = np.split(np.abs(targets - predictions), history["n"][:-1])
     assert history["n"][-1] == 30_001
     assert 40 <= len(buckets) <= 80
     assert history["mae"] == pytest.approx([bucket.mean() for bucket in buckets])
-    assert scores.latest.nbytes + scores.history.nbytes < 14_500
-    assert scored(*noisy(10)).latest.nbytes < 1000
+    assert scores.board.latest.nbytes + scores.board.buckets.nbytes < 14_500
+    assert scored(*noisy(10)).board.latest.nbytes < 1000
 
 
 def test_brief_gives_the_recent_error_and_a_short_trend():
     scores = scored(np.repeat([4.0, 1.0], 1000), np.zeros(2000))
-    recent, trend = scores.brief()
+    recent, trend = error_trend(scores)
     assert (recent, trend[0], trend[-1]) == (1, 4, 1)
     assert 10 <= len(trend) <= 20
-    assert Scores.blank(1, False).brief() == (None, [])
+    assert error_trend(Scores(1, False)) == (None, [])
 
 
 def test_unscored_rows_are_shown_and_rows_without_a_target_are_not():
-    report = scored([1, np.nan, 3, 4, 5], [np.nan, 2, 1e101, 3, 2]).report()
+    report = score_report(scored([1, np.nan, 3, 4, 5], [np.nan, 2, 1e101, 3, 2]))
     assert (report["scored"], report["mae"]) == (2, 2)
     assert report["latest"]["n"] == [1, 3, 4, 5]
     assert report["latest"]["prediction"] == [None, None, 3, 2]
@@ -75,9 +75,9 @@ def test_unscored_rows_are_shown_and_rows_without_a_target_are_not():
 
 def test_a_rejected_row_counts_as_an_error_but_not_against_coverage():
     scores = scored(*noisy(100))
-    before, width = scores.report(), scores.half_widths(np.ones(1), np.nan, 0.9)
+    before, width = score_report(scores), scores.half_widths(np.ones(1), np.nan, 0.9)
     record(scores, [1e6], [0], first=101, trust=0)
-    after = scores.report()
+    after = score_report(scores)
     assert after["mae"] > 1000
     assert after["coverage"] == before["coverage"]
     assert after["recent"]["coverage"] == before["recent"]["coverage"]
@@ -104,19 +104,12 @@ extremes = st.floats(-1e50, 1e50) | st.sampled_from([0.0, 1.0, np.nan])
 )
 def test_any_numbers_in_any_split_give_the_same_sound_report(rows, cut, kind):
     columns = np.random.default_rng(cut).choice(rows, 300).T
-    whole, split = Scores.blank(*kind), Scores.blank(*kind)
+    whole, split = Scores(*kind), Scores(*kind)
     record(whole, *columns)
     record(split, *columns[:, :cut])
-    split = copy.deepcopy(split)
+    arrays, split = split.dump(), Scores(*kind)
+    split.load(arrays)
     record(split, *columns[:, cut:], first=cut + 1)
     split.check()
-    assert json.dumps(split.report(), allow_nan=False) == json.dumps(whole.report())
+    assert json.dumps(score_report(split), allow_nan=False) == json.dumps(score_report(whole))
     assert split.drifts() == whole.drifts()
-
-
-@pytest.mark.parametrize("name", ["totals", "past", "latest", "history", "widths", "changes"])
-def test_check_refuses_a_short_array(name):
-    scores = scored(*noisy(50))
-    setattr(scores, name, getattr(scores, name)[:-1])
-    with pytest.raises(ValueError, match="shape"):
-        scores.check()

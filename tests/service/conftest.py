@@ -1,12 +1,9 @@
 """`first` and `second` are two workers, and share a model of the test's own."""
 
 import uuid
-from functools import partialmethod
 
 import pytest
 
-from rillfit.design.block import Block
-from rillfit.service import bulk, replica
 from tests.support.workers import open_worker
 
 
@@ -21,14 +18,21 @@ def name():
 
 
 @pytest.fixture
-async def first(redis_server, name):
-    async with open_worker(redis_server.url, name) as worker:
+def quotas(request):
+    """Those of the test's `quotas` marks."""
+    marks = reversed([*request.node.iter_markers("quotas")])
+    return {name: value for mark in marks for name, value in mark.kwargs.items()}
+
+
+@pytest.fixture
+async def first(redis_server, name, quotas):
+    async with open_worker(redis_server.url, name, **quotas) as worker:
         yield worker
 
 
 @pytest.fixture
-async def second(redis_server, name):
-    async with open_worker(redis_server.url, name) as worker:
+async def second(redis_server, name, quotas):
+    async with open_worker(redis_server.url, name, **quotas) as worker:
         yield worker
 
 
@@ -36,16 +40,3 @@ async def second(redis_server, name):
 def store(redis_server):
     with redis_server.client() as client:
         yield client
-
-
-@pytest.fixture
-def eager_snapshots(monkeypatch):
-    monkeypatch.setattr(replica, "REPLAY_SECONDS", 1e-9)
-    monkeypatch.setattr(replica, "SNAPSHOT_SHARE", 1e9)
-
-
-@pytest.fixture
-def eager_staging(monkeypatch):
-    """Batches of more than about 100 samples go in parts, of 100 samples each."""
-    monkeypatch.setattr(bulk, "STAGED_BYTES", 3000)
-    monkeypatch.setattr(Block, "pieces", partialmethod(Block.pieces, entries=301))

@@ -5,7 +5,6 @@ import itertools
 import uuid
 from contextlib import AsyncExitStack
 
-import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -16,14 +15,14 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from rillfit import limits
 from rillfit.errors import Conflict
-from rillfit.service import configuring, learning, replica, transferring, viewing
+from rillfit.service import configuring, learning, transferring, viewing
 from rillfit.store.keys import Keys
 from rillfit.store.log import EXCHANGE
-from tests.support.workers import noisy, open_worker
+from tests.support.workers import EAGER_STAGING, noisy, open_worker
 
 WORKERS = 3
+QUOTAS = EAGER_STAGING | {"trim_samples": 10, "rollback_samples": 100, "cache_bytes": 1}
 workers = st.integers(0, WORKERS - 1)
 writes = st.tuples(workers, st.sampled_from([1, 1, 7, 40, 250]), st.booleans())
 learned = precondition(lambda self: self.samples)
@@ -39,7 +38,8 @@ class Workers(RuleBasedStateMachine):
         self.samples, self.receipts, self.backup = [], {}, None
 
     def start_worker(self):
-        return self.run(self.stack.enter_async_context(open_worker(self.server.url, self.name)))
+        worker = open_worker(self.server.url, self.name, **QUOTAS)
+        return self.run(self.stack.enter_async_context(worker))
 
     async def send(self, worker, samples, key):
         if len(samples) == 1:
@@ -150,11 +150,7 @@ class Workers(RuleBasedStateMachine):
             self.runner.close()
 
 
-@pytest.mark.usefixtures("eager_staging")
-def test_workers_behave_as_one_list_of_samples(redis_server, monkeypatch):
-    monkeypatch.setattr(replica, "TRIM_SAMPLES", 10)
-    monkeypatch.setattr(limits, "ROLLBACK_SAMPLES", 100)
-    monkeypatch.setattr(limits, "CACHE_BYTES", 1)
+def test_workers_behave_as_one_list_of_samples(redis_server):
     quick = settings(
         max_examples=25, stateful_step_count=30, derandomize=True, deadline=None, database=None
     )

@@ -4,7 +4,7 @@ import pytest
 
 from rillfit import limits
 from rillfit.errors import InvalidInput, NotFound, Unavailable
-from rillfit.service import configuring, replica
+from rillfit.service import configuring, viewing
 from rillfit.store.keys import Keys
 from rillfit.store.log import EXCHANGE
 from tests.support.workers import noisy
@@ -114,8 +114,8 @@ async def test_one_key_sent_to_two_workers_at_once_is_learned_once(first, second
     await first.holds(samples)
 
 
-async def test_only_the_newest_keys_are_kept(first, store, name, monkeypatch):
-    monkeypatch.setattr(limits, "IDEMPOTENCY_KEYS", 3)
+@pytest.mark.quotas(idempotency_keys=3)
+async def test_only_the_newest_keys_are_kept(first, store, name):
     samples = noisy(5)
     for number, sample in enumerate(samples):
         await first.one(sample, f"key {number}")
@@ -146,9 +146,10 @@ async def test_workers_that_race_to_type_a_feature_agree_on_its_type(first, seco
     assert (await first.describe()).n == 6
 
 
-async def test_workers_that_race_to_grow_cannot_pass_the_column_limit(first, second, monkeypatch):
-    monkeypatch.setattr(limits, "SGD_COLUMNS", 5)
-    await configuring.configure(first.lanes, first.name, {"learner": "sgd"})
+async def test_workers_that_race_to_grow_cannot_pass_the_column_limit(first, second):
+    await configuring.configure(first.lanes, first.name, {"learner": "sgd", "horizon": 10_000})
+    limit = limits.HORIZON_CELLS // 10_000
+    await first.one({"x": [1] * (limit - 5), "y": 1})
     results = await outcomes(
         *(
             worker.one({"x": {f"{id(worker)} {i}": 1}, "y": 1})
@@ -157,7 +158,7 @@ async def test_workers_that_race_to_grow_cannot_pass_the_column_limit(first, sec
         )
     )
     assert sum(isinstance(result, InvalidInput) for result in results) == 5
-    assert len((await first.describe()).coefficients) == 5
+    assert len((await first.describe()).coefficients) == limit
 
 
 async def test_a_writer_that_always_loses_the_race_to_grow_gets_a_turn(first, second):
@@ -175,8 +176,8 @@ async def test_a_writer_that_always_loses_the_race_to_grow_gets_a_turn(first, se
     assert len(rivals) == 3
 
 
-async def test_catching_up_ends_though_the_log_grows_faster(first, second, monkeypatch):
-    monkeypatch.setattr(replica.Replica, "snapshot_is_due", lambda _: False)
+@pytest.mark.quotas(replay_seconds=1e9, trim_samples=10**9)
+async def test_catching_up_ends_though_the_log_grows_faster(first, second):
     page = [{"x": [1] * 100, "y": 1}] * 1400  # over the megabyte that one call returns
     await first.batch(page)
 
@@ -230,3 +231,13 @@ async def test_a_row_that_is_predicted_again_while_its_label_is_on_the_way_wins(
     first.before(EXCHANGE, lambda: second.predict({"x": {"new": 1}, "id": "row"}))
     await first.batch({"id": "row", "y": 2})
     assert list((await second.describe()).features) == ["new"]
+
+
+async def test_a_change_of_settings_outdates_a_sample_that_was_read_before_it(first, second):
+    await first.one({"x": {"day": "2024-01-31"}, "y": 1})
+    await configuring.configure(first.lanes, first.name, {"date_format": "%d/%m/%Y"})
+    change = {"date_format": "%m/%d/%Y"}
+    first.before(EXCHANGE, lambda: configuring.configure(second.lanes, second.name, change))
+    await first.one({"x": {"day": "01/02/2024"}, "y": 1})
+    page = await viewing.samples(first.lanes, first.name, 1, 1)
+    assert page.samples[0].x["day"].startswith("2024-01-02")

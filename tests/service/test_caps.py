@@ -5,7 +5,7 @@ import pytest
 from rillfit import limits
 from rillfit.errors import NotFound
 from rillfit.store.keys import Keys
-from tests.support.workers import noisy
+from tests.support.workers import EAGER_SNAPSHOTS, noisy
 
 pytestmark = pytest.mark.anyio
 
@@ -14,8 +14,8 @@ def age(store, ages, field, seconds):
     store.zincrby(ages, -seconds, field)
 
 
-async def test_only_the_newest_ids_wait_for_labels(first, store, name, monkeypatch):
-    monkeypatch.setattr(limits, "PENDING_IDS", 3)
+@pytest.mark.quotas(pending_ids=3)
+async def test_only_the_newest_ids_wait_for_labels(first, store, name):
     for number in range(5):
         await first.predict([{"x": {"a": number}, "id": number}])
     assert sorted(store.hkeys(Keys.of(name).pending)) == [b"2", b"3", b"4"]
@@ -43,8 +43,9 @@ async def test_an_old_idempotency_key_expires(first, store, name):
     assert (await first.one(sample, "key")).n == 2
 
 
-async def test_the_log_is_capped_in_bytes(first, store, name, eager_snapshots, monkeypatch):
-    monkeypatch.setattr(limits, "RETAINED_BYTES", 10_000)
+@pytest.mark.quotas(**EAGER_SNAPSHOTS)
+@pytest.mark.quotas(retained_bytes=10_000)
+async def test_the_log_is_capped_in_bytes(first, store, name):
     samples = noisy(3000)
     for start in range(0, len(samples), 50):
         await first.batch(samples[start : start + 50])

@@ -2,14 +2,13 @@ import asyncio
 
 import pytest
 
-from rillfit import limits
 from rillfit.errors import Conflict, NotFound
 from rillfit.service import configuring, viewing
 from rillfit.store.keys import Keys
-from rillfit.store.log import INSTALL, PAGE, SNAPSHOT
-from tests.support.workers import noisy
+from rillfit.store.log import EXCHANGE, INSTALL, PAGE, SNAPSHOT
+from tests.support.workers import EAGER_SNAPSHOTS, noisy
 
-pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("eager_snapshots")]
+pytestmark = [pytest.mark.anyio, pytest.mark.quotas(**EAGER_SNAPSHOTS)]
 
 
 @pytest.fixture(autouse=True)
@@ -52,8 +51,8 @@ async def test_trimming_waits_for_a_job_that_reads_the_log_and_no_longer(
     assert store.xlen(Keys.of(name).log) == 2
 
 
-async def test_a_refit_that_is_outrun_by_trimming_starts_again(first, second, monkeypatch):
-    monkeypatch.setattr(limits, "ROLLBACK_SAMPLES", 0)
+@pytest.mark.quotas(rollback_samples=0)
+async def test_a_refit_that_is_outrun_by_trimming_starts_again(first, second):
     samples = noisy(200)
     await feed(first, samples[:100])
     first.before(INSTALL, lambda: feed(second, samples[100:]))
@@ -88,10 +87,8 @@ async def test_a_rollback_keeps_samples_from_after_the_refit_and_from_meanwhile(
     await second.holds(samples)
 
 
-async def test_a_rollback_is_given_up_before_the_log_grows_without_end(
-    first, store, name, monkeypatch
-):
-    monkeypatch.setattr(limits, "ROLLBACK_SAMPLES", 50)
+@pytest.mark.quotas(rollback_samples=50)
+async def test_a_rollback_is_given_up_before_the_log_grows_without_end(first, store, name):
     await feed(first, noisy(20))
     await first.refit()
     await feed(first, noisy(100))
@@ -125,7 +122,7 @@ async def test_a_refit_does_not_bring_back_a_deleted_model(first, second, store,
 
 
 async def test_settings_for_an_empty_model_do_not_erase_its_racing_first_sample(first, second):
-    first.before(INSTALL, lambda: second.batch(noisy(20)))
+    first.before(EXCHANGE, lambda: second.batch(noisy(20)))
     with pytest.raises(Conflict, match="relearning"):
         await configuring.configure(first.lanes, first.name, {"intercept": False})
     await first.holds(noisy(20))

@@ -4,12 +4,11 @@ import asyncio
 
 import pytest
 
-from rillfit import limits
 from rillfit.errors import Conflict, InvalidInput, NotFound, TooLarge
 from rillfit.service import configuring, learning, transferring
 from rillfit.store.keys import MODELS, Keys
 from rillfit.store.log import CREATE, DELETE, EXCHANGE, REMEMBER, SNAPSHOT
-from tests.support.workers import noisy
+from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy
 
 pytestmark = pytest.mark.anyio
 
@@ -18,7 +17,7 @@ def traces(store, name):
     return store.keys(f"*{name}*") + [MODELS] * (store.zscore(MODELS, name) is not None)
 
 
-@pytest.mark.usefixtures("eager_snapshots", "eager_staging")
+@pytest.mark.quotas(**EAGER_SNAPSHOTS, **EAGER_STAGING)
 async def test_deleting_a_model_leaves_no_key(first, second, store, name):
     await first.batch(noisy(300), "key")
     await first.predict({"x": {"a": 1, "b": 1}, "id": "row"})
@@ -30,7 +29,7 @@ async def test_deleting_a_model_leaves_no_key(first, second, store, name):
         await first.ask(a=1, b=1)
 
 
-@pytest.mark.usefixtures("eager_snapshots")
+@pytest.mark.quotas(**EAGER_SNAPSHOTS)
 async def test_a_late_snapshot_does_not_bring_back_a_deleted_model(first, second, store, name):
     await first.batch(noisy(20))
     await first.describe()
@@ -107,10 +106,8 @@ async def test_a_refused_first_sample_leaves_no_model(first, store, name):
     assert traces(store, name) == []
 
 
-async def test_past_the_limit_on_models_a_write_is_refused_and_a_read_finds_none(
-    first, monkeypatch
-):
-    monkeypatch.setattr(limits, "MODELS", 0)
+@pytest.mark.quotas(models=0)
+async def test_past_the_limit_on_models_a_write_is_refused_and_a_read_finds_none(first):
     write, read = await asyncio.gather(first.one(*noisy(1)), first.ask(a=1), return_exceptions=True)
     assert (type(write), type(read)) == (TooLarge, NotFound)
 
@@ -138,24 +135,24 @@ async def test_a_log_that_has_lost_records_is_refused(first, second, store, name
 async def test_a_newer_format_is_refused_untouched(first, store, name):
     await first.batch(noisy(20))
     head = Keys.of(name).head
-    store.hset(head, "format", "2")
+    store.hset(head, "format", "3")
     before = store.hgetall(head)
     for request in first.describe, first.refit, first.delete, lambda: first.batch(noisy(2)):
-        with pytest.raises(Conflict, match="format 2"):
+        with pytest.raises(Conflict, match="format 3"):
             await request()
     assert store.hgetall(head) == before
 
 
-async def test_a_model_larger_than_the_cache_shares_it_with_a_small_one(first, name, monkeypatch):
-    monkeypatch.setattr(limits, "CACHE_BYTES", 100_000)
+@pytest.mark.quotas(cache_bytes=100_000)
+async def test_a_model_larger_than_the_cache_shares_it_with_a_small_one(first, name):
     await first.one({"x": [1] * 200, "y": 1})
     await learning.observe_one(first.lanes, f"{name}-small", *noisy(1), None)
     assert first.lanes.cached(name)
     assert first.lanes.cached(f"{name}-small")
 
 
-async def test_busy_lanes_survive_a_cache_that_holds_only_one(first, name, monkeypatch):
-    monkeypatch.setattr(limits, "CACHE_BYTES", 1)
+@pytest.mark.quotas(cache_bytes=1)
+async def test_busy_lanes_survive_a_cache_that_holds_only_one(first, name):
     names = [f"{name}-{number}" for number in range(5)]
 
     async def feed(model):

@@ -6,9 +6,9 @@ from rillfit.errors import InvalidInput
 from rillfit.service import configuring, viewing
 from rillfit.store import log
 from rillfit.store.keys import Keys
-from tests.support.workers import noisy
+from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy
 
-pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("eager_staging")]
+pytestmark = [pytest.mark.anyio, pytest.mark.quotas(**EAGER_STAGING)]
 
 
 @pytest.fixture
@@ -48,14 +48,13 @@ async def test_an_upload_whose_parts_went_with_a_deleted_model_is_sent_again(fir
     await second.holds(samples)
 
 
-async def test_a_refused_upload_leaves_no_part_and_no_model(first, store, name, monkeypatch):
-    monkeypatch.setattr("rillfit.limits.RLS_COLUMNS", 1)
+async def test_a_refused_upload_leaves_no_part_and_no_model(first, store, name):
     with pytest.raises(InvalidInput, match="limit"):
-        await first.batch(noisy(300))
+        await first.batch([{"x": {"id": f"id {i}"}, "y": 1} for i in range(2100)])
     assert store.keys(f"*{name}*") == []
 
 
-@pytest.mark.usefixtures("eager_snapshots")
+@pytest.mark.quotas(**EAGER_SNAPSHOTS)
 async def test_parts_are_trimmed_with_their_records(first, parts, name):
     await configuring.configure(first.lanes, name, {"retain": 150})
     await first.batch(noisy(1000))
@@ -63,10 +62,12 @@ async def test_parts_are_trimmed_with_their_records(first, parts, name):
     assert len(parts()) == 2
 
 
-@pytest.mark.usefixtures("eager_snapshots")
-@pytest.mark.parametrize(("seconds", "left"), [(60, 1), (-60, 0)])
-async def test_the_parts_of_a_dead_worker_go_by_age(first, parts, monkeypatch, seconds, left):
-    monkeypatch.setattr(log, "PART_SECONDS", seconds)
+@pytest.mark.quotas(**EAGER_SNAPSHOTS)
+@pytest.mark.parametrize(
+    "left",
+    [pytest.param(left, marks=pytest.mark.quotas(part_seconds=left * 120 - 60)) for left in (1, 0)],
+)
+async def test_the_parts_of_a_dead_worker_go_by_age(first, parts, left):
     await first.batch(noisy(5))
     async with first.lanes.log(first.name).staged([b"never committed"]):
         await first.batch(noisy(5))

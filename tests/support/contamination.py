@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rillfit.fits.ransac import ransac
+from rillfit.fits.ransac import Ransac
+from rillfit.linalg.factor import Factor
+from rillfit.linalg.solutions import metric_of, shortest
+from tests.support.fitting import asked
 
 # Distance of the cluster from the clean features' centre, in units of their usual distance
 # from it, and the cluster's own spread.
@@ -27,6 +30,13 @@ class Planted(NamedTuple):
         """Whether the error is within twice that of least squares on the truly clean rows."""
         ideal = np.linalg.lstsq(self.x[self.clean], self.y[self.clean])[0]
         return np.linalg.norm(weights - self.truth) <= 2 * np.linalg.norm(ideal - self.truth)
+
+
+class RobustFit(NamedTuple):
+    inliers: np.ndarray
+    threshold: float
+    trials: int
+    weights: np.ndarray
 
 
 def plant(kind, rows, features, share, seed):
@@ -55,4 +65,7 @@ def plant(kind, rows, features, share, seed):
 def robust_fit(x, y, weights=None, *, intercept=True, indicators=(), **options):
     marked = np.isin(np.arange(x.shape[1]), indicators)
     weights = np.ones(len(y)) if weights is None else weights
-    return ransac(x, y, weights, intercept=intercept, indicators=marked, **options)
+    rows = np.column_stack([x, y])
+    found = asked(Ransac, **options).consensus(rows, weights, intercept, marked)
+    metric = metric_of(np.ones(x.shape[1], bool), intercept)
+    return RobustFit(*found, shortest(Factor.of_samples(rows, weights * found.inliers), metric))

@@ -5,19 +5,19 @@ import numpy as np
 from rillfit.model.fold import fold
 from rillfit.model.forecast import forecast
 from rillfit.model.model import Model
-from rillfit.model.records import Samples
+from rillfit.model.records import Observation
 from rillfit.model.settings import Settings
 from rillfit.reading.readers import read_records
 
 
 class Local:
     def __init__(self, **settings):
-        self.model = Model.blank(Settings(**settings))
+        self.model = Model(Settings(**settings))
 
     def observe(self, samples):
         """The predictions made before learning."""
         block = read_records(samples, self.model.reading(learning=True)).block
-        return fold(self.model, Samples(block, 0.0), size=0)
+        return fold(self.model, Observation(block, 0.0), size=0)
 
     def errors(self, samples):
         return np.abs(self.observe(samples) - [sample["y"] for sample in samples])

@@ -42,7 +42,7 @@ def _is_array(node):
 
 
 def _places(node, path):
-    keys = list(node) if isinstance(node, dict) else range(len(node))[:8]
+    keys = list(node) if isinstance(node, dict) else range(len(node))[:10]
     for key in keys:
         child, place = node[key], (node, key, f"{path}.{key}")
         yield from [place] * (5 if _is_array(child) else 1)

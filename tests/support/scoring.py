@@ -2,16 +2,21 @@
 
 import numpy as np
 
+from rillfit.scoring.outcome import Outcome
 from rillfit.scoring.scores import Scores
 
 
-def record(scores, targets, predictions, spreads=np.nan, dofs=np.nan, *, first=1, trust=1):
-    columns = targets, predictions, spreads, dofs, trust
-    scores.record(first, *(np.full(len(targets), column, float) for column in columns))
+def record(
+    scores, targets, predictions, spreads=np.nan, dofs=np.nan, *, first=1, trust=1, slow=None
+):
+    outcomes = Outcome.many(len(targets))
+    outcomes["ahead"], outcomes["slow"] = predictions, predictions if slow is None else slow
+    outcomes["spread"], outcomes["dof"], outcomes["weight"] = spreads, dofs, trust
+    scores.record(first, np.array(targets, float), outcomes)
 
 
 def scored(targets, predictions, horizon=1):
-    scores = Scores.blank(horizon, modelled=False)
+    scores = Scores(horizon, modelled=False)
     record(scores, targets, predictions)
     return scores
 

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from rillfit.model.refit_options import Svd
+from rillfit.fits.svd import Svd
+from rillfit.quotas import Quotas
 from rillfit.service import learning, predicting, refitting, viewing
 from rillfit.service.lanes import Lanes
 from rillfit.service.uploads import Upload
@@ -14,6 +15,10 @@ from rillfit.store import log
 from rillfit.store.calls import Calls
 from rillfit.store.connection import connect
 from tests.support.models import least_squares
+
+EAGER_SNAPSHOTS = {"replay_seconds": 1e-9, "snapshot_share": 1e9}
+# Batches of more than about 100 samples go in parts, of 100 samples each.
+EAGER_STAGING = {"staged_bytes": 3000, "piece_entries": 301}
 
 
 def noisy(count, seed=0):
@@ -38,10 +43,10 @@ class MeddledCalls(Calls):
 class Worker:
     """One worker's view of one model."""
 
-    def __init__(self, client, name):
+    def __init__(self, client, name, quotas):
         self.round_trips = 0
         self.calls = MeddledCalls(client, self._count)
-        self.lanes, self.name = Lanes(client, self.calls), name
+        self.lanes, self.name = Lanes(client, self.calls, quotas), name
 
     def _count(self):
         self.round_trips += 1
@@ -50,7 +55,7 @@ class Worker:
         """`action` gets the next call of this script to make; of EXCHANGE, the next append."""
 
         def matches(called, arguments):
-            return called is script and (script is not log.EXCHANGE or len(arguments) > 3)
+            return called is script and (script is not log.EXCHANGE or len(arguments) > 2)
 
         self.calls.trap = matches, action
 
@@ -109,9 +114,9 @@ class Worker:
 
 
 @asynccontextmanager
-async def open_worker(url, name):
+async def open_worker(url, name, **quotas):
     async with connect(url) as client:
-        yield Worker(client, name)
+        yield Worker(client, name, Quotas(**quotas))
 
 
 def _upload(rows, stated):

@@ -12,7 +12,6 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from rillfit.api import fitting, models, operations, streaming_schema
-from rillfit.api.fit_reports import FIT_REPORTS
 from rillfit.api.gateway import Gateway
 from rillfit.api.misdirected import no_route
 from rillfit.api.openapi import REFUSALS, complete_schema
@@ -57,7 +56,7 @@ def create_app(config: Config, *, redis_is_checked: bool = False) -> ASGIApp:
         responses=REFUSALS,
         exception_handlers={HTTPException: no_route, RequestValidationError: _refuse_parameters},
     )
-    app.include_router(for_each_model(fitting.router(FIT_REPORTS)))
+    app.include_router(for_each_model(fitting.router()))
     app.include_router(models.router)
     app.include_router(operations.router)
     add_pages(app)

@@ -28,3 +28,4 @@ SAMPLES = {"samples": [{"n": 1, **SAMPLE, "weight": 1, "outlier": False}], **PAG
 PLOT = {"feature": "sqft", "type": "number", "n": [1], "x": [70], "y": [410], "fitted": [404]}
 COLUMNS = {"columns": ["sqft", "y"]}
 PROMETHEUS = {"text/plain": "rillfit_models 1.0"}
+FITS = {"fits": {"svd": {"label": "Least squares", "purpose": "The exact answer.", "options": {}}}}

@@ -1,10 +1,10 @@
 """Routes that refit a model. Their bodies and replies follow from the fits that there are."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import reduce
 from types import new_class
-from typing import Annotated, Any, NotRequired, get_args
+from typing import Annotated, Any, NotRequired
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, TypeAdapter
@@ -16,6 +16,8 @@ from rillfit.api.queries import PreviewOptions, Top
 from rillfit.api.routing import MAY_BE_EMPTY, Models, NameOrDefault, Route, json_body
 from rillfit.api.telemetry import REFITS
 from rillfit.errors import InvalidInput
+from rillfit.fits.protocol import Fit
+from rillfit.fits.registry import FITS
 from rillfit.model.validation import from_json
 from rillfit.reports.replies import ByColumn, Description, Plot
 from rillfit.service import refitting, viewing
@@ -30,18 +32,15 @@ class DefaultFit(BaseModel, extra="allow", json_schema_extra={"not": {"required"
 class Refitted(TypedDict):
     method: str
     applied: bool
-    n_used: int
     intercept: float | None
     coefficients: ByColumn
     plot: NotRequired[Plot]
 
 
-def router(reports: Mapping[type[BaseModel], type]) -> APIRouter:
-    """`reports` has each fit's class of options, and the TypedDict of its own reply fields."""
+def router() -> APIRouter:
     routes = APIRouter(tags=["refits"], route_class=Route)
-    fits = {get_args(fit.model_fields["method"].annotation)[0]: fit for fit in reports}
-    reply_types = {method: _reply_type(fit, reports[fit]) for method, fit in fits.items()}
-    any_fit = _one_of(fits.values())
+    reply_types = {method: _reply_type(fit) for method, fit in FITS.items()}
+    any_fit = _one_of(FITS.values())
     adapter: TypeAdapter[Any] = TypeAdapter(any_fit)
 
     def fit_or_default(body: dict[str, Any]) -> object:
@@ -85,7 +84,7 @@ def router(reports: Mapping[type[BaseModel], type]) -> APIRouter:
         models: Models,
         name: NameOrDefault,
         query: Preview,
-        fit: Annotated[object, json_body(fits["ransac"], ransac_only), MAY_BE_EMPTY],
+        fit: Annotated[object, json_body(FITS["ransac"], ransac_only), MAY_BE_EMPTY],
     ) -> dict[str, Any]:
         """Refit by RANSAC, leaving outliers out."""
         return await refit(models, name, query, fit)
@@ -99,11 +98,11 @@ def router(reports: Mapping[type[BaseModel], type]) -> APIRouter:
     return routes
 
 
-def _reply_type(fit: type[BaseModel], report: type) -> type:
+def _reply_type(fit: type[Fit]) -> type:
     def narrow_method(namespace: dict[str, Any]) -> None:
         namespace["__annotations__"] = {"method": fit.model_fields["method"].annotation}
 
-    return new_class(f"{fit.__name__}Refit", (Refitted, report), exec_body=narrow_method)
+    return new_class(f"{fit.__name__}Refit", (Refitted, fit.Report), exec_body=narrow_method)
 
 
 def _one_of(kinds: Iterable[type]) -> Any:

@@ -11,10 +11,9 @@ from starlette.types import Receive
 from rillfit import limits
 from rillfit.api.messages import Headers
 from rillfit.errors import InvalidInput, TooLarge, Unavailable
-from rillfit.service.replica import computed
+from rillfit.service.offloading import computed
 
 INFLATED_AT_ONCE = 4 * limits.MIB
-JOIN_SECONDS_A_BYTE = 5e-10
 
 
 @dataclass(slots=True)
@@ -62,7 +61,7 @@ class Intake:
         return chunk
 
     async def _joined(self, chunks: list[bytes]) -> bytes:
-        return await computed(self._held * JOIN_SECONDS_A_BYTE, b"".join, chunks)
+        return await computed((self._held,), b"".join, chunks)
 
     async def _decoded(self, body: bytes, encoding: bytes, limit: int) -> bytes:
         if encoding == b"identity":

@@ -11,7 +11,7 @@ import numpy as np
 
 from rillfit import errors, limits
 from rillfit.errors import InvalidInput, RillfitError
-from rillfit.service.replica import computed
+from rillfit.service.offloading import computed
 from rillfit.store.log import Claim
 
 Headers = dict[bytes, bytes]
@@ -76,5 +76,5 @@ async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:
     if not 0 < len(key) <= limits.NAME_LENGTH:
         raise InvalidInput(f"An Idempotency-Key has 1 to {limits.NAME_LENGTH} characters.")
     digest = hashlib.sha256(query + b"\n")
-    await computed(len(body) * 1e-9, digest.update, body)
+    await computed((len(body),), digest.update, body)
     return Claim(key.decode("latin-1"), digest.hexdigest()[:16])

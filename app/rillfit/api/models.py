@@ -29,7 +29,7 @@ from rillfit.reports.replies import Description, ModelPage, Plot, SamplePage
 from rillfit.service import configuring, transferring, viewing
 
 
-class Change(BaseModel, extra="forbid"):
+class WithSource(BaseModel, extra="forbid"):
     source: str | None = Field(None, alias="from", description="Replay that model's samples.")
 
     @field_validator("source", mode="before")
@@ -42,7 +42,7 @@ class Change(BaseModel, extra="forbid"):
 
 # Only the fields: whether settings suit one another is known once they join the model's own.
 _fields: dict[str, Any] = {key: (f.annotation, f) for key, f in Settings.model_fields.items()}
-SettingsChange = create_model("SettingsChange", __base__=Change, **_fields)
+SettingsChange = create_model("SettingsChange", __base__=WithSource, **_fields)
 SETTINGS_BODY = json_body(SettingsChange, partial(from_json, TypeAdapter(SettingsChange)))
 
 router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
@@ -55,7 +55,10 @@ async def list_models(models: Models, query: Annotated[ListOptions, Query()]) ->
 
 @router.put("/{name}", responses=replies(examples.MODEL), openapi_extra=takes(examples.SETTINGS))
 async def put_model(
-    models: Models, name: Name, query: Top, change: Annotated[Change, SETTINGS_BODY, MAY_BE_EMPTY]
+    models: Models,
+    name: Name,
+    query: Top,
+    change: Annotated[WithSource, SETTINGS_BODY, MAY_BE_EMPTY],
 ) -> Description:
     """Create a model, or change the settings that are named. `from` rebuilds it."""
     named = change.model_dump(mode="json", exclude_unset=True, exclude={"source"})

@@ -11,6 +11,7 @@ from rillfit.api.openapi import replies, takes
 from rillfit.api.queries import NoOptions
 from rillfit.api.routing import Models, Route
 from rillfit.errors import Unavailable
+from rillfit.fits.registry import FITS
 from rillfit.reading.readers import read_columns
 from rillfit.service import viewing
 
@@ -34,6 +35,12 @@ async def readyz(models: Models, _: NoOptions) -> schemas.Status:
 async def access(request: Request, _: NoOptions) -> schemas.Rights:
     """Whether the caller's key may change models."""
     return {"write": request.state.may_write}
+
+
+@router.get("/fits", responses=replies(examples.FITS))
+async def fits(_: NoOptions) -> schemas.Fits:
+    """The methods that /refit takes, as the dashboard offers them."""
+    return {"fits": {name: fit.menu_entry() for name, fit in FITS.items()}}
 
 
 @router.get("/metrics", response_class=Response, responses=replies(files=examples.PROMETHEUS))

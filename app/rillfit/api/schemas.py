@@ -4,8 +4,9 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from rillfit.fits.protocol import MenuEntry
 from rillfit.model.forecast import Explanation
-from rillfit.scoring.scores import ScoreReport
+from rillfit.reports.accuracy import ScoreReport
 
 Numbers = list[float | None]
 Cell = float | str | bool | None
@@ -43,6 +44,10 @@ class Status(TypedDict):
 
 class Rights(TypedDict):
     write: bool
+
+
+class Fits(TypedDict):
+    fits: dict[str, MenuEntry]
 
 
 class Columns(TypedDict):
@@ -92,7 +97,7 @@ class Paths(TypedDict):
     coefficients: dict[str, Numbers]
 
 
-class Event(TypedDict):
+class ReportedEvent(TypedDict):
     kind: Literal["refit", "rebuild", "rollback", "merge", "drift"]
     n: int
     time: NotRequired[float]
@@ -103,5 +108,5 @@ class Metrics(ScoreReport):
     n: int
     rate: float
     horizon: int
-    events: list[Event]
+    events: list[ReportedEvent]
     paths: Paths

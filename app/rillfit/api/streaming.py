@@ -17,7 +17,7 @@ from rillfit.model.validation import from_text
 from rillfit.reading.readers import parse_json
 from rillfit.service import learning, predicting
 from rillfit.service.lanes import Lanes
-from rillfit.service.replica import computed
+from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Written
 
@@ -81,7 +81,7 @@ async def observe(call: Call) -> Answer:
         return _stored(written, to_json(reply))
     places = np.array(batch.skipped, int) - np.arange(len(batch.skipped))
     reply["predictions"] = np.insert(written.predictions, places, np.nan)
-    return _stored(written, await computed(batch.block.rows * 1e-7, to_json, reply))
+    return _stored(written, await computed((batch.block.rows,), to_json, reply))
 
 
 async def predict_query(call: Call) -> Answer:
@@ -110,7 +110,7 @@ async def predict_body(call: Call) -> Answer:
     reply = await predicting.predict(
         call.lanes, call.name, upload, options.level, options.explain, may_remember=call.may_write
     )
-    return json_answer(await computed(len(reply.get("predictions", ())) * 3e-7, to_json, reply))
+    return json_answer(await computed((3 * len(reply.get("predictions", ())),), to_json, reply))
 
 
 HANDLERS: dict[tuple[str, str], Callable[[Call], Awaitable[Answer]]] = {

@@ -19,7 +19,7 @@ MOST_WARNINGS = 20
 
 
 @dataclass
-class Tally:
+class Sent:
     learned: int = 0
     skipped: int = 0
     warnings: dict[str, None] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Tally:
 
 
 def feed(client: Client, model: str, pieces: Iterable[Piece], reading: Mapping[str, str]) -> None:
-    tally, started = Tally(), time.monotonic()
+    tally, started = Sent(), time.monotonic()
     try:
         _send_all(client, model, pieces, reading, tally)
     except KeyboardInterrupt:
@@ -65,7 +65,7 @@ def feed(client: Client, model: str, pieces: Iterable[Piece], reading: Mapping[s
 
 
 def _send_all(
-    client: Client, model: str, pieces: Iterable[Piece], reading: Mapping[str, str], tally: Tally
+    client: Client, model: str, pieces: Iterable[Piece], reading: Mapping[str, str], tally: Sent
 ) -> None:
     console = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[rows]:,} rows")

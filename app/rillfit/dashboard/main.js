@@ -4,6 +4,7 @@ import { call, caller } from "./kit/api.js";
 import { askForKey } from "./kit/key.js";
 import { keepPolling, refresh } from "./kit/polling.js";
 import { listPage } from "./list/page.js";
+import { loadMethods } from "./model/methods.js";
 import { modelPage } from "./model/page.js";
 import { openUpload } from "./upload/dialog.js";
 
@@ -21,6 +22,7 @@ function open() {
 async function poll() {
   try {
     if (caller.mayWrite === null) {
+      await loadMethods();
       caller.mayWrite = (await call("access")).write;
       document.getElementById("rights").hidden = caller.mayWrite;
       open();

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rillfit.arrays import Floats, Indices, Mask, kernel
+from rillfit.arrays import Floats, Indices, Mask
+from rillfit.compiled import kernel
 from rillfit.design.block import Block, Entries, Header, Kind, row_start, slot_of
 from rillfit.design.layout import NONE, Change, Layout, Step
 

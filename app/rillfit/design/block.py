@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices, Slots, inlined, require_shape
+from rillfit.arrays import Floats, Indices, Slots, require_shape
+from rillfit.compiled import inlined
 
 PIECE_ENTRIES = 1 << 17
 # Bounds what a list in an imported file may decode to; a column takes at most three entries.

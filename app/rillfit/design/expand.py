@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Indices, Mask, kernel
+from rillfit.arrays import Design, Indices, Mask
+from rillfit.compiled import kernel
 from rillfit.design.bases import Terms, whole_part
 from rillfit.design.binding import NO_INDICES, Binding, Places
 from rillfit.design.block import Block, Entries, Kind, row_start, slot_of

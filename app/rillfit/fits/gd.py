@@ -1,77 +1,74 @@
 """Least squares by a gradient method (LSMR), in time that follows the non-zeros."""
 
 import math
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsmr
+from typing_extensions import TypedDict
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats
-from rillfit.errors import Conflict, InvalidInput
-from rillfit.fits.penalised import check_alpha
+from rillfit.arrays import Floats
+from rillfit.fits.protocol import Alpha, Fit, Solution, Source
 
-MAX_ITER = 2_000
-TOL = 1e-12
 _OUT_OF_ITERATIONS = 7
 
 
-class GradientFit(NamedTuple):
-    weights: Floats
+class GdReport(TypedDict):
+    n_used: int
     iterations: int
     converged: bool
-    loss: float
+    loss: float | None  # the mean squared error
 
 
-def gd(
-    design: Design,
-    width: int,
-    targets: Floats,
-    weights: Floats,
-    *,
-    intercept: bool,
-    alpha: float = 0.0,
-    max_iter: int = MAX_ITER,
-    tol: float = TOL,
-) -> GradientFit:
-    """Minimise the weighted squared error plus alpha·|w|². `loss` is the mean squared error."""
-    check_alpha(alpha)
-    if not 1 <= max_iter <= limits.GD_ITERATIONS:
-        raise InvalidInput(f"max_iter is {max_iter}. Give 1 to {limits.GD_ITERATIONS:,}.")
-    if not 0 <= tol < 1:
-        raise InvalidInput(f"tol is {tol}. Give a number from 0 to below 1.")
-    if not len(targets):
-        raise Conflict("There are no retained samples to fit. Observe some first.")
-    shares = weights / weights.sum()
-    x = _Standardised(design, width, shares, intercept, alpha / weights.sum())
-    level = targets[0] + shares @ (targets - targets[0]) if intercept else 0.0
-    goal = np.concatenate([x.roots * (targets - level), np.zeros(len(x.used))])
-    operator = LinearOperator((len(goal), len(x.used)), x.times, x.transposed_times, dtype=float)
-    # LSMR's stopping rule has absolute terms, so it is given a target of unit length.
-    length = np.linalg.norm(goal) or 1.0
-    scaled, stop, iterations, *_ = lsmr(
-        operator, goal / length, atol=tol, btol=tol, conlim=0, maxiter=max_iter
-    )
-    scaled *= length
-    fitted = np.zeros(width)
-    fitted[x.used] = scaled / x.scales
-    if intercept:
-        fitted[0] = level - (x.origins + x.means) @ fitted[x.used]
-    errors = (goal - x.times(scaled))[: len(targets)]
-    return GradientFit(fitted, int(iterations), stop != _OUT_OF_ITERATIONS, float(errors @ errors))
+class Gd(Fit):
+    """For models too wide for the exact methods."""
+
+    label, Report, reads = "Gradient descent", GdReport, "sparse_rows"
+
+    method: Literal["gd"] = "gd"
+    max_iter: int = Field(2_000, ge=1, le=limits.GD_ITERATIONS, title="Most steps")
+    tol: float = Field(1e-12, ge=0, lt=1)
+    alpha: Alpha = 0.0
+
+    def solve(self, source: Source) -> Solution:
+        """Minimise the weighted squared error plus alpha·|w|²."""
+        _, matrix, targets, weights = source.sparse_rows()
+        shares, intercept = weights / weights.sum(), source.layout.recipe.intercept
+        x = _Standardised(matrix, shares, intercept, self.alpha / weights.sum())
+        level = targets[0] + shares @ (targets - targets[0]) if intercept else 0.0
+        goal = np.concatenate([x.roots * (targets - level), np.zeros(len(x.used))])
+        design = LinearOperator((len(goal), len(x.used)), x.times, x.transposed_times, dtype=float)
+        # LSMR's stopping rule has absolute terms, so it is given a target of unit length.
+        length = np.linalg.norm(goal) or 1.0
+        scaled, stop, iterations, *_ = lsmr(
+            design, goal / length, atol=self.tol, btol=self.tol, conlim=0, maxiter=self.max_iter
+        )
+        scaled *= length
+        fitted = np.zeros(matrix.shape[1])
+        fitted[x.used] = scaled / x.scales
+        if intercept:
+            fitted[0] = level - (x.origins + x.means) @ fitted[x.used]
+        errors = (goal - x.times(scaled))[: len(targets)]
+        report = GdReport(
+            n_used=len(targets),
+            iterations=int(iterations),
+            converged=stop != _OUT_OF_ITERATIONS,
+            loss=float(errors @ errors),
+        )
+        penalties = sparse.diags_array(math.sqrt(self.alpha) * source.layout.penalised())
+        return Solution(report, fitted, penalties)
 
 
 class _Standardised:
     """The weighted design above its penalty rows, centred and scaled without losing its zeros."""
 
     def __init__(
-        self, design: Design, width: int, shares: Floats, intercept: bool, penalty: float
+        self, matrix: sparse.csr_array, shares: Floats, intercept: bool, penalty: float
     ) -> None:
-        entries = slice(design.starts[0], design.starts[-1])
-        parts = design.values[entries], design.columns[entries], design.starts - design.starts[0]
-        matrix = sparse.csr_array(parts, shape=(len(shares), width))
-        counts = np.bincount(matrix.indices, minlength=width)
+        counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
         self.used = np.flatnonzero(counts)[int(intercept) :]
         self._matrix = matrix = matrix[:, self.used]
         self._transposed = matrix.T

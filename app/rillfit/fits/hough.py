@@ -1,17 +1,17 @@
 """Find several lines in one plane by the Hough transform."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 from scipy import special
+from typing_extensions import TypedDict
 
 from rillfit.arrays import Floats, Indices, Mask
-from rillfit.errors import Conflict, InvalidInput
+from rillfit.errors import Conflict
+from rillfit.fits.protocol import Fit, Solution, Source
 
-MAX_LINES = 10
-MIN_BINS = 8
-MAX_BINS = 1_024
 BINS = 128
 USUAL_LINES = 4
 VOTING_ROWS = 2_000
@@ -21,6 +21,49 @@ BAND = 3.0  # Voters are within this many standard deviations of their line.
 # The chance, at most, that clutter is as dense along a line: when lines are asked for, and not.
 PLAUSIBLE = 1e-3
 CLEAR = 1e-6
+
+
+class FoundLine(TypedDict):
+    slope: float
+    intercept: float
+    votes: int
+
+
+class HoughReport(TypedDict):
+    n_used: int
+    lines: list[FoundLine]
+
+
+class Hough(Fit):
+    """For one number feature: finds several lines among clutter, and takes the strongest."""
+
+    label, Report, reads = "Find lines (Hough)", HoughReport, "rows_to_judge"
+
+    method: Literal["hough"] = "hough"
+    lines: int | None = Field(None, ge=1, le=10, title="Lines to find")
+    bins: int | None = Field(None, ge=8, le=1_024)
+
+    def solve(self, source: Source) -> Solution:
+        """Samples that lack the feature have no place in the plane, and are not rejected."""
+        layout = source.layout
+        if len(layout.names) != 1 or layout.levels or layout.bases or not layout.recipe.intercept:
+            raise Conflict(
+                "Hough finds lines in a plane, so it needs an intercept and exactly one number"
+                " feature, with no basis. Use ransac on this model."
+            )
+        _, xy, weights = source.rows_to_judge()
+        present = np.ones(len(xy), bool)
+        for flag, late in layout.flags.values():
+            present = xy[:, flag] == late
+        x, y = xy[present, layout.own_column[0]], xy[present, -1]
+        lines = hough(x, y, weights[present], lines=self.lines, bins=self.bins)
+        outliers = present.copy()
+        outliers[present] = ~lines[0].voters
+        found = [
+            FoundLine(slope=slope, intercept=height - slope * layout.origins[0], votes=votes)
+            for slope, height, votes, _ in lines
+        ]
+        return Solution(HoughReport(n_used=len(x), lines=found), outliers=outliers)
 
 
 class Line(NamedTuple):
@@ -51,10 +94,6 @@ def hough(
 
     Each line is weighted least squares on its voters. A row at a crossing votes for both.
     """
-    if lines is not None and not 1 <= lines <= MAX_LINES:
-        raise InvalidInput(f"lines is {lines}. Give 1 to {MAX_LINES}.")
-    if bins is not None and not MIN_BINS <= bins <= MAX_BINS:
-        raise InvalidInput(f"bins is {bins}. Give {MIN_BINS} to {MAX_BINS:,}.")
     if len(x) < 3 or x.min() == x.max():
         raise Conflict(
             "Hough needs at least 3 samples, at two or more values of the feature. Observe more."

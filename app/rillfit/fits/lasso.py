@@ -1,13 +1,18 @@
 """Lasso and elastic net from the triangular factor."""
 
 import math
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 from scipy import linalg
 
-from rillfit.arrays import Floats, Indices, Mask, kernel
+from rillfit.arrays import Floats, Indices
+from rillfit.compiled import kernel
 from rillfit.errors import Conflict, InvalidInput
-from rillfit.fits.penalised import Path, PenalisedFit, Problem, check_alpha
+from rillfit.fits.penalised import Path, PenalisedFit, Problem
+from rillfit.fits.penalty_units import PenalisedReport, PenaltyUnits
+from rillfit.fits.protocol import Alpha, Fit, Solution, Source
 
 # Shares of the smallest penalty that leaves every weight zero, ten a decade.
 GRID = np.logspace(0, -8, 81)
@@ -17,34 +22,46 @@ JITTER = 1e-12
 COLD_SWEEPS = 500
 WARM_SWEEPS = 30
 ROUNDS = 200
+PIN = 1e14  # times a column's own information: holds a combination of weights at zero
 
 
-def lasso(
-    factor: Floats,
-    *,
-    intercept: bool,
-    penalised: Mask,
-    samples: float,
-    total_weight: float,
-    alpha: float | None,
-    l1_ratio: float = 1.0,
-) -> PenalisedFit:
+class Lasso(Fit):
+    """Sets the coefficients of columns that do not help to zero."""
+
+    label, Report = "Select columns (lasso)", PenalisedReport
+
+    method: Literal["lasso"] = "lasso"
+    alpha: Alpha | None = Field(None, title="Penalty (alpha)")
+    l1_ratio: float = Field(1.0, ge=0, le=1)
+
+    def solve(self, source: Source) -> Solution:
+        """A zero leaves its column out, unless higher terms reach it through the shift."""
+        units = PenaltyUnits(source, as_reported=True)
+        fit = lasso(units.problem, self.alpha, self.l1_ratio)
+        zeros = (fit.weights == 0) & units.penalised
+        pinned = zeros & ((units.to_user != 0) @ ~zeros)
+        penalties = np.where(zeros, 0.0, fit.penalties)
+        for column in np.flatnonzero(pinned):
+            terms = np.flatnonzero(units.to_user[column])
+            information = units.digest.factor.norms[terms] / units.to_user[column, terms] ** 2
+            penalties[column] = PIN * information.min()
+        return units.solution(fit, penalties, ~zeros | pinned)
+
+
+def lasso(problem: Problem, alpha: float | None, l1_ratio: float = 1.0) -> PenalisedFit:
     """Minimise half the mean squared error + alpha·(l1_ratio·|w|₁ + (1 − l1_ratio)·|w|²/2).
 
     An alpha that is chosen here applies to columns of unit variance, and its L1 part only
     selects: the weights of the selected columns are not shrunk by it.
     """
-    check_alpha(alpha)
-    if not 0 <= l1_ratio <= 1:
-        raise InvalidInput(f"l1_ratio is {l1_ratio}. Give a number from 0 to 1.")
     if alpha is None and l1_ratio < 1e-6:
         raise InvalidInput("alpha cannot be chosen with no L1 part. Raise l1_ratio, or use ridge.")
-    problem = Problem(factor, intercept, penalised)
+    total_weight, penalised = problem.total_weight, problem.penalised
     if alpha is None:
         units = np.full(len(problem.lengths), math.sqrt(total_weight))
         target_length = np.linalg.norm(problem.y) or 1.0
         net = _Net(problem, l1_ratio * units, (1 - l1_ratio) * units / target_length)
-        support, alpha, path = _choose(net, problem.spare_samples(samples))
+        support, alpha, path = _choose(net, problem.spare_samples())
         penalties = problem.spread(alpha * net.l2 * problem.lengths**2)
         return PenalisedFit(problem.weights(net.refit(support, alpha)), alpha, penalties, path)
     l1, l2 = total_weight * l1_ratio, total_weight * (1 - l1_ratio)
@@ -168,7 +185,10 @@ def _coordinate_descent(
     sweeps: int,
     tolerance: float,
 ) -> bool:
-    """Soft-threshold each weight in turn, keeping pull = xᵀ(y − x·w). True once none moves."""
+    """Soft-threshold each weight in turn, keeping pull = xᵀ(y − x·w) (Friedman et al. 2010).
+
+    w = sign(a) max(|a| − l1, 0) / (1 + l2), where a = pull + w. True once none moves.
+    """
     for _ in range(sweeps):
         largest = 0.0
         for j in range(len(weights)):

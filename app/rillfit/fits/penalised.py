@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from rillfit.arrays import Floats, Mask
-from rillfit.errors import Conflict, InvalidInput
+from rillfit.errors import Conflict
+from rillfit.linalg.factor import Factor
 
 # A direction this much shorter than its columns is round-off.
 ROUND_OFF = 1e-11
@@ -28,9 +29,10 @@ class Problem:
     `lengths` are the columns' lengths before scaling. A column with nothing left is dropped.
     """
 
-    def __init__(self, factor: Floats, intercept: bool, penalised: Mask) -> None:
-        first = int(intercept)
-        self._factor = factor
+    def __init__(self, summary: Factor, intercept: bool, penalised: Mask) -> None:
+        self.samples, self.total_weight = summary.tally.count, summary.tally.weight
+        self.penalised, first = penalised, int(intercept)
+        self._factor = factor = summary.triangle()
         self._intercept = intercept
         self._free = first + np.flatnonzero(~penalised[first:])
         centred = factor[first:][factor[first:].any(axis=1)]
@@ -72,14 +74,14 @@ class Problem:
         top = np.asarray(np.linalg.qr(stacked, mode="r"))[:width]
         return np.asarray(linalg.solve_triangular(top[:, :-1], top[:, -1]))
 
-    def spare_samples(self, samples: float) -> float:
+    def spare_samples(self) -> float:
         """The degrees of freedom from which alpha can be chosen."""
-        if samples < self.free_rank + 1.5:
+        if self.samples < self.free_rank + 1.5:
             raise Conflict(
                 f"Choosing alpha takes at least {self.free_rank + 2} samples, and there are "
-                f"{samples:.3g}. Observe more, or give alpha."
+                f"{self.samples:.3g}. Observe more, or give alpha."
             )
-        return samples - self.free_rank
+        return self.samples - self.free_rank
 
 
 def minimum_norm(x: Floats, targets: Floats) -> tuple[Floats, int]:
@@ -97,8 +99,3 @@ def minimum_norm(x: Floats, targets: Floats) -> tuple[Floats, int]:
     null, _ = np.linalg.qr(np.where(np.abs(null) > ROUND_OFF, null, 0.0) / scales)
     weights[used] = fitted - null @ (null.T @ fitted)
     return weights, rank
-
-
-def check_alpha(alpha: float | None) -> None:
-    if alpha is not None and not 0 <= alpha < math.inf:
-        raise InvalidInput(f"alpha is {alpha}. Give a finite number, 0 or more.")

@@ -1,15 +1,18 @@
 """A fit that ignores outliers: least squares on the rows that agree with one another."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from rillfit import limits
-from rillfit.arrays import Floats, Mask, kernel
-from rillfit.errors import Conflict, InvalidInput, TooLarge
-from rillfit.fits.penalised import Problem
+from rillfit.arrays import Floats, Mask
+from rillfit.compiled import kernel
+from rillfit.design.layout import Layout
+from rillfit.errors import Conflict, TooLarge
+from rillfit.fits.protocol import Fit, Solution, Source
 from rillfit.fits.robust import classic, subsets
 from rillfit.fits.robust.outliers import Judge, Verdict
 
@@ -22,103 +25,112 @@ AUTOMATIC_WORK = 10**8
 SCALING_ROWS = 2_000
 # The search sees no value further out than this, so that none of its products overflows.
 FARTHEST = 1e18
+LISTED_OUTLIERS = 10_000
+
+Count = Annotated[int, Field(ge=1, le=2**53)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 
-class RobustFit(NamedTuple):
+class RansacReport(TypedDict):
+    n_used: int
+    n_inliers: int
+    n_outliers: int
+    outliers: list[int]
+    threshold: float
+    trials: int
+
+
+class Consensus(NamedTuple):
     inliers: Mask
     threshold: float
     trials: int
-    least_squares: Callable[[], Floats]
-
-    @property
-    def weights(self) -> Floats:
-        """Computed on demand, since a refit needs the inliers' factor instead."""
-        return self.least_squares()
 
 
-def ransac(
-    x: Floats,
-    targets: Floats,
-    weights: Floats,
-    *,
-    intercept: bool,
-    indicators: Mask,
-    threshold: float | None = None,
-    max_trials: int | None = None,
-    min_inliers: int | float | None = None,
-    confidence: float = 0.99,
-    seed: int = 0,
-) -> RobustFit:
-    """Find the inliers, and fit them by weighted least squares. Every row has one vote."""
-    _check_options(threshold, max_trials, min_inliers, confidence, seed)
-    _check_size(*x.shape)
-    rng = np.random.default_rng(seed)
-    table = _Table(x, targets, intercept, indicators, rng)
-    if len(x) <= table.rank:
-        raise Conflict(
-            f"RANSAC needs more samples than independent columns, and any fit passes through "
-            f"these {len(x)}. Observe more, or use ridge."
+class Ransac(Fit):
+    """Finds the rows that agree with each other, and fits those alone."""
+
+    label, Report, reads = "Drop outliers (RANSAC)", RansacReport, "rows_to_judge"
+    warm_up: ClassVar[list[dict[str, Any]]] = [{}, {"threshold": 2}]
+
+    method: Literal["ransac"] = "ransac"
+    threshold: float | None = Field(None, gt=0, le=limits.MAGNITUDE, title="Largest miss to keep")
+    max_trials: int | None = Field(None, ge=1, le=limits.RANSAC_TRIALS)
+    min_inliers: Count | Share | None = None
+    confidence: Share = 0.99
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    def solve(self, source: Source) -> Solution:
+        (numbers, xy, weights), layout = source.rows_to_judge(), source.layout
+        found = self.consensus(xy, weights, layout.recipe.intercept, _indicators(layout, xy))
+        outliers = numbers[~found.inliers]
+        report = RansacReport(
+            n_used=len(numbers),
+            n_inliers=len(numbers) - len(outliers),
+            n_outliers=len(outliers),
+            outliers=outliers[-LISTED_OUTLIERS:].astype(int).tolist(),
+            threshold=float(found.threshold),
+            trials=int(found.trials),
         )
-    cost = classic.trial_cost(*x.shape)
-    most = _trial_limit(max_trials, cost)
-    few = int(np.clip(AUTOMATIC_WORK // cost, 1, min(most, AUTOMATIC_TRIALS)))
-    trials = classic.trials_needed(0.5, table.rank, confidence, few)
-    judge = Judge(table.sparse, table.least_noise, trials, rng)
-    if threshold is None:
-        inliers, threshold = _weighted_verdict(judge, table.rows, weights)
-        threshold *= table.unit
-    else:
-        # With many columns no random subset is clean, so the core enters as a first guess.
-        start = judge.find_core(table.rows).planes[0]
-        inliers, trials = classic.largest_consensus(
-            table.rows, start, table.sparse, threshold / table.unit, most, confidence, rng
-        )
-    _check_consensus(inliers, threshold, min_inliers, table.rank)
-    return RobustFit(inliers, threshold, trials, lambda: table.least_squares(inliers, weights))
+        return Solution(report, outliers=~found.inliers)
+
+    def consensus(
+        self, xy: Floats, weights: Floats, intercept: bool, indicators: Mask
+    ) -> Consensus:
+        """Find the inliers among rows of [X y]. Every row has one vote."""
+        count, width, threshold = len(xy), xy.shape[1] - 1, self.threshold
+        _check_size(count, width)
+        rng = np.random.default_rng(self.seed)
+        scaled = _Scaled(xy, intercept, indicators, rng)
+        if count <= scaled.rank:
+            raise Conflict(
+                f"RANSAC needs more samples than independent columns, and any fit passes through "
+                f"these {count}. Observe more, or use ridge."
+            )
+        cost = classic.trial_cost(count, width)
+        most = _trial_limit(self.max_trials, cost)
+        few = int(np.clip(AUTOMATIC_WORK // cost, 1, min(most, AUTOMATIC_TRIALS)))
+        trials = classic.trials_needed(0.5, scaled.rank, self.confidence, few)
+        judge = Judge(scaled.sparse, scaled.least_noise, trials, rng)
+        if threshold is None:
+            inliers, threshold = _weighted_verdict(judge, scaled.rows, weights)
+            threshold *= scaled.unit
+        else:
+            # With many columns no random subset is clean, so the core enters as a first guess.
+            start, reach = judge.find_core(scaled.rows).planes[0], threshold / scaled.unit
+            inliers, trials = classic.largest_consensus(
+                scaled.rows, start, scaled.sparse, reach, most, self.confidence, rng
+            )
+        _check_consensus(inliers, threshold, self.min_inliers, scaled.rank)
+        return Consensus(inliers, threshold, trials)
 
 
-class _Table:
+def _indicators(layout: Layout, xy: Floats) -> Mask:
+    """The columns of levels and flags, unless they are crossed with a number."""
+    indicators = layout.level_columns() | ~layout.penalised()
+    indicators[: layout.recipe.intercept] = False
+    for column in np.flatnonzero(indicators):
+        indicators[column] = np.array_equal(xy[:, column], xy[:, column] != 0)
+    return indicators
+
+
+class _Scaled:
     """[x y] in units that outliers cannot move: less the median, over the median distance."""
 
-    def __init__(
-        self,
-        x: Floats,
-        targets: Floats,
-        intercept: bool,
-        indicators: Mask,
-        rng: np.random.Generator,
-    ) -> None:
-        self._x, self._targets, self._intercept = x, targets, intercept
-        self.rows = np.empty((len(x), x.shape[1] + 1))
-        self.rows[:, :-1], self.rows[:, -1] = x, targets
+    def __init__(self, xy: Floats, intercept: bool, indicators: Mask, rng: np.random.Generator):
+        self.rows = xy.copy()
         ordered = np.sort(subsets.sample(self.rows, SCALING_ROWS, rng), axis=0)
-        self._origins = ordered[len(ordered) // 2] * intercept
-        self._origins[0] = 0.0
-        distances = np.sort(np.abs(ordered - self._origins), axis=0)
+        origins = ordered[len(ordered) // 2] * intercept
+        origins[0] = 0.0
+        distances = np.sort(np.abs(ordered - origins), axis=0)
         ties = np.count_nonzero(distances == 0, axis=0)
         middles = np.minimum((ties + len(ordered)) // 2, len(ordered) - 1)
         medians = distances[middles, np.arange(len(ties))]
         scales = np.where(medians > 0, medians.clip(1e-100), 1.0)
-        _standardise(self.rows, self._origins, scales)
+        _standardise(self.rows, origins, scales)
         self.unit = float(scales[-1])
         self.sparse: Mask = indicators | (2 * ties[:-1] >= len(ordered) - 1)
         self.least_noise = _resolution(ordered[:, -1]) / self.unit
         self.rank = subsets.rank_of(subsets.sample(self.rows, SCALING_ROWS, rng))
-
-    def least_squares(self, members: Mask, weights: Floats) -> Floats:
-        """By QR, which keeps the digits that the search can do without."""
-        width = self.rows.shape[1]
-        factor = np.zeros((width, width))
-        for block in subsets.blocks(self.rows):
-            chosen = np.flatnonzero(members[block]) + block.start
-            part = np.column_stack([self._x.take(chosen, axis=0), self._targets[chosen]])
-            part -= self._origins
-            part *= np.sqrt(weights[chosen])[:, None]
-            factor = np.asarray(np.linalg.qr(np.concatenate([factor, part]), mode="r"))
-        problem = Problem(factor, self._intercept, np.arange(width - 1) >= self._intercept)
-        fitted = problem.weights(problem.solve(0.0))
-        fitted[0] += self._origins[-1] - self._origins[:-1] @ fitted
-        return fitted
 
 
 @kernel
@@ -161,25 +173,6 @@ def _trial_limit(given: int | None, cost: int) -> int:
     if given is not None and given > affordable:
         raise TooLarge(f"With this many columns, max_trials can be at most {affordable:,}.")
     return given or min(CLASSIC_TRIALS, affordable // 10)
-
-
-def _check_options(
-    threshold: float | None,
-    max_trials: int | None,
-    min_inliers: float | None,
-    confidence: float,
-    seed: int,
-) -> None:
-    if threshold is not None and not 0 < threshold < math.inf:
-        raise InvalidInput(f"threshold is {threshold}. Give a finite number above 0.")
-    if max_trials is not None and not 1 <= max_trials <= limits.RANSAC_TRIALS:
-        raise InvalidInput(f"max_trials is {max_trials}. Give 1 to {limits.RANSAC_TRIALS:,}.")
-    if min_inliers is not None and not 0 < min_inliers < math.inf:
-        raise InvalidInput(f"min_inliers is {min_inliers}. Give a count, or a fraction below 1.")
-    if not 0 < confidence <= 1:
-        raise InvalidInput(f"confidence is {confidence}. Give a number above 0, at most 1.")
-    if seed < 0:
-        raise InvalidInput(f"seed is {seed}. Give a whole number, 0 or more.")
 
 
 def _check_size(count: int, width: int) -> None:

@@ -1,20 +1,30 @@
 """MessagePack for records and state. An array is its shape and its little-endian bytes."""
 
 from functools import cache
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import msgspec
 import numpy as np
 
 from rillfit import limits
+from rillfit.arrays import Floats
 
-FORMAT = 1
+Packed = tuple[Annotated[list[int], msgspec.Meta(max_length=4)], memoryview]
+MANY_NAMES = msgspec.Meta(max_length=1000)  # bounds what an imported file may decode to
+
+
+def unpacked(packed: Packed | float, dtype: Any = "<f8") -> Floats:
+    """A view of the bytes. A number is an array of no dimensions."""
+    if isinstance(packed, int | float):
+        return np.asarray(packed, float)
+    shape, data = packed
+    if not data and max(shape) > 2 * limits.SGD_COLUMNS:
+        raise ValueError("an empty array claims a vast shape")
+    return np.frombuffer(data, dtype).reshape(shape)
 
 
 def _encode_array(array: Any) -> object:
-    if isinstance(array, np.generic):
-        return array.item()
-    return array.shape, array.tobytes()
+    return (array.shape, array.tobytes()) if array.ndim else array.item()
 
 
 @cache
@@ -25,9 +35,7 @@ def _dtype(annotation: Any) -> np.dtype[Any]:
 
 def _decode_array(annotation: Any, packed: Any) -> object:
     shape, data = packed
-    if not data and max(shape) > 2 * limits.SGD_COLUMNS:
-        raise ValueError("an empty array claims a vast shape")
-    return np.frombuffer(data, _dtype(annotation)).reshape(shape).copy()
+    return unpacked((shape, data), _dtype(annotation)).copy()
 
 
 encode = msgspec.msgpack.Encoder(enc_hook=_encode_array).encode

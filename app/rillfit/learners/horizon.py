@@ -1,24 +1,47 @@
-"""A ring of past weight vectors, to score predictions made several samples ahead."""
+"""`horizon`: also predict each row with the weights that another learner had some rows ago."""
 
 import numpy as np
 
-from rillfit.arrays import Floats, Indices, Slots, inlined
+from rillfit.arrays import Design, Floats, Mask
+from rillfit.compiled import uncounted
+from rillfit.learners.protocol import NO_TRAIL, Learner, Wrapper
+from rillfit.learners.rows import Examples, dot, features_of
+from rillfit.ring import Ring, advance, oldest
+from rillfit.scoring.outcome import Outcome
+from rillfit.state import Records, widened
+
+TRAIL_CELLS = 1 << 17  # more would leave the processor's cache; fewer take more calls
 
 
-def blank_ring(horizon: int) -> Floats:
-    return np.zeros((horizon if horizon > 1 else 0, 0))
+class Delayed(Wrapper):
+    kind, version = "horizon", 2
+    stored = ("past",)
+
+    def __init__(self, inner: Learner) -> None:
+        super().__init__(inner)
+        self.past = Ring.of(np.zeros((self.options.horizon, 0)))
+
+    def grow(self, penalised: Mask) -> None:
+        self.inner.grow(penalised)
+        self.past = self.past._replace(slots=widened(self.past.slots, len(penalised)))
+
+    def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
+        count, width = len(examples.targets), self.past.slots.shape[1]
+        outcomes, step = Outcome.many(count), max(TRAIL_CELLS // max(width, 1), 1)
+        for start in range(0, count, step):
+            stop = min(start + step, count)
+            some = examples.cut(start, stop)
+            weights = trail[start:stop] if len(trail) else np.empty((stop - start, width))
+            outcomes[start:stop] = self.inner.learn(some, weights)
+            _look_back(self.past, some.design, weights, outcomes[start:stop])
+        return outcomes
 
 
-def widened(array: Floats, width: int) -> Floats:
-    """A copy with zero columns appended along the last axis."""
-    wider = np.zeros((*array.shape[:-1], width))
-    wider[..., : array.shape[-1]] = array
-    return wider
-
-
-@inlined
-def sparse_dot(weights: Floats, starts: Indices, columns: Slots, values: Floats, row: int) -> float:
-    total = 0.0
-    for entry in range(starts[row], starts[row + 1]):
-        total += weights[columns[entry]] * values[entry]
-    return total
+@uncounted
+def _look_back(past: Ring, design: Design, trail: Floats, outcomes: Records[Outcome]) -> None:
+    for index in range(len(outcomes)):
+        weights, filled = oldest(past), past.turns[0] >= len(past.slots)
+        outcomes[index].ahead = dot(weights, features_of(design, index)) if filled else np.nan
+        for column in range(len(weights)):
+            weights[column] = trail[index, column]
+        advance(past)

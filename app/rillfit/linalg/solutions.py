@@ -2,81 +2,111 @@
 
 import numpy as np
 
-from rillfit.arrays import Floats, inlined, kernel
-from rillfit.linalg.factor import NORMS, RANK, ROWS, TALLIES, WEIGHT, target_variance
+from rillfit.arrays import Floats, Mask
+from rillfit.compiled import inlined, kernel, uncounted
+from rillfit.linalg.factor import Factor, target_variance
 
-CAUTIOUS_STEPS = 4
+# Columns outside the norm get a trace of it, to break ties among themselves.
+OUTSIDE_NORM = 1e-14
+CAUTIOUS_STEPS = 4  # more come nearer to the ridge, and each costs O(d²) a row
 CLEAR_FIT = 0.01  # the share of the variance that it is expected to leave on new rows
 
 
-@kernel
-def back_substitute(factor: Floats, column: int, out: Floats) -> None:
-    """Regress one column on those before it; dependent columns get 0."""
+@uncounted
+def back_substitute(factor: Factor, column: int, out: Floats) -> None:
+    """Regress column c on those before it: wᵢ = Uᵢc − Σ Uᵢₖ wₖ. Dependent columns get 0."""
     for pivot in range(len(out) - 1, -1, -1):
         total = 0.0
-        if pivot < column and factor[pivot, pivot] > 0.0:
-            total = factor[pivot, column]
+        if pivot < column and factor.upper[pivot, pivot] > 0.0:
+            total = factor.upper[pivot, column]
             for later in range(np.uint64(pivot + 1), np.uint64(column)):
-                total -= factor[pivot, later] * out[later]
+                total -= factor.upper[pivot, later] * out[later]
         out[pivot] = total
 
 
-@kernel
-def used_columns(factor: Floats) -> int:
+@inlined
+def used_columns(factor: Factor) -> int:
     used = 0
-    for column in range(len(factor) - 3):
-        used += factor[NORMS, column] > 0.0
+    for column in range(len(factor.norms) - 1):
+        used += factor.norms[column] > 0.0
     return used
 
 
-@kernel
-def null_basis(factor: Floats) -> Floats:
-    """One row for each used column that depends on earlier ones."""
-    width = len(factor) - 3
-    basis = np.zeros((width, width))
-    found = 0
-    for column in range(width):
-        if factor[column, column] == 0.0 and factor[NORMS, column] > 0.0:
-            vector = basis[found]
-            back_substitute(factor, column, vector)
-            for earlier in range(column):
-                # Round-off left on a large column would swamp the norm in the user's units.
-                if vector[earlier] ** 2 * factor[NORMS, earlier] < 1e-18 * factor[NORMS, column]:
-                    vector[earlier] = 0.0
-            vector[column] = -1.0
-            found += 1
-    return basis[:found]
+@inlined
+def count_nulls(factor: Factor) -> int:
+    return used_columns(factor) - int(max(factor.tally.rank, 0.0))
 
 
 @kernel
-def _project_off(vector: Floats, direction: Floats, metric: Floats) -> None:
-    along, length = 0.0, 0.0
-    for column in range(len(vector)):
-        along += metric[column] * direction[column] * vector[column]
-        length += metric[column] * direction[column] * direction[column]
-    if length > 0.0:
-        for column in range(len(vector)):
-            vector[column] -= along / length * direction[column]
+def null_basis(factor: Factor) -> Floats:
+    """Rows v with X v = 0: one for each used column that depends on earlier ones."""
+    norms, width = factor.norms, len(factor.norms) - 1
+    dependent = [j for j in range(width) if factor.upper[j, j] == 0.0 and norms[j] > 0.0]
+    basis = np.zeros((len(dependent), width))
+    for index, column in enumerate(dependent):
+        vector = basis[index]
+        back_substitute(factor, column, vector)
+        for earlier in range(column):
+            # Round-off left on a large column would swamp the norm in the user's units.
+            if vector[earlier] ** 2 * norms[earlier] < 1e-18 * norms[column]:
+                vector[earlier] = 0.0
+        vector[column] = -1.0
+    return basis
 
 
-@kernel
-def shorten(factor: Floats, metric: Floats, solutions: Floats) -> None:
-    """Make each row the solution that fits the samples alike and minimises Σ metric·w²."""
-    if used_columns(factor) <= factor[TALLIES, RANK]:
-        return
-    basis = null_basis(factor)
+@uncounted
+def project_off(vector: Floats, directions: Floats, metric: Floats) -> None:
+    """v' = v − u <u, v> / <u, u> for each direction u, where <a, b> = Σ metric·a·b."""
     for _ in range(2):  # Gram-Schmidt is orthogonal to round-off only on its second pass
-        for index in range(len(basis)):
-            for earlier in range(index):
-                _project_off(basis[index], basis[earlier], metric)
-            for which in range(len(solutions)):
-                _project_off(solutions[which], basis[index], metric)
+        for direction in directions:
+            along, length = 0.0, 0.0
+            for column in range(len(vector)):
+                along += metric[column] * direction[column] * vector[column]
+                length += metric[column] * direction[column] * direction[column]
+            for column in range(len(vector) if length > 0.0 else 0):
+                vector[column] -= along / length * direction[column]
 
 
 @kernel
-def shortest(factor: Floats, metric: Floats, out: Floats) -> None:
+def write_nulls(factor: Factor, metric: Floats, out: Floats) -> None:
+    """Fill `out` with the null basis, made orthogonal, and then with zeros."""
+    out[:] = 0.0
+    basis = null_basis(factor)[: len(out)]
+    for index in range(len(basis)):
+        for column in range(len(metric)):
+            out[index, column] = basis[index, column]
+        project_off(out[index], out[:index], metric)
+
+
+@kernel
+def write_shortest(factor: Factor, metric: Floats, out: Floats) -> None:
+    """Of the weights that fit the samples alike, those that minimise Σ metric·w²."""
     back_substitute(factor, len(out), out)
-    shorten(factor, metric, out.reshape(1, len(out)))
+    if count_nulls(factor) > 0:
+        nulls = np.empty((count_nulls(factor), len(out)))
+        write_nulls(factor, metric, nulls)
+        project_off(out, nulls, metric)
+
+
+def metric_of(penalised: Mask, intercept: bool) -> Floats:
+    """What each column counts for in the norm of the weights."""
+    metric = np.where(penalised, 1.0, OUTSIDE_NORM)
+    metric[:intercept] = 0.0
+    return metric
+
+
+def shortest(factor: Factor, metric: Floats) -> Floats:
+    write_shortest(factor, metric, weights := np.empty(len(metric)))
+    return weights
+
+
+def without(factor: Factor, metric: Floats, dropped: Mask, weights: Floats) -> tuple[Floats, float]:
+    """The fit nearest to `weights` that lacks some columns, and the variance that it loses."""
+    rows = factor.triangle()[:-1]
+    rows[:, -1] = rows[:, :-1] @ (weights * dropped)
+    rows[:, :-1] *= ~dropped
+    reduced = Factor.standing_for(rows, factor.tally)
+    return weights * ~dropped + shortest(reduced, metric), reduced.misfit / reduced.tally.weight
 
 
 @inlined
@@ -84,57 +114,60 @@ def ample_spare_rows(columns: int) -> float:
     return 8 + columns / 8
 
 
-@kernel
-def is_young(factor: Floats) -> bool:
+@uncounted
+def is_young(factor: Factor) -> bool:
     """Whether too few rows are to spare for least squares to predict well."""
-    width = len(factor) - 3
-    rows, rank, used = factor[TALLIES, ROWS], factor[TALLIES, RANK], used_columns(factor)
-    spare, misfit = rows - rank, factor[width, width]
+    width = len(factor.norms) - 1
+    rows, rank, used = factor.tally.rows, factor.tally.rank, used_columns(factor)
+    spare, misfit = rows - rank, factor.upper[width, width]
     if spare >= min(2 * (used - 2), ample_spare_rows(used)):
         return False
     lone_levels = 0  # a category's only level so far repeats the intercept, and a line stays one
     for column in range(1, width):
-        lone_levels += factor[column, column] == 0.0 and abs(factor[0, column] - 1.0) < 1e-12
+        lone_levels += (
+            factor.upper[column, column] == 0.0 and abs(factor.upper[0, column] - 1.0) < 1e-12
+        )
     if used - lone_levels <= 2:
         return False
-    if misfit <= 1e-20 * factor[NORMS, width]:
+    if misfit <= 1e-20 * factor.norms[width]:
         return bool(spare < (1 if rank == used else 2))
     if spare < 3:
         return True
-    expected = misfit / factor[TALLIES, WEIGHT] * (rows / spare) ** 2
+    expected = misfit / factor.tally.weight * (rows / spare) ** 2
     return bool(expected > CLEAR_FIT * target_variance(factor, True))
 
 
-@kernel
-def _gram_times(factor: Floats, first: int, vector: Floats, out: Floats) -> None:
+@uncounted
+def _gram_times(factor: Factor, first: int, vector: Floats, out: Floats) -> None:
     """out = Uᵀ D U vector over the columns from `first`, which centres them if it is 1."""
     size = len(vector)
     out[:] = 0.0
     for pivot in range(first, size - 1):
-        if factor[pivot, pivot] > 0.0:
+        if factor.upper[pivot, pivot] > 0.0:
             total = vector[pivot]
             for later in range(np.uint64(pivot + 1), np.uint64(size)):
-                total += factor[pivot, later] * vector[later]
-            total *= factor[pivot, pivot]
+                total += factor.upper[pivot, later] * vector[later]
+            total *= factor.upper[pivot, pivot]
             out[pivot] += total
             for later in range(np.uint64(pivot + 1), np.uint64(size)):
-                out[later] += total * factor[pivot, later]
+                out[later] += total * factor.upper[pivot, later]
 
 
 @kernel
-def cautious(factor: Floats, first: int, out: Floats) -> None:
+def write_cautious(factor: Factor, first: int, out: Floats) -> None:
     """Ridge on standardised columns, under the prior that they explain half the variance.
 
-    A few conjugate-gradient steps keep it O(d²), and stopping early only shrinks it more.
+    It solves (XᵀX + (d/n) diag XᵀX) w = Xᵀy by conjugate gradients (Hestenes and Stiefel 1952).
+    A few steps keep it O(d²), and stopping early only shrinks it more.
     """
     width = len(out)
-    penalty = used_columns(factor) / max(factor[TALLIES, ROWS], 1.0)
+    penalty = used_columns(factor) / max(factor.tally.rows, 1.0)
     work = np.zeros((4, width + 1))
     squares, direction, residual, image = work[0], work[1], work[2], work[3]
     for pivot in range(first, width):
-        squares[pivot] += factor[pivot, pivot]
+        squares[pivot] += factor.upper[pivot, pivot]
         for later in range(np.uint64(pivot + 1), np.uint64(width)):
-            squares[later] += factor[pivot, pivot] * factor[pivot, later] ** 2
+            squares[later] += factor.upper[pivot, pivot] * factor.upper[pivot, later] ** 2
     direction[width] = 1.0
     _gram_times(factor, first, direction, residual)
     direction[width] = 0.0
@@ -143,7 +176,7 @@ def cautious(factor: Floats, first: int, out: Floats) -> None:
     for _ in range(CAUTIOUS_STEPS):
         progress = 0.0
         for column in range(width):
-            varies = squares[column] > 1e-20 * factor[NORMS, column]
+            varies = squares[column] > 1e-20 * factor.norms[column]
             image[column] = residual[column] / squares[column] if varies else 0.0
             progress += residual[column] * image[column]
         for column in range(width):
@@ -160,6 +193,6 @@ def cautious(factor: Floats, first: int, out: Floats) -> None:
             residual[column] -= progress / curvature * image[column]
         previous = progress
     if first == 1:
-        out[0] = factor[0, width]
+        out[0] = factor.upper[0, width]
         for column in range(1, width):
-            out[0] -= factor[0, column] * out[column]
+            out[0] -= factor.upper[0, column] * out[column]

@@ -16,6 +16,7 @@ from rillfit.design.expand import designs, expand
 from rillfit.design.layout import Change
 from rillfit.design.units import flag_flipping, unshifting
 from rillfit.errors import InvalidInput, TooLarge
+from rillfit.linalg.solutions import without
 from rillfit.model.model import Model
 from rillfit.model.vetting import vet_reach
 from rillfit.reading.reading import Batch
@@ -44,17 +45,13 @@ def forecast(model: Model, batch: Batch, level: float) -> Forecast:
     """New features are refused, unless the rows have ids and so will be learned later."""
     block, binding = model.conformed(batch.block)
     vet_reach(model, batch)
-    if not model.state.learned:
+    if not model.learned:
         return Forecast(*np.full((3, block.rows), np.nan))
-    rls, sgd = model.state.rls, model.state.sgd
     predictions, spreads, dof = np.empty(block.rows), np.ones(block.rows), np.inf
     for rows, design in designs(model.layout, block, binding):
-        if rls:
-            predictions[rows], spreads[rows], dof = rls.predict(design, model.weights())
-        elif sgd:
-            predictions[rows] = sgd.predict(design)
-    half_widths = model.state.scores.half_widths(spreads, dof, level)
-    result = Forecast(predictions, spreads, half_widths, model.warming_up())
+        predictions[rows], spreads[rows], dof = model.learner.predict(design)
+    half_widths = model.scores.half_widths(spreads, dof, level)
+    result = Forecast(predictions, spreads, half_widths, model.learner.warming_up())
     if binding.steps:
         _allow_for_news(model, block, binding, result, level, strict=not batch.ids)
     return result
@@ -64,10 +61,10 @@ def explanation(model: Model, batch: Batch) -> Explanation:
     """Each feature's coefficients times its values, for the first row."""
     layout = model.layout
     block, binding = model.conformed(batch.block)
-    design, weights = expand(layout, block, binding, 0, 1), model.weights()
+    design, weights = expand(layout, block, binding, 0, 1), model.learner.weights()
     gaps = [int(step.number) for step in binding.steps if step.change == Change.GAP]
-    if gaps and model.state.rls:
-        weights = model.state.rls.without(layout.columns_of(gaps), weights)[0]
+    if gaps and (summary := model.learner.summary()):
+        weights = without(summary.live, model.metric(), layout.columns_of(gaps), weights)[0]
     row = np.zeros(layout.width)
     row[design.columns] = design.values
     shares = flag_flipping(layout).of_row(unshifting(layout).of_row(row))
@@ -100,13 +97,13 @@ def _allow_for_news(
             new_levels.setdefault(int(number), set()).add(text)
     result.missing = [layout.names[feature] for feature in gaps]
     result.unseen = [layout.names[feature] for feature in new_levels]
-    if not model.state.rls:
+    if not model.learner.summary():
         return
     doubt = _predict_around(model, block, binding, gaps, result) if gaps else np.zeros(block.rows)
     for feature, texts in new_levels.items():
         codes = [code for code, text in enumerate(block.header.levels) if text in texts]
         rows = np.isin(_values(model, block, feature), codes)
-        doubt[rows] += model.weights()[list(layout.levels[feature].values())].var()
+        doubt[rows] += model.learner.weights()[list(layout.levels[feature].values())].var()
     result.half_widths = np.hypot(
         result.half_widths, special.ndtri((1 + level) / 2) * np.sqrt(doubt)
     )
@@ -116,8 +113,8 @@ def _predict_around(
     model: Model, block: Block, binding: Binding, gaps: list[int], result: Forecast
 ) -> Floats:
     """Use the fit without each row's missing features; returns the variance that this adds."""
-    layout, rls = model.layout, model.state.rls
-    assert rls
+    layout, summary, fitted = model.layout, model.learner.summary(), model.learner.weights()
+    assert summary
     absent = np.column_stack([np.isnan(_values(model, block, feature)) for feature in gaps])
     patterns, which = np.unique(absent, axis=0, return_inverse=True)
     if len(patterns) * (layout.width**3 + 1e6) > limits.GAP_WORK:
@@ -125,10 +122,10 @@ def _predict_around(
             f"These rows lack features in {len(patterns):,} different ways that the model never"
             " saw, and each needs a fit of its own. Send fewer rows at a time."
         )
-    weights, doubts = np.tile(model.weights(), (len(patterns), 1)), np.zeros(len(patterns))
+    weights, doubts = np.tile(fitted, (len(patterns), 1)), np.zeros(len(patterns))
     for index in np.flatnonzero(patterns.any(axis=1)):
         dropped = layout.columns_of(np.array(gaps)[patterns[index]])
-        weights[index], doubts[index] = rls.without(dropped, model.weights())
+        weights[index], doubts[index] = without(summary.live, model.metric(), dropped, fitted)
     for rows, (starts, columns, values) in designs(layout, block, binding):
         row_of = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         terms = values * weights[which[rows][row_of], columns]

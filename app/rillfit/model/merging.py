@@ -8,12 +8,14 @@ from rillfit.design.bases import Basis
 from rillfit.design.block import Kind
 from rillfit.design.layout import NONE, Change, Layout, Step
 from rillfit.design.units import Combination, combined, factor_columns, flag_flipping, moved
+from rillfit.model.model import Model
 from rillfit.model.settings import Settings
 
 
-def obstacle_to_merge(settings: Settings, layout: Layout, theirs: Settings, other: Layout) -> str:
+def obstacle_to_merge(model: Model, source: Model) -> str:
     """Why the other model cannot be merged into this one; empty if it can."""
-    if "sgd" in (settings.learner, theirs.learner):
+    settings, layout, theirs, other = model.settings, model.layout, source.settings, source.layout
+    if not (model.learner.summary() and source.learner.summary()):
         return "only RLS models keep a summary of their history"
     for key, value in _shape(settings).items():
         if value != _shape(theirs)[key]:

@@ -1,137 +1,80 @@
-"""A model: its stored state, and what is derived from that and kept at hand."""
+"""A model: its parts, and what is derived from them and kept at hand."""
 
-import math
-from functools import lru_cache
-from typing import Self
+from collections.abc import Iterator
 
-import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, require_shape
+from rillfit.arrays import Floats
 from rillfit.design.bases import Spline
 from rillfit.design.binding import Binding, SlotMap, bind, map_slots
 from rillfit.design.block import NO_FLOATS, Block, Header
 from rillfit.design.expand import CELLS_AT_ONCE
 from rillfit.design.layout import Change, Growth, Layout, Step
 from rillfit.design.units import LinearMap, to_user_units
-from rillfit.formats.codec import decoder, encode
-from rillfit.learners.rls import Rls
-from rillfit.learners.sgd import Sgd
-from rillfit.learners.tracker import Tracker
+from rillfit.learners.registry import assembled
+from rillfit.linalg.solutions import metric_of
 from rillfit.model.settings import DEFAULTS, Settings
 from rillfit.model.timeline import Timeline
 from rillfit.reading.conform import retyped, without_sentinels
 from rillfit.reading.reading import Reading
 from rillfit.scoring.scores import Scores
+from rillfit.state import Part
 
-SGD_AUTO_HALF_LIFE = 1000.0
-SGD_WARM_UP = 100
+# Python's objects around the arrays: for a model, and for each column's name and place.
+MODEL_BYTES, COLUMN_BYTES = 12_000, 220
 
 
-class State(msgspec.Struct):
-    """All that a snapshot holds."""
-
-    settings: str
-    history: Growth
-    rls: Rls | None
-    sgd: Sgd | None
-    tracker: Tracker | None
+class Model(Part):
+    kind = "model"
+    stored = ("n", "learned", "row_bytes", "rejected", "selected")
+    resizable = ("rejected",)
+    byte_cap = limits.RETAINED_BYTES
     scores: Scores
-    timeline: Timeline
-    n: int = 0  # the number of the newest sample
-    learned: int = 0  # under n after a rebuild that could not replay every sample
-    row_bytes: float = 0.0  # the recent size of a sample in the log
-    rejected: Floats = NO_FLOATS  # numbers of the samples that a robust refit left out
-    lasso: bool = False  # the live fit comes from a lasso
+    _slot_map: SlotMap | None
+    _bound: tuple[Block, Binding] | None
+    _to_user: LinearMap | None
+    _weighed: tuple[tuple[int, int], int]
 
+    def __init__(self, settings: Settings = DEFAULTS, history: Growth | None = None) -> None:
+        self.n = 0  # the number of the newest sample
+        self.learned = 0  # under n after a rebuild that could not replay every sample
+        self.row_bytes = 0.0  # the recent size of a sample in the log
+        self.rejected = NO_FLOATS  # numbers of the samples that a robust refit left out
+        self.selected = False  # the last fit held some weights at zero
+        self.timeline = Timeline()
+        self._lay_out(settings, history)
+        self._start_learning()
 
-_decode_state = decoder(State).decode
-_settings_of = lru_cache(16)(Settings.model_validate_json)  # many models share theirs
-
-
-def _same_options(one: object, other: object) -> bool:
-    """To within round-off, since a decay may have been computed on another platform."""
-    names = "intercept", "ridge", "decay", "forgetting", "rate", "robust"
-    return type(one) is type(other) and all(
-        math.isclose(getattr(one, name, 0) or 0, getattr(other, name, 0) or 0) for name in names
-    )
-
-
-class Model:
-    _weights: Floats | None
-    _warming_up: bool | None
-
-    def __init__(self, state: State, settings: Settings) -> None:
-        self.state = state
-        self.configure(settings)
-
-    @classmethod
-    def blank(cls, settings: Settings = DEFAULTS) -> Self:
-        intercept, horizon, ridge = settings.intercept, settings.horizon, settings.ridge
-        auto = settings.half_life == "auto"
-        half_life = None if isinstance(settings.half_life, str) else settings.half_life
-        rls = sgd = tracker = None
-        if settings.learner == "rls":
-            rls = Rls.blank(intercept, ridge, half_life, horizon, settings.robust)
-            tracker = Tracker.blank(intercept, horizon) if auto else None
-        else:
-            rate = None if isinstance(settings.learning_rate, str) else settings.learning_rate
-            half_life = SGD_AUTO_HALF_LIFE if auto else half_life
-            sgd = Sgd.blank(intercept, rate, ridge, half_life, horizon, settings.robust)
-        modelled = rls is not None and settings.half_life is None and horizon == 1
-        scores = Scores.blank(horizon, modelled)
-        model = cls(State("", Growth(), rls, sgd, tracker, scores, Timeline()), settings)
-        model._widen_learners()
-        return model
-
-    @classmethod
-    def load(cls, snapshot: bytes) -> Self:
-        state = _decode_state(snapshot)
-        return cls(state, _settings_of(state.settings))
-
-    def dump(self) -> bytes:
-        self.state.settings = self.settings.model_dump_json()
-        return encode(self.state)
+    def parts(self) -> Iterator[Part]:
+        yield from (self, self.timeline, self.scores, *self.learner.parts())
 
     def check(self) -> None:
-        """Raise ValueError unless kernels can trust this state, which came from a file."""
-        state, width = self.state, self.layout.width
-        blank = Model.blank(self.settings).state
-        for part in ("rls", "sgd", "tracker"):
-            if not _same_options(getattr(state, part), getattr(blank, part)):
-                raise ValueError("the learner is not the one in the settings")
-        if state.rls:
-            state.rls.check(width, self.settings.horizon)
-        if learner := state.sgd or state.tracker:
-            learner.check(width, self.settings.horizon)
-        state.scores.check()
-        state.timeline.check()
-        require_shape(state.rejected, len(state.rejected))
-        if not (0 <= state.learned <= state.n < 2**46 and 0 <= state.row_bytes < limits.BODY_BYTES):
+        if not (0 <= self.learned <= self.n < 2**46 and 0 <= self.row_bytes < limits.BODY_BYTES):
             raise ValueError("the samples are miscounted")
 
     def configure(self, settings: Settings) -> None:
-        """Take settings that leave what was learned valid."""
-        self.settings = settings
-        self.layout = Layout(settings.recipe(), self.state.history)
-        self.state.history = self.layout.history
-        self._slot_map: SlotMap | None = None
-        self._bound: tuple[Block, Binding] | None = None
-        self._to_user: LinearMap | None = None
-        self.forget_weights()
+        """Take settings that leave what was learned valid, as any do before the first sample."""
+        self._lay_out(settings, self.layout.history if self.n else None)
+        if not self.n:
+            self._start_learning()
 
     def continue_from(self, undone: "Model") -> None:
         """After a rollback, keep what the refit never changed: the accuracy of what was served."""
-        state, changes = undone.state, [event.kind for event in undone.state.timeline.events]
-        self.state.timeline.events = state.timeline.events
-        if [kind for kind in changes if kind in ("refit", "rebuild")][-1:] == ["refit"]:
-            self.state.scores, self.state.timeline = state.scores, state.timeline
+        kinds = [event.kind for event in undone.timeline.events]
+        self.timeline.events = undone.timeline.events
+        if [kind for kind in kinds if kind in ("refit", "rebuild")][-1:] == ["refit"]:
+            self.scores, self.timeline = undone.scores, undone.timeline
             self.configure(undone.settings)
 
     @property
-    def n(self) -> int:
-        return self.state.n
+    def nbytes(self) -> int:
+        """About what it takes in memory. That changes with its columns and its first rows."""
+        stamp = self.layout.width, self.learned.bit_length()
+        if self._weighed[0] != stamp:
+            arrays = sum(part.count_bytes() for part in self.parts())
+            self._weighed = stamp, MODEL_BYTES + COLUMN_BYTES * self.layout.width + arrays
+        return self._weighed[1]
 
     @property
     def retained(self) -> int:
@@ -139,35 +82,26 @@ class Model:
         return self.within_byte_cap(self.settings.retain)
 
     def within_byte_cap(self, samples: int) -> int:
-        return min(samples, int(limits.RETAINED_BYTES / max(self.state.row_bytes, 1.0)))
+        return min(samples, int(self.byte_cap / max(self.row_bytes, 1.0)))
 
     def reading(
         self, learning: bool, settings: Settings | None = None, decimal: str | None = None
     ) -> Reading:
         settings = settings or self.settings
         return Reading(
-            learning, self.layout.kinds, settings.target, frozenset(settings.ignore),
-            settings.weight, settings.missing_values, decimal, settings.date_format,
+            learning=learning,
+            kinds=self.layout.kinds,
+            target=settings.target,
+            ignore=frozenset(settings.ignore),
+            weight=settings.weight,
+            missing_values=settings.missing_values,
+            decimal=decimal,
+            date_format=settings.date_format,
             only_numbers=self.layout.only_numbers,
-        )  # fmt: skip
+        )
 
-    def weights(self) -> Floats:
-        """Of the design's columns, whose features are shifted to their origins."""
-        if self._weights is None:
-            learner, tracker = self.state.rls or self.state.sgd, self.state.tracker
-            assert learner
-            weights = learner.weights()
-            self._weights = weights + tracker.correction(weights) if tracker else weights
-        return self._weights
-
-    def warming_up(self) -> bool:
-        if self._warming_up is None:
-            rls, few = self.state.rls, self.state.learned < min(self.layout.width, SGD_WARM_UP)
-            self._warming_up = rls.warming_up if rls else few
-        return self._warming_up
-
-    def forget_weights(self) -> None:
-        self._weights = self._warming_up = None
+    def metric(self) -> Floats:
+        return metric_of(self.layout.penalised(), self.settings.intercept)
 
     def to_user(self) -> LinearMap:
         if self._to_user is None or self._to_user.size != self.layout.width:
@@ -175,10 +109,10 @@ class Model:
         return self._to_user
 
     def coefficients(self) -> Floats:
-        """The weights in the user's own units."""
-        to_user, weights = self.to_user(), self.weights()
+        """The weights in the user's own units; the learner's are of columns less their origins."""
+        to_user, weights = self.to_user(), self.learner.weights()
         coefficients = to_user.times(weights)
-        if self.state.lasso:  # its zeros among curved terms are sums that cancel
+        if self.selected:  # zeros among curved terms are sums that cancel
             sizes = to_user._replace(entries=np.abs(to_user.entries)).times(np.abs(weights))
             coefficients[(np.abs(coefficients) < 1e-8 * sizes) & self.layout.penalised()] = 0.0
         return coefficients
@@ -194,7 +128,7 @@ class Model:
         if self._bound and self._bound[0] is block:
             return self._bound[1]
         slot_map = self.slot_map(block.header)
-        binding = bind(self.layout, slot_map, block, first_ever=not self.state.learned)
+        binding = bind(self.layout, slot_map, block, first_ever=not self.learned)
         self._bound = (block, binding) if len(block.values) <= CELLS_AT_ONCE else None
         return binding
 
@@ -227,12 +161,15 @@ class Model:
                 self.layout.history.knots.setdefault(name, knots or spec.spread_from(origin))
         self.layout.apply(steps)
         self._bound = None
-        self._widen_learners()
+        self.learner.grow(self.layout.penalised())
         return True
 
-    def _widen_learners(self) -> None:
-        if self.state.rls:
-            self.state.rls.grow(self.layout.penalised())
-        if learner := self.state.sgd or self.state.tracker:
-            learner.grow(self.layout.width)
-        self.forget_weights()
+    def _lay_out(self, settings: Settings, history: Growth | None) -> None:
+        self.settings, self.layout = settings, Layout(settings.recipe(), history)
+        self._slot_map = self._bound = self._to_user = None
+        self._weighed = (-1, -1), 0
+
+    def _start_learning(self) -> None:
+        self.learner = assembled(self.settings.base, self.settings.options)
+        self.learner.grow(self.layout.penalised())
+        self.scores = Scores(self.settings.horizon, self.learner.models_noise())

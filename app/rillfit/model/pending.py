@@ -12,9 +12,8 @@ from rillfit.model.forecast import Forecast
 from rillfit.model.model import Model
 from rillfit.reading.readers import read_records
 from rillfit.reading.reading import Batch
+from rillfit.reading.spelling import Value, feature_rows
 from rillfit.reading.values import shown
-from rillfit.reports.listing import feature_rows
-from rillfit.reports.replies import Value
 
 STAMP_LENGTH = 12  # a row begins with a random stamp, which tells it from a later one
 

@@ -11,7 +11,7 @@ from rillfit.design.layout import Layout
 from rillfit.errors import InvalidInput
 from rillfit.model.fold import fold
 from rillfit.model.model import Model
-from rillfit.model.records import Samples
+from rillfit.model.records import Observation
 from rillfit.model.retained import Run
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_samples
@@ -22,7 +22,7 @@ from rillfit.reading.values import shown
 
 def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
     """Each sample keeps the number that its run gives it."""
-    model = Model.blank(settings := _keeping_categories(source.settings, settings))
+    model = Model(settings := _keeping_categories(source.settings, settings))
     for name, spec in settings.features.items():
         if name in source.layout.index and name not in settings.ignore:
             _vet_type(source.layout, name, spec.kind)
@@ -32,10 +32,10 @@ def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
         block, binding = model.conformed(run.block)
         numbers = range(run.first, run.first + block.rows)
         vet_samples(model, Batch(block, row_numbers=numbers), binding)
-        model.state.n = run.first - 1
-        fold(model, Samples(block, run.time), 0)
-    model.state.row_bytes = source.state.row_bytes
-    model.state.timeline.pace = 0.0
+        model.n = run.first - 1
+        fold(model, Observation(block, run.time), 0)
+    model.row_bytes = source.row_bytes
+    model.timeline.pace = 0.0
     return model
 
 

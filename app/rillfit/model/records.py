@@ -1,34 +1,34 @@
 """The records of a model's log."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from rillfit.arrays import Floats
 from rillfit.design.block import Block
-from rillfit.formats.codec import decoder
+from rillfit.model.model import Model
 
 
-class Samples(msgspec.Struct, tag=0, array_like=True, omit_defaults=True):
+class Observation(msgspec.Struct, tag=0, array_like=True, omit_defaults=True):
+    """Changes of settings, then samples. Either may be absent. Its fields are a stored format."""
+
     block: Block
     time: float
-    remembered: dict[str, Any] | None = None  # settings that came with the request
+    changes: dict[str, Any] | None = None
     served: Floats | None = None  # for late labels: the predictions given, and their spreads
     merged: bool = False  # already learned through the Merge before it, and only retained
 
     @property
-    def count(self) -> int:
+    def samples(self) -> int:
         return self.block.rows
 
 
-class Merge(msgspec.Struct, tag=1, array_like=True):
-    """Another model's whole history. `count` leaves out its samples that follow as records."""
+class Merge(NamedTuple):
+    """Another model's whole history. `samples` leaves out those that follow as records."""
 
-    snapshot: bytes
-    count: int
+    other: Model
+    samples: int
     time: float
 
 
-Record = Samples | Merge
-decode_record: Callable[[bytes], Record] = decoder(Record).decode
+LogRecord = Observation | Merge

@@ -1,88 +1,56 @@
-"""Batch fits of a model's samples, and how learning goes on from them."""
+"""A batch fit of a model's samples, and how learning goes on from it."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from rillfit.arrays import Mask
 from rillfit.errors import Conflict
-from rillfit.learners.rls import Rls, shortest_solution
-from rillfit.learners.sgd import Sgd
-from rillfit.linalg import factor as factors
+from rillfit.fits.protocol import Fit, Solution
+from rillfit.learners.protocol import Adoption
+from rillfit.linalg.solutions import shortest
 from rillfit.model.model import Model
-from rillfit.model.refit_linear import by_gd, by_lasso, by_ridge, by_svd
-from rillfit.model.refit_options import Gd, Hough, Lasso, Ransac, RefitOptions
-from rillfit.model.refit_robust import by_hough, by_ransac
-from rillfit.model.refit_sources import Fit, has_summary, most_rows
+from rillfit.model.refit_source import ModelSource, most_rows
 from rillfit.model.retained import Run
 
 DEFAULT_SVD_WORK = 10**10  # rows × columns², which is a few seconds
-
-METHODS: dict[str, Callable[[Model, Any, list[Run]], Fit]] = {
-    "svd": by_svd,
-    "ridge": by_ridge,
-    "lasso": by_lasso,
-    "gd": by_gd,
-    "ransac": by_ransac,
-    "hough": by_hough,
-}
 
 
 def default_method(model: Model) -> str:
     count = min(model.n, model.retained)
     narrow = count <= most_rows(model) and count * model.layout.width**2 <= DEFAULT_SVD_WORK
-    return "svd" if model.state.rls or narrow else "gd"
+    return "svd" if model.learner.summary() or narrow else "gd"
 
 
-def reads_samples(model: Model, asked: RefitOptions) -> int:
-    """How many of the newest samples the refit needs."""
-    count = asked.last or model.n
-    if isinstance(asked, Ransac | Hough) and model.state.rls:
-        count = max(count, most_rows(model))  # the summary is made anew from all that can be read
-    elif has_summary(model, asked) and not isinstance(asked, Gd):
-        count = 0
-    return min(count, model.retained)
-
-
-def refit(model: Model, asked: RefitOptions, runs: list[Run]) -> dict[str, Any]:
-    """Fit and apply, on a copy that the caller may keep; returns the method's own fields."""
+def refit(model: Model, fit: Fit, runs: list[Run]) -> Mapping[str, Any]:
+    """Fit and apply, on a copy that the caller may keep; returns the fit's own report."""
     if not model.layout.width:
         raise Conflict("The model has no columns to fit. Observe samples with features.")
+    source = ModelSource(model, fit, runs)
     try:
-        state, fit = model.state, METHODS[asked.method](model, asked, runs)
+        solution = fit.solve(source)
     except np.linalg.LinAlgError:
         raise Conflict(
-            f"The values differ too much in size for {asked.method}. Rescale the features, or list"
+            f"The values differ too much in size for {fit.method}. Rescale the features, or list"
             " wild ones in missing_values and rebuild."
         ) from None
-    active = np.ones(model.layout.width, bool) if fit.active is None else fit.active
-    if state.rls:
-        _continue_rls(state.rls, fit, active)
-    if state.sgd:
-        _continue_sgd(model, state.sgd, fit)
-    if state.tracker:
-        state.tracker = state.tracker.restarted(active)
-    state.lasso = isinstance(asked, Lasso)
-    state.scores.restart_drift()
-    model.forget_weights()
-    return fit.fields
+    if solution.outliers is not None:
+        source.reject(solution.outliers)
+    model.learner.adopt(_adoption(model, source, solution))
+    model.selected = solution.active is not None
+    model.scores.restart_drift()
+    return solution.report
 
 
-def _continue_rls(rls: Rls, fit: Fit, active: Mask) -> None:
-    assert fit.summary
-    live = fit.summary.factor
-    if fit.weights is not None:
-        prior = np.empty((0, rls.width)) if fit.prior is None else fit.prior
-        live = factors.solved_by(live, fit.weights, active, prior)
-    rls.adopt(live, active)
-
-
-def _continue_sgd(model: Model, sgd: Sgd, fit: Fit) -> None:
-    weights = fit.weights
-    if fit.summary:
-        if weights is None:
-            weights = shortest_solution(fit.summary.factor, model.layout.penalised(), sgd.intercept)
-        weights[0] -= fit.summary.shift @ weights
-    assert weights is not None
-    sgd.adopt(weights, fit.active)
+def _adoption(model: Model, source: ModelSource, solution: Solution) -> Adoption:
+    _, weights, prior, active, _ = solution
+    active = np.ones(model.layout.width, bool) if active is None else active
+    if weights is None:
+        digest = source.digest()
+        weights = digest.unshifted(shortest(digest.factor, model.metric()))
+        return Adoption(weights, active, digest.factor)
+    if not model.learner.summary():
+        return Adoption(weights, active, None)
+    rows = np.empty((0, len(weights))) if prior is None else prior.toarray()
+    factor = source.digest().factor.solved_by(weights, active, rows[rows.any(axis=1)])
+    return Adoption(weights, active, factor)

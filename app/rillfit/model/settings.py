@@ -15,6 +15,9 @@ from pydantic import (
 from rillfit import limits
 from rillfit.design.bases import Calendar, FeatureSpec, Number
 from rillfit.design.layout import Recipe
+from rillfit.learners import registry
+from rillfit.learners.protocol import Learner, Options
+from rillfit.learners.registry import LEARNERS
 from rillfit.model.validation import from_json
 from rillfit.reading.values import tidy
 
@@ -26,6 +29,19 @@ Name = Annotated[
 HalfLife = Annotated[float, Field(ge=0.5, le=1e12)]
 Rate = Annotated[float, Field(gt=0, le=limits.MAGNITUDE)]
 
+
+def _registered(name: str) -> str:
+    if name not in LEARNERS:
+        raise ValueError(f"Input should be {' or '.join(map(repr, LEARNERS))}")
+    return name
+
+
+LearnerName = Annotated[
+    str,
+    AfterValidator(_registered),
+    Field(json_schema_extra=lambda schema: schema.update(enum=list(LEARNERS))),
+]
+
 # These say how requests are read or kept, so changing them leaves what was learned valid.
 CHANGEABLE = frozenset({"target", "ignore", "weight", "date_format", "retain", "features"})
 
@@ -33,7 +49,7 @@ CHANGEABLE = frozenset({"target", "ignore", "weight", "date_format", "retain", "
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    learner: Literal["rls", "sgd"] = "rls"
+    learner: LearnerName = "rls"
     intercept: bool = True
     half_life: HalfLife | Literal["auto"] | None = Field(None, description="In samples.")
     horizon: int = Field(1, ge=1, le=limits.HORIZON)
@@ -51,22 +67,23 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if self.learning_rate != "auto" and self.learner != "sgd":
-            raise ValueError('learning_rate is for SGD only: also set "learner": "sgd"')
+        registry.check_options(self.base, self.options)
         if self.target in self.ignore or self.target == self.weight:
             raise ValueError(f"the target {self.target!r} cannot also be ignored or the weight")
         self.recipe()
         return self
 
     @property
+    def base(self) -> type[Learner]:
+        return LEARNERS[self.learner]
+
+    @property
+    def options(self) -> Options:
+        return Options._make(getattr(self, name) for name in Options._fields)
+
+    @property
     def column_limit(self) -> int:
-        limit = limits.RLS_COLUMNS if self.half_life != "auto" else limits.AUTO_COLUMNS
-        if self.learner == "sgd":
-            limit = limits.SGD_COLUMNS
-        past_vectors = self.horizon * (
-            8 if self.half_life == "auto" and self.learner == "rls" else 1
-        )
-        return min(limit, limits.HORIZON_CELLS // past_vectors)
+        return registry.column_limit(self.base, self.options)
 
     def allows(self, width: int) -> bool:
         """Whether a design of this width, with its intercept, is within the column limit."""
@@ -83,11 +100,15 @@ class Settings(BaseModel):
             if pair[0] == pair[1]:
                 raise ValueError(f"{left!r} cannot interact with itself: use a polynomial basis")
             pairs.setdefault(frozenset(pair), pair)
-        # A penalty is stated in the user's units, which a shift would mix in curved terms.
         return Recipe(
-            self.intercept, self.learner == "sgd", not self.ridge,
-            self.features, list(pairs.values()), frozenset(self.ignore),
-        )  # fmt: skip
+            intercept=self.intercept,
+            sparse=self.base.sparse,
+            # A penalty is stated in the user's units, which a shift would mix in curved terms.
+            shift_curves=not self.ridge,
+            specs=self.features,
+            interactions=list(pairs.values()),
+            ignore=frozenset(self.ignore),
+        )
 
     def _calendar_parts(self) -> dict[str, list[str]]:
         """The full names that a short one may stand for: `hour` or `time` for `time.hour`."""

@@ -1,12 +1,13 @@
 """What happened to a model over time: its pace, its events and its coefficients' paths."""
 
 import math
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
 
-from rillfit.arrays import Floats, require_shape
+from rillfit.arrays import Floats
+from rillfit.state import Part
 
 PACE_SECONDS = 10.0
 EVENTS = 50
@@ -21,17 +22,20 @@ class Event(msgspec.Struct, omit_defaults=True):
     method: str | None = None
 
 
-class Timeline(msgspec.Struct):
-    pace: float = 0.0
-    updated: float = 0.0
-    events: Annotated[list[Event], msgspec.Meta(max_length=EVENTS)] = []
-    stride: int = FIRST_STRIDE
-    paths: Floats = np.empty((0, 1))  # rows of a sample number, then the first coefficients
+class Timeline(Part):
+    kind = "timeline"
+    stored = ("pace", "updated", "stride", "paths")
+    resizable = ("paths",)
+
+    def __init__(self) -> None:
+        self.pace = self.updated = 0.0
+        self.events: list[Event] = []
+        self.stride = FIRST_STRIDE
+        self.paths: Floats = np.empty((0, 1))  # a sample number, then the first coefficients
 
     def check(self) -> None:
-        columns = min(max(self.paths.shape[-1], 1), PATH_COLUMNS + 1)
-        require_shape(self.paths, len(self.paths), columns)
-        if self.stride < 1 or not np.isfinite(self.paths[:, :1]).all():
+        sound = self.stride >= 1 and 1 <= self.paths.shape[1] <= PATH_COLUMNS + 1
+        if not (sound and np.isfinite(self.paths[:, :1]).all()):
             raise ValueError("the coefficient paths are misnumbered")
 
     def rate(self, now: float) -> float:

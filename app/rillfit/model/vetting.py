@@ -11,6 +11,7 @@ from rillfit.design.binding import Binding
 from rillfit.design.block import Kind
 from rillfit.design.layout import Step
 from rillfit.errors import Conflict, InvalidInput
+from rillfit.learners.registry import LEARNERS, column_limit
 from rillfit.model.model import Model
 from rillfit.model.settings import CHANGEABLE, Settings
 from rillfit.reading.reading import Batch
@@ -41,11 +42,14 @@ def vet_growth(model: Model, steps: list[Step]) -> None:
         return
     culprit = model.layout.widest_after(steps)
     ways = ["leave it out with ignore", "group its rare levels"]
-    if settings.changed({"horizon": 1}).column_limit > settings.column_limit:
+    base, options, limit = settings.base, settings.options, settings.column_limit
+    if column_limit(base, options._replace(horizon=1)) > limit:
         ways.append("shorten the horizon")
-    elif settings.learner == "rls":
-        ways += ["give half_life as a number"] * (settings.half_life == "auto")
-        ways.append(f'use "learner": "sgd", which takes {limits.SGD_COLUMNS:,} columns')
+    elif column_limit(base, options._replace(half_life=None)) > limit:
+        ways.append("give half_life as a number")
+    for name, other in LEARNERS.items():
+        if (most := column_limit(other, options)) > limit:
+            ways.append(f'use "learner": "{name}", which takes {most:,} columns')
     raise InvalidInput(
         f"Feature {shown(culprit)} would bring the model to {width - settings.intercept:,} columns,"
         f" past its limit of {settings.column_limit:,}. You can {', or '.join(ways)}."
@@ -79,10 +83,11 @@ def _refuse(batch: Batch, faulty: Any, name: str, fault: str) -> None:
         raise InvalidInput(f"Row {number}: the value of {shown(name)} {fault}.")
 
 
-def vet_change(model: Model, wanted: Settings, name: str) -> None:
-    """Refuse settings under which the model's samples would have been learned otherwise."""
+def vet_change(model: Model, changes: dict[str, Any], name: str = "") -> Settings:
+    """The changed settings, unless the model's samples would have been learned otherwise."""
+    wanted = model.settings.changed(changes)
     if not model.n:
-        return
+        return wanted
     current, learned = model.settings, model.layout.index
     keys = [
         key for key, value in wanted if key not in CHANGEABLE and value != getattr(current, key)
@@ -109,3 +114,4 @@ def vet_change(model: Model, wanted: Settings, name: str) -> None:
             f' PUT the settings with "from": {shown(name)} to rebuild it from its retained samples,'
             " or use another model."
         )
+    return wanted

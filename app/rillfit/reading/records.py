@@ -22,7 +22,7 @@ _NESTED = frozenset({dict, list})
 
 
 class JsonRows(msgspec.Struct, gc=False):
-    """A `roles.Source`."""
+    """A `roles.Submission`."""
 
     rows: Sequence[int]
     xs: list[Any]  # each row's features, as an object or a list

@@ -24,7 +24,7 @@ SAMPLE_KEYS = frozenset({"x", "y", "weight", "id"})
 _NAMES_SHOWN = 30
 
 
-class Source(Protocol):
+class Submission(Protocol):
     """Rows as their reader holds them, with each role's values apart from the features."""
 
     rows: Sequence[int]  # their numbers in messages
@@ -74,7 +74,7 @@ def passed_over(reading: Reading) -> frozenset[str]:
     return reading.ignore.union([name for name in labels if name not in reading.kinds])
 
 
-def read_batch(source: Source, reading: Reading) -> Batch:
+def read_batch(source: Submission, reading: Reading) -> Batch:
     """Rows with no target are left out before anything else is read, so they leave no trace."""
     targets = NO_FLOATS
     skipped: Sequence[int] = ()
@@ -109,7 +109,7 @@ def no_target(names: Collection[str], reading: Reading) -> InvalidInput:
     )
 
 
-def _weights(source: Source, reading: Reading) -> Floats:
+def _weights(source: Submission, reading: Reading) -> Floats:
     name = source.names["weight"]
     without_sentinels = msgspec.structs.replace(reading, missing_values=(), weight=name)
     weights = np.array(source.column("weight", Kind.NUMBER, without_sentinels).values, np.float64)
@@ -122,7 +122,7 @@ def _weights(source: Source, reading: Reading) -> Floats:
     return NO_FLOATS if (weights == 1).all() else weights
 
 
-def _ids(source: Source, reading: Reading) -> list[str]:
+def _ids(source: Submission, reading: Reading) -> list[str]:
     if len(source.rows) > reading.most_ids:
         raise TooLarge(f"A request takes at most {reading.most_ids:,} ids. Split it.")
     cells = Cells("id", source.raw("id"), source.rows)

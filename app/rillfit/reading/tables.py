@@ -26,7 +26,7 @@ _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)\W*", re.IGNORECASE)
 
 @dataclass
 class TableRows:
-    """A `roles.Source`."""
+    """A `roles.Submission`."""
 
     rows: Sequence[int]
     table: dict[str, pl.Series]

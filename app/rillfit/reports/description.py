@@ -8,16 +8,17 @@ import numpy as np
 from rillfit.arrays import Floats, Indices
 from rillfit.model.model import Model
 from rillfit.model.timeline import Event
-from rillfit.reports.inference import Estimates, column_spreads, estimates, goodness
+from rillfit.reports.accuracy import error_trend, score_report
+from rillfit.reports.inference import Estimates, estimates, goodness
 from rillfit.reports.replies import Brief, ByColumn, Description, Feature
 from rillfit.reports.warnings import warnings_of
 
 
 def describe(model: Model, name: str, top: int | None = None) -> Description:
     """With `top`, only that many of the weightiest columns, and of features and their levels."""
-    rls, first = model.state.rls, int(model.settings.intercept)
+    first = int(model.settings.intercept)
     shown = weightiest(model, top)
-    names, fit = _names(model, shown), goodness(rls) if rls else None
+    names, fit = _names(model, shown), goodness(model)
     table = estimates(model, np.concatenate([np.arange(first), shown]), fit)
     intercept = Estimates._make(column[0] if first else np.nan for column in table)
 
@@ -30,7 +31,7 @@ def describe(model: Model, name: str, top: int | None = None) -> Description:
         settings=model.settings.model_dump(mode="json"),
         n=model.n,
         columns=model.layout.width - first,
-        warming_up=model.warming_up(),
+        warming_up=model.learner.warming_up(),
         warnings=warnings_of(model),
         features=_features(model, top),
         intercept=float(intercept.value) if first else 0.0,
@@ -57,18 +58,18 @@ def fitted(model: Model, top: int | None) -> dict[str, Any]:
 
 
 def brief(model: Model, name: str, now: float) -> Brief:
-    return Brief(name, model.n, model.state.timeline.rate(now), *model.state.scores.brief())
+    return Brief(name, model.n, model.timeline.rate(now), *error_trend(model.scores))
 
 
 def metrics(model: Model, now: float) -> dict[str, Any]:
-    timeline, first = model.state.timeline, int(model.settings.intercept)
-    drifts = [Event("drift", n) for n in model.state.scores.drifts()]
+    timeline, first = model.timeline, int(model.settings.intercept)
+    drifts = [Event("drift", n) for n in model.scores.drifts()]
     numbers, *paths = timeline.paths.T.tolist()
     return {
         "n": model.n,
         "rate": timeline.rate(now),
         "horizon": model.settings.horizon,
-        **model.state.scores.report(),
+        **score_report(model.scores),
         "events": sorted(timeline.events + drifts, key=lambda event: event.n),
         "paths": {
             "n": [int(n) for n in numbers],
@@ -84,7 +85,9 @@ def weightiest(model: Model, top: int | None) -> Indices:
     first, width = int(model.settings.intercept), model.layout.width
     if top is None or top >= width - first:
         return np.arange(first, width)
-    sizes = np.abs(_importances(model) if model.state.rls else model.weights())[first:]
+    sizes = np.abs(_importances(model) if model.learner.summary() else model.learner.weights())[
+        first:
+    ]
     return np.sort(np.argpartition(-sizes, top)[:top]) + first
 
 
@@ -105,10 +108,10 @@ def distinct(labels: list[str]) -> list[str]:
 
 
 def _importances(model: Model) -> Floats:
-    if not model.state.rls:
+    if not (summary := model.learner.summary()):
         return np.broadcast_to(np.nan, model.layout.width)
-    spreads = column_spreads(model.state.rls)
-    importances: Floats = model.weights() * spreads[:-1] / (spreads[-1] or 1.0)
+    spreads = np.linalg.norm(summary.kept.triangle()[model.settings.intercept :], axis=0)
+    importances: Floats = model.learner.weights() * spreads[:-1] / (spreads[-1] or 1.0)
     return importances
 
 

@@ -1,18 +1,17 @@
 """Retained samples as users see them: as rows, or plotted against one feature."""
 
-from datetime import UTC, datetime, timedelta, timezone
-
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.design.block import Block, Kind
+from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
+from rillfit.fits.protocol import SparseRows
 from rillfit.model.model import Model
-from rillfit.model.retained import Run, Table, table_of
+from rillfit.model.retained import Run, sparse_rows
+from rillfit.reading.spelling import feature_rows
 from rillfit.reading.values import shown
 from rillfit.reports.replies import Plot, Sample, Value
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 PLOTTED_SAMPLES = 1000
 
 
@@ -28,12 +27,12 @@ def samples_of(runs: list[Run], rejected: Floats) -> list[Sample]:
 
 def plot(model: Model, runs: list[Run], name: str | None) -> Plot:
     """The data and the fit along one feature: by default, the one that moves the fit most."""
-    layout, weights = model.layout, model.weights()
+    layout, weights = model.layout, model.learner.weights()
     if name is not None and name not in layout.index:
         raise InvalidInput(f"The model has no feature {shown(name)} to plot. Name one that it has.")
     if layout.width <= model.settings.intercept:
         return Plot(None, None)
-    table = table_of(model, runs)
+    table = sparse_rows(model, runs)
     name = name or _leading_feature(model, table, weights)
     values = _values_of(model, runs, name)
     table = table.where(np.isin(table.numbers, list(values)))
@@ -49,11 +48,11 @@ def plot(model: Model, runs: list[Run], name: str | None) -> Plot:
         x=[values[number] for number in numbers],
         y=(table.targets - (others - typical)).tolist(),
         fitted=(table.x @ (weights * own) + typical).tolist(),
-        outlier=np.isin(table.numbers, model.state.rejected).tolist(),
+        outlier=np.isin(table.numbers, model.rejected).tolist(),
     )
 
 
-def _leading_feature(model: Model, table: Table, weights: Floats) -> str:
+def _leading_feature(model: Model, table: SparseRows, weights: Floats) -> str:
     """The owner of the column whose share of the fit varies most over these samples."""
     layout, first = model.layout, int(model.settings.intercept)
     columns, rows = table.x.indices, max(len(table.numbers), 1)
@@ -65,39 +64,10 @@ def _leading_feature(model: Model, table: Table, weights: Floats) -> str:
 
 def _values_of(model: Model, runs: list[Run], name: str) -> dict[int, Value]:
     """By sample number. A sample without the feature is left out, unless that means 0."""
-    absent_is_zero = model.settings.learner == "sgd" and model.layout.kinds[name] is Kind.NUMBER
+    absent_is_zero = model.layout.recipe.sparse and model.layout.kinds[name] is Kind.NUMBER
     return {
         number: x.get(name, 0.0)
         for first, block, _ in runs
         for number, x in enumerate(feature_rows(model.conformed(block)[0], only=name), first)
         if name in x or absent_is_zero
     }
-
-
-def feature_rows(block: Block, only: str | None = None) -> list[dict[str, Value]]:
-    header = block.header
-    slots, present = block.entry_slots(), ~np.isnan(block.values)
-    if only is not None:
-        present &= np.isin(slots, [slot for slot, name in enumerate(header.names) if name == only])
-    parts = block.entry_rows(), slots, block.values
-    entries = zip(*(part[present].tolist() for part in parts), strict=True)
-    rows: list[dict[str, Value]] = [{} for _ in range(block.rows)]
-    days: dict[tuple[int, str], float] = {}
-    for row, slot, value in sorted(entries):
-        name, kind = header.names[slot], header.kinds[slot]
-        if kind == Kind.DATE:
-            days[row, name] = value
-            rows[row][name] = _timestamp(value, 0.0)
-        elif kind == Kind.OFFSET and (row, name) in days:
-            rows[row][name] = _timestamp(days[row, name], value)
-        elif kind != Kind.OFFSET:
-            rows[row][name] = header.levels[int(value)] if kind == Kind.CATEGORY else value
-    return rows
-
-
-def _timestamp(days: float, offset: float) -> Value:
-    try:
-        moment = EPOCH + timedelta(days)
-        return moment.astimezone(timezone(timedelta(minutes=round(offset * 1440)))).isoformat()
-    except (OverflowError, ValueError):  # a date feature also takes plain numbers
-        return days

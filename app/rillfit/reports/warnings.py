@@ -4,9 +4,8 @@ import re
 
 import numpy as np
 
-from rillfit.learners.rls import Rls
-from rillfit.linalg import factor as factors
-from rillfit.linalg.factor import ROWS, TALLIES
+from rillfit.learners.protocol import Summary
+from rillfit.linalg.factor import Factor
 from rillfit.model.model import Model
 from rillfit.reading.values import shown
 
@@ -22,14 +21,14 @@ _FIX = 'Rebuild without it: PUT the model with "ignore" and "from".'
 
 
 def warnings_of(model: Model) -> list[str]:
-    if model.state.learned < FEWEST_SAMPLES:
+    if model.learned < FEWEST_SAMPLES:
         return []
-    layout, rls = model.layout, model.state.rls
+    layout, summary = model.layout, model.learner.summary()
     ids = _unrepeated(model)
     leaks: list[str] = []
-    if rls and rls.intercept and len(layout.names) > 1:
-        ids += _counters(model, rls)
-        leaks = _leaks(model, rls)
+    if summary and model.settings.intercept and len(layout.names) > 1:
+        ids += _counters(model, summary.whole)
+        leaks = _leaks(model, summary)
     found = [
         f"{shown(name)} looks like an id, which says nothing of new rows. {_FIX}"
         for name in ids[:MOST_NAMED]
@@ -44,16 +43,15 @@ def warnings_of(model: Model) -> list[str]:
 
 def _unrepeated(model: Model) -> list[str]:
     """Categories that have a new level in most rows."""
-    layout, rows = model.layout, model.state.learned
+    layout, rows = model.layout, model.learned
     names = [layout.names[key] for key, levels in layout.levels.items() if len(levels) > 0.7 * rows]
     return [name for name in names if rows >= FEWEST_FOR_LEVELS or ID_NAME.fullmatch(name)]
 
 
-def _counters(model: Model, rls: Rls) -> list[str]:
+def _counters(model: Model, whole: Factor) -> list[str]:
     """Numbers named like an id, or that count the rows and do not say that they mean time."""
-    layout, summary = model.layout, rls.summary(include_outliers=True)
-    rows = summary[TALLIES, ROWS]
-    counting = np.abs(np.abs(summary[0, : layout.width]) - (rows - 1) / 2) < 1e-9 * rows
+    layout, rows = model.layout, whole.tally.rows
+    counting = np.abs(np.abs(whole.upper[0, :-1]) - (rows - 1) / 2) < 1e-9 * rows
     return [
         name
         for name, column in zip(layout.names, layout.own_column, strict=True)
@@ -62,18 +60,17 @@ def _counters(model: Model, rls: Rls) -> list[str]:
     ]
 
 
-def _leaks(model: Model, rls: Rls) -> list[str]:
+def _leaks(model: Model, summary: Summary) -> list[str]:
     """A feature that all but fixes the target, or a few that add up to it, like a bill's items."""
-    layout = model.layout
-    summary = rls.summary(include_outliers=False)
-    width, rows = layout.width, summary[TALLIES, ROWS]
-    centred = factors.triangle(summary)[1:]
+    layout, kept = model.layout, summary.kept
+    width, rows = layout.width, kept.tally.rows
+    centred = kept.triangle()[1:]
     squares = np.einsum("ij,ij->j", centred, centred)
-    if rows < 2 * width or not summary[width, width] < UNEXPLAINED * squares[-1]:
+    if rows < 2 * width or not kept.misfit < UNEXPLAINED * squares[-1]:
         return []
     guilty = (centred[:, -1] @ centred[:, :-1]) ** 2 > 0.999 * squares[:-1] * squares[-1]
     if not guilty.any():
-        weights = rls.weights()
+        weights = summary.weights()
         signs = np.sign(weights) * (np.abs(np.abs(weights) - 1) < 0.1)
         signs *= np.isin(np.arange(width), layout.own_column) & (squares[:-1] > 0)
         rest = centred[:, -1] - centred[:, :-1] @ signs

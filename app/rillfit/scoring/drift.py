@@ -5,99 +5,105 @@ makes them nearly normal whatever the noise is. Four CUSUM tests watch the block
 """
 
 import math
+from typing import Annotated
 
-import numpy as np
-
-from rillfit.arrays import Floats, inlined
+from rillfit.arrays import Floats
+from rillfit.compiled import inlined
+from rillfit.state import Record
 
 KEPT_EVENTS = 50
-BLOCK = 8
-CLIP = 2.5
-THRESHOLD = 10.7
-# In blocks.
-WARM_UP = 5
-MEMORY = 150.0
-SETTLED = 25
+# Longer blocks, a lower clip and a higher threshold raise fewer false alarms, and true ones later.
+BLOCK, CLIP, THRESHOLD = 8, 2.5, 10.7
+WARM_UP, MEMORY, SETTLED = 5, 150.0, 25  # in blocks
 
 # Of z and of z², for a standard normal z clipped at CLIP.
 NORMAL_MEAN_SQUARE = 0.9776
 NORMAL_SQUARE_VARIANCE = 1.61
 
-# The block; the reference and the tests, which a restart clears; what outlives a restart.
-ROWS, SUM, SQUARES, LOUD = range(4)
-BLOCKS, CENTRE, SPREAD, SHIFT_VARIANCE, SIZE_VARIANCE, JOLT = range(4, 10)
-HIGHER, LOWER, WIDER, NARROWER = range(10, 14)
-CLIMB = 4  # this far after each test is the number of blocks since it was last zero
-QUIET, LAST_FIRED, LATE_CENTRE, LATE_SPREAD, EVENTS = range(18, 23)
-STATE_SIZE = EVENTS + KEPT_EVENTS
+# The tests look for a higher centre, a lower one, a wider spread and a narrower one.
+TESTS, NARROWER, NO_TEST = 4, 3, -1
 
 
-def blank() -> Floats:
-    return np.zeros(STATE_SIZE)
-
-
-def restart(state: Floats) -> None:
-    state[:QUIET] = 0.0
-
-
-def events(state: Floats) -> list[int]:
-    return [int(number) for number in state[EVENTS:] if number > 0]
+class Drift(Record):
+    rows: float  # this and the next three are of the open block
+    total: float
+    squares: float
+    loud: float
+    blocks: float  # this and the next five are the reference
+    centre: float
+    spread: float
+    shift_variance: float
+    size_variance: float
+    jolt: float  # the variance that outliers have lately given the fit
+    cusums: Annotated[Floats, TESTS]
+    climbs: Annotated[Floats, TESTS]  # the blocks since each was last zero
+    quiet: float  # this and the rest outlive a restart
+    last_fired: float
+    late_centre: float
+    late_spread: float
+    events: Annotated[Floats, KEPT_EVENTS]
 
 
 @inlined
-def add_error(state: Floats, error: float, resolution: float, pull: float) -> bool:
+def restart(state: Drift) -> None:
+    state.rows = state.total = state.squares = state.loud = state.blocks = state.jolt = 0.0
+    state.centre = state.spread = state.shift_variance = state.size_variance = 0.0
+    state.cusums[:] = state.climbs[:] = 0.0
+
+
+@inlined
+def add_error(state: Drift, error: float, resolution: float, pull: float) -> bool:
     """Add an error, of which the fit took up a share `pull`; true if the block is now full."""
-    state[ROWS] += 1.0
-    rate = 2.0 / (min(state[BLOCKS] * BLOCK + state[ROWS], WARM_UP * BLOCK) + 1.0)
-    state[LATE_CENTRE] += rate * (error - state[LATE_CENTRE])
-    state[LATE_SPREAD] += rate * (1.25 * abs(error - state[LATE_CENTRE]) - state[LATE_SPREAD])
-    if state[BLOCKS] < WARM_UP:
-        state[CENTRE], state[SPREAD] = state[LATE_CENTRE], state[LATE_SPREAD]
-    state[SPREAD] = max(state[SPREAD], resolution)
-    z = min(max((error - state[CENTRE]) / state[SPREAD], -CLIP), CLIP)
-    distance = abs(error - state[CENTRE])
-    state[LOUD] += max(distance, state[SPREAD]) ** 2 > 12.0 * state[JOLT]
-    state[JOLT] = state[JOLT] * (1.0 - pull) + (pull * distance) ** 2
-    state[SUM] += z
-    state[SQUARES] += z * z
-    return bool(state[ROWS] >= BLOCK)
+    state.rows += 1.0
+    rate = 2.0 / (min(state.blocks * BLOCK + state.rows, WARM_UP * BLOCK) + 1.0)
+    state.late_centre += rate * (error - state.late_centre)
+    state.late_spread += rate * (1.25 * abs(error - state.late_centre) - state.late_spread)
+    if state.blocks < WARM_UP:
+        state.centre, state.spread = state.late_centre, state.late_spread
+    state.spread = max(state.spread, resolution)
+    z = min(max((error - state.centre) / state.spread, -CLIP), CLIP)
+    distance = abs(error - state.centre)
+    state.loud += max(distance, state.spread) ** 2 > 12.0 * state.jolt
+    state.jolt = state.jolt * (1.0 - pull) + (pull * distance) ** 2
+    state.total += z
+    state.squares += z * z
+    return bool(state.rows >= BLOCK)
 
 
 @inlined
-def end_block(state: Floats, number: int) -> None:
-    shift = state[SUM] / BLOCK
-    size = state[SQUARES] / BLOCK - NORMAL_MEAN_SQUARE
+def end_block(state: Drift, number: int) -> None:
+    shift = state.total / BLOCK
+    size = state.squares / BLOCK - NORMAL_MEAN_SQUARE
     # Errors no louder than the jolt that an outlier gave the fit are only its echo.
-    echo = state[LOUD] < 3.0
-    state[ROWS] = state[SUM] = state[SQUARES] = state[LOUD] = 0.0
-    state[JOLT] *= 1.0 - 1.0 / MEMORY
-    state[BLOCKS] += 1.0
-    state[QUIET] = max(state[QUIET] - 1.0, 0.0)
-    if state[BLOCKS] <= WARM_UP:
+    echo = state.loud < 3.0
+    state.rows = state.total = state.squares = state.loud = 0.0
+    state.jolt *= 1.0 - 1.0 / MEMORY
+    state.blocks += 1.0
+    state.quiet = max(state.quiet - 1.0, 0.0)
+    if state.blocks <= WARM_UP:
         return
     fired = _test(state, shift, size)
     _follow(state, shift, size)
-    if fired:
+    if fired != NO_TEST:
         learning = _is_learning(state, fired, shift, number)
-        if not (state[QUIET] or echo or learning):
-            for slot in range(EVENTS, STATE_SIZE - 1):
-                state[slot] = state[slot + 1]
-            state[STATE_SIZE - 1] = number
-            state[QUIET] = SETTLED
-        state[LAST_FIRED] = number
-        for slot in range(QUIET):
-            state[slot] = 0.0
+        if not (state.quiet or echo or learning):
+            for slot in range(KEPT_EVENTS - 1):
+                state.events[slot] = state.events[slot + 1]
+            state.events[-1] = number
+            state.quiet = SETTLED
+        state.last_fired = number
+        restart(state)
         if learning:  # the latest errors can serve at once, so no change slips by in a warm-up
-            state[BLOCKS] = WARM_UP
-            state[CENTRE], state[SPREAD] = state[LATE_CENTRE], state[LATE_SPREAD]
+            state.blocks = WARM_UP
+            state.centre, state.spread = state.late_centre, state.late_spread
 
 
 @inlined
-def _test(state: Floats, shift: float, size: float) -> int:
-    """Add each test's log-likelihood ratio, and name the test that passed the threshold."""
-    doubt = 1.0 + 4.0 / state[BLOCKS]
-    shift_variance = doubt * _long_run(state[SHIFT_VARIANCE], 1.0 / BLOCK)
-    size_variance = doubt * _long_run(state[SIZE_VARIANCE], NORMAL_SQUARE_VARIANCE / BLOCK)
+def _test(state: Drift, shift: float, size: float) -> int:
+    """S' = max(S + log-likelihood ratio, 0) (Page 1954). Names the test past the threshold."""
+    doubt = 1.0 + 4.0 / state.blocks
+    shift_variance = doubt * _long_run(state.shift_variance, 1.0 / BLOCK)
+    size_variance = doubt * _long_run(state.size_variance, NORMAL_SQUARE_VARIANCE / BLOCK)
     # Each is a slope times the distance past a slack. Growth is sought from 0.7 SD of shift
     # and 1.3 times the spread; a fall from about 0.6 times.
     evidence = (
@@ -106,12 +112,12 @@ def _test(state: Floats, shift: float, size: float) -> int:
         0.45 * (size - 0.28) / size_variance,
         0.9 * (-size - 0.4) / size_variance,
     )
-    fired = 0
-    for test in range(HIGHER, NARROWER + 1):
+    fired = NO_TEST
+    for test in range(TESTS):
         # No one block, such as a burst of outliers, is enough.
-        state[test] = max(state[test] + min(evidence[test - HIGHER], 0.55 * THRESHOLD), 0.0)
-        state[test + CLIMB] = state[test + CLIMB] + 1.0 if state[test] else 0.0
-        if state[test] > THRESHOLD and not fired:
+        state.cusums[test] = max(state.cusums[test] + min(evidence[test], 0.55 * THRESHOLD), 0.0)
+        state.climbs[test] = state.climbs[test] + 1.0 if state.cusums[test] else 0.0
+        if state.cusums[test] > THRESHOLD and fired == NO_TEST:
             fired = test
     return fired
 
@@ -123,23 +129,23 @@ def _long_run(variance: float, normal: float) -> float:
 
 
 @inlined
-def _follow(state: Floats, shift: float, size: float) -> None:
+def _follow(state: Drift, shift: float, size: float) -> None:
     """Move the reference. The blocks' own variances allow for heavy tails and correlation."""
-    rate = max(1.0 / state[BLOCKS], 1.0 / MEMORY)
-    state[CENTRE] += rate * shift * state[SPREAD]
-    state[SPREAD] *= math.sqrt(1.0 + rate * size)
-    state[SHIFT_VARIANCE] += rate * (min(shift * shift, 1.5) - state[SHIFT_VARIANCE])
-    state[SIZE_VARIANCE] += rate * (min(size * size, 1.5) - state[SIZE_VARIANCE])
+    rate = max(1.0 / state.blocks, 1.0 / MEMORY)
+    state.centre += rate * shift * state.spread
+    state.spread *= math.sqrt(1.0 + rate * size)
+    state.shift_variance += rate * (min(shift * shift, 1.5) - state.shift_variance)
+    state.size_variance += rate * (min(size * size, 1.5) - state.size_variance)
 
 
 @inlined
-def _is_learning(state: Floats, test: int, shift: float, number: int) -> bool:
+def _is_learning(state: Drift, test: int, shift: float, number: int) -> bool:
     """Errors that shrink are the model at work, unless they drop sharply from a steady level."""
-    bias = state[CENTRE] / state[SPREAD]
+    bias = state.centre / state.spread
     shrinking = test == NARROWER or (abs(bias) > 0.3 and -1.2 < shift / bias < 0.0)
-    climb = state[test + CLIMB]
+    climb = state.climbs[test]
     # A fit to all history takes several times its age to get over a change.
-    recovering = number < 4.0 * state[LAST_FIRED]
-    sharp = climb <= 12.0 and not recovering and state[BLOCKS] > SETTLED + 4.0 * climb
+    recovering = number < 4.0 * state.last_fired
+    sharp = climb <= 12.0 and not recovering and state.blocks > SETTLED + 4.0 * climb
     drastic = climb <= 5.0 if test == NARROWER else abs(shift) > 1.7
-    return bool(shrinking and not (sharp or (drastic and state[BLOCKS] > 2 * SETTLED)))
+    return bool(shrinking and not (sharp or (drastic and state.blocks > 2 * SETTLED)))

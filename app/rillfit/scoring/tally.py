@@ -1,162 +1,175 @@
-"""The layout of a model's scores, and the one loop that updates them."""
+"""What is counted of a model's errors, and the one loop that counts it."""
 
 import math
+from typing import Annotated, NamedTuple
 
-from rillfit.arrays import Floats, inlined, uncounted
+from rillfit.arrays import Floats
+from rillfit.compiled import inlined, uncounted
+from rillfit.ring import Ring, advance, oldest
 from rillfit.scoring import calibration, drift
-from rillfit.scoring.calibration import COUNT, HEADLINE
+from rillfit.scoring.calibration import COUNT, HEADLINE, Calibration
+from rillfit.scoring.outcome import Outcome
+from rillfit.state import Record, Records
 
-LATEST_ROWS = 200
-HISTORY_BUCKETS = 80
 ABSURD = 1e100
 ROUND_OFF = 1e-15
 TINY = 1e-100
 # A fit that has been exact so far gives a spread of nothing.
 MOST_SPREADS = 100.0
 
-# `totals`. Targets are summed as differences from the first, which keeps their digits.
-SEEN, ORIGIN, SUM, SCORED, MEAN, VARIATION, SQUARED, MEAN_SQUARED, LAST_SQUARED = range(9)
-BUCKET, BUCKET_ROWS, MERGES, TOTALS_SIZE = range(9, 13)
-# A row of `past`: what was known after a sample, to be judged `horizon` samples later.
-PAST_TARGET, PAST_MEAN, PAST_WIDTHS = range(3)
-PAST_SIZE = PAST_WIDTHS + COUNT
-# A row of `latest` and a bucket of `history` begin alike. A rejected row's HALF_WIDTH is negated.
-NUMBER, MEAN_ERROR, LAST_ERROR = range(3)
-ACTUAL, PREDICTION, HALF_WIDTH, LATEST_SIZE = range(3, 7)
-ERROR, JUDGED, COVERED, HISTORY_SIZE = range(3, 7)
+
+class Sums(Record):
+    origin: float  # the first target: the others are summed as differences, which keeps digits
+    total: float
+    scored: float
+    centre: float  # this and the next are of the scored targets
+    variation: float
+    squared: float  # errors of the model, then of the two baselines
+    mean_squared: float
+    last_squared: float
+    bucket: int  # the open one
+    bucket_rows: int
+    merges: int  # a full bucket has 2 to this power of rows
+
+
+class Known(Record):
+    """After one sample, to be judged `horizon` samples later."""
+
+    target: float
+    average: float
+    widths: Annotated[Floats, COUNT]
+
+
+class Served(Record):
+    number: float
+    mean_error: float
+    last_error: float
+    actual: float
+    prediction: float
+    half_width: float
+    rejected: bool
+
+
+class Bucket(Record):
+    number: float  # of its last sample; the rest are sums
+    mean_error: float
+    last_error: float
+    error: float
+    judged: float
+    covered: float
+
+
+class Board(NamedTuple):
+    sums: Sums
+    past: Ring  # of Known
+    latest: Records[Served]  # the newest overwrites the oldest
+    buckets: Records[Bucket]
+    intervals: Calibration
+    changes: drift.Drift
 
 
 @uncounted
 def record_rows(
-    totals: Floats,
-    past: Floats,
-    latest: Floats,
-    history: Floats,
-    widths: Floats,
-    changes: Floats,
-    modelled: bool,
-    first_number: int,
-    targets: Floats,
-    predictions: Floats,
-    spreads: Floats,
-    dofs: Floats,
-    trust: Floats,
-    steady: Floats,
+    board: Board, modelled: bool, first_number: int, targets: Floats, outcomes: Records[Outcome]
 ) -> None:
-    """`then` is the row of `past` from a horizon ago; `slot` is the row of `latest` to fill."""
-    then, slot = int(totals[SEEN]) % len(past), int(totals[SEEN]) % len(latest)
-    # Feedback comes `horizon` rows late, so a quick pace would overshoot.
-    pace = min(1.0, 30.0 / len(past))
-    for row in range(len(targets)):
-        target, number = targets[row], first_number + row
+    sums, past = board.sums, board.past
+    for index in range(len(targets)):
+        target, outcome, seen = targets[index], outcomes[index], past.turns[0]
         if not abs(target) <= ABSURD:
             continue
-        if totals[SEEN] == 0.0:
-            totals[ORIGIN] = target
-            for earlier in range(len(past)):
-                past[earlier, PAST_TARGET] = past[earlier, PAST_MEAN] = target
-        prediction = predictions[row] if abs(predictions[row]) <= ABSURD else math.nan
-        error = target - prediction
-        mean_error = abs(target - past[then, PAST_MEAN])
-        last_error = abs(target - past[then, PAST_TARGET])
-        half_width = math.nan
-        if not math.isnan(error):
-            resolution = max(ROUND_OFF * abs(target), TINY)
-            spread = spreads[row] if modelled else 1.0
-            judged = False
-            if 0.0 <= spread <= ABSURD:
-                half_width = spread * _served(widths, past, then, dofs[row], HEADLINE, modelled)
-                if trust[row] > 0.0:
-                    judged = not math.isnan(half_width)
-                    unit = 1.0 / max(spread, TINY)
-                    if judged:
-                        _judge(widths, past, then, abs(error) * unit, dofs[row], modelled, pace)
-                    size = max(abs(error), resolution) * unit
-                    calibration.follow_size(widths, min(size, MOST_SPREADS) if modelled else size)
-            _add_to_totals(totals, target, error, mean_error, last_error)
-            bucket = _open_bucket(totals, history)
-            history[bucket, NUMBER] = number
-            history[bucket, ERROR] += abs(error)
-            history[bucket, MEAN_ERROR] += mean_error
-            history[bucket, LAST_ERROR] += last_error
-            history[bucket, JUDGED] += judged
-            history[bucket, COVERED] += judged and abs(error) <= half_width
-            watched = target - steady[row] if abs(steady[row]) <= ABSURD else error
-            pull = min(4.0 / totals[SCORED], 0.1) * trust[row]
-            if drift.add_error(changes, watched, 100.0 * resolution, pull):
-                drift.end_block(changes, number)
-            if trust[row] == 0.0:
-                half_width = -half_width
-        latest[slot, NUMBER], latest[slot, ACTUAL] = number, target
-        latest[slot, PREDICTION], latest[slot, HALF_WIDTH] = prediction, half_width
-        latest[slot, MEAN_ERROR], latest[slot, LAST_ERROR] = mean_error, last_error
-        _remember(totals, past, then, widths, target)
-        then = then + 1 if then + 1 < len(past) else 0
-        slot = slot + 1 if slot + 1 < len(latest) else 0
+        if seen == 0:
+            sums.origin = target
+            for earlier in range(len(past.slots)):
+                past.slots[earlier].target = past.slots[earlier].average = target
+        then, served = oldest(past), board.latest[seen % len(board.latest)]
+        served.number, served.actual = first_number + index, target
+        served.prediction = outcome.ahead if abs(outcome.ahead) <= ABSURD else math.nan
+        served.mean_error, served.last_error = abs(target - then.average), abs(target - then.target)
+        served.half_width, served.rejected = math.nan, outcome.weight == 0.0
+        if not math.isnan(served.prediction):
+            _score(board, served, outcome, modelled)
+        sums.total += target - sums.origin
+        then.target, then.average = target, sums.origin + sums.total / (seen + 1)
+        for level in range(COUNT):
+            then.widths[level] = calibration.tracked(board.intervals, level)
+        advance(past)
 
 
 @inlined
-def _served(
-    widths: Floats, past: Floats, then: int, dof: float, level: int, modelled: bool
-) -> float:
-    if modelled and not widths[calibration.CORRECTED]:
+def _score(board: Board, served: Served, outcome: Outcome, modelled: bool) -> None:
+    error, resolution = served.actual - served.prediction, max(ROUND_OFF * abs(served.actual), TINY)
+    spread, judged = outcome.spread if modelled else 1.0, False
+    if 0.0 <= spread <= ABSURD:
+        served.half_width = spread * _width(board, outcome.dof, HEADLINE, modelled)
+        if not served.rejected:
+            judged, unit = not math.isnan(served.half_width), 1.0 / max(spread, TINY)
+            if judged:
+                _judge(board, abs(error) * unit, outcome.dof, modelled)
+            size = max(abs(error), resolution) * unit
+            calibration.follow_size(board.intervals, min(size, MOST_SPREADS) if modelled else size)
+    _add_to_sums(board.sums, served, error)
+    bucket = board.buckets[_open_bucket(board.sums, board.buckets)]
+    bucket.number = served.number
+    bucket.error += abs(error)
+    bucket.mean_error += served.mean_error
+    bucket.last_error += served.last_error
+    bucket.judged += judged
+    bucket.covered += judged and abs(error) <= served.half_width
+    # A quick learner hides a change by adapting to it, so drift is sought in a slow one's errors.
+    watched = served.actual - outcome.slow if abs(outcome.slow) <= ABSURD else error
+    pull = 0.0 if served.rejected else min(4.0 / board.sums.scored, 0.1)
+    if drift.add_error(board.changes, watched, 100.0 * resolution, pull):
+        drift.end_block(board.changes, int(served.number))
+
+
+@inlined
+def _width(board: Board, dof: float, level: int, modelled: bool) -> float:
+    if modelled and not board.intervals.corrected:
         return calibration.student(dof, level)
-    return float(past[then, PAST_WIDTHS + level])
+    return float(oldest(board.past).widths[level])
 
 
 @inlined
-def _judge(
-    widths: Floats, past: Floats, then: int, error: float, dof: float, modelled: bool, pace: float
-) -> None:
-    widths[calibration.JUDGED] += 1.0
+def _judge(board: Board, error: float, dof: float, modelled: bool) -> None:
+    intervals, tracked = board.intervals, oldest(board.past).widths
+    # Feedback comes `horizon` rows late, so a quick pace would overshoot.
+    pace = min(1.0, 30.0 / len(board.past.slots))
+    intervals.judged += 1.0
     for level in range(COUNT):
-        served = _served(widths, past, then, dof, level, modelled)
-        calibration.count_served(widths, level, error > served)
-        calibration.track_quantile(widths, level, error > past[then, PAST_WIDTHS + level], pace)
+        calibration.count_served(intervals, level, error > _width(board, dof, level, modelled))
+        calibration.track_quantile(intervals, level, error > tracked[level], pace)
     if modelled:
-        calibration.review_student(widths, error, dof)
+        calibration.review_student(intervals, error, dof)
 
 
 @inlined
-def _add_to_totals(
-    totals: Floats, target: float, error: float, mean_error: float, last_error: float
-) -> None:
-    totals[SCORED] += 1.0
-    deviation = target - totals[ORIGIN] - totals[MEAN]
-    step = deviation * (1.0 / totals[SCORED])
-    totals[MEAN] += step
-    totals[VARIATION] += deviation * (deviation - step)
-    totals[SQUARED] += error * error
-    totals[MEAN_SQUARED] += mean_error * mean_error
-    totals[LAST_SQUARED] += last_error * last_error
+def _add_to_sums(sums: Sums, served: Served, error: float) -> None:
+    sums.scored += 1.0
+    deviation = served.actual - sums.origin - sums.centre
+    step = deviation * (1.0 / sums.scored)
+    sums.centre += step
+    sums.variation += deviation * (deviation - step)
+    sums.squared += error * error
+    sums.mean_squared += served.mean_error**2
+    sums.last_squared += served.last_error**2
 
 
 @inlined
-def _open_bucket(totals: Floats, history: Floats) -> int:
+def _open_bucket(sums: Sums, buckets: Records[Bucket]) -> int:
     """The bucket for one more scored row. When all are full, neighbours merge."""
-    if totals[BUCKET_ROWS] >= 1 << (int(totals[MERGES]) & 63):
-        totals[BUCKET] += 1.0
-        totals[BUCKET_ROWS] = 0.0
-    if totals[BUCKET] >= len(history):
-        half = len(history) // 2
-        for bucket in range(half):
-            for field in range(HISTORY_SIZE):
-                earlier = 0.0 if field == NUMBER else history[2 * bucket, field]
-                history[bucket, field] = earlier + history[2 * bucket + 1, field]
-        for bucket in range(half, len(history)):
-            for field in range(HISTORY_SIZE):
-                history[bucket, field] = 0.0
-        totals[BUCKET] = half
-        totals[MERGES] += 1.0
-    totals[BUCKET_ROWS] += 1.0
-    return min(max(int(totals[BUCKET]), 0), len(history) - 1)
-
-
-@inlined
-def _remember(totals: Floats, past: Floats, then: int, widths: Floats, target: float) -> None:
-    totals[SEEN] += 1.0
-    totals[SUM] += target - totals[ORIGIN]
-    past[then, PAST_TARGET] = target
-    past[then, PAST_MEAN] = totals[ORIGIN] + totals[SUM] / totals[SEEN]
-    for level in range(COUNT):
-        past[then, PAST_WIDTHS + level] = calibration.tracked(widths, level)
+    if sums.bucket_rows >= 1 << sums.merges:
+        sums.bucket, sums.bucket_rows = sums.bucket + 1, 0
+    if sums.bucket >= len(buckets):
+        for index in range(len(buckets) // 2):
+            merged, earlier, later = buckets[index], buckets[2 * index], buckets[2 * index + 1]
+            merged.number, merged.error = later.number, earlier.error + later.error
+            merged.mean_error = earlier.mean_error + later.mean_error
+            merged.last_error = earlier.last_error + later.last_error
+            merged.judged = earlier.judged + later.judged
+            merged.covered = earlier.covered + later.covered
+        sums.bucket, sums.merges = len(buckets) // 2, sums.merges + 1
+    if sums.bucket_rows == 0:
+        fresh = buckets[sums.bucket]
+        fresh.error = fresh.mean_error = fresh.last_error = fresh.judged = fresh.covered = 0.0
+    sums.bucket_rows += 1
+    return sums.bucket

@@ -4,42 +4,40 @@ import asyncio
 import time
 from typing import Any
 
+from rillfit.design.block import NO_FLOATS, Block, Header
 from rillfit.errors import Conflict, NotFound
-from rillfit.formats.exports import entries_of
+from rillfit.formats import snapshots
+from rillfit.formats.records import encode_record, entries_of
 from rillfit.model.model import Model
 from rillfit.model.rebuild import rebuilt, renumbered
+from rillfit.model.records import Observation
 from rillfit.model.settings import DEFAULTS
 from rillfit.model.timeline import Event
 from rillfit.model.vetting import vet_change
 from rillfit.reading.values import shown
+from rillfit.service.bulk import write
 from rillfit.service.lanes import Lanes
 from rillfit.service.refitting import until_installed
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Cursor
 
+NO_ROWS = Block(Header((), b""), 0, NO_FLOATS)
+
 
 async def configure(lanes: Lanes, name: str, changes: dict[str, Any]) -> None:
-    """Settings that are not named stay as they are."""
-    log = lanes.log(name)
+    """Settings that are not named stay as they are. A change is a record in the log."""
+    model = await lanes.peek(name)
+    current = model.settings if model else DEFAULTS
+    wanted = current.changed(changes)
+    if (wanted == current) if model else await lanes.create(name, Model(wanted)):
+        return
 
-    async def attempt() -> bool | None:
-        try:
-            model, _, cursor = await lanes.copy(name)
-        except NotFound:
-            return await lanes.create(name, Model.blank(DEFAULTS.changed(changes))) or None
-        wanted = model.settings.changed(changes)
-        if wanted == model.settings:
-            return True
-        vet_change(model, wanted, name)
-        if model.n:
-            await asyncio.to_thread(model.configure, wanted)
-        else:
-            model = Model.blank(wanted)
-        snapshot = await asyncio.to_thread(model.dump)
-        return await log.install(cursor, snapshot, "keep", only_if_idle=not model.n) or None
+    def vet(live: Model) -> bool:
+        vet_change(live, changes, name)
+        return False
 
-    async with log.held():
-        await until_installed(attempt)
+    record = Observation(NO_ROWS, time.time(), wanted.model_dump(mode="json", include={*changes}))
+    await write(lanes, name, None, [(record, encode_record(record))], vet)
 
 
 async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, Any]) -> int:
@@ -58,15 +56,14 @@ async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, 
         runs = runs if in_place else renumbered(runs)
         model = await asyncio.to_thread(rebuilt, source, settings, runs)
         if in_place:
-            model.state.n, model.state.timeline.events = source.n, source.state.timeline.events
-        model.state.timeline.note(Event("rebuild", model.n, time.time()))
+            model.n, model.timeline.events = source.n, source.timeline.events
+        model.timeline.note(Event("rebuild", model.n, time.time()))
         if in_place:
-            done = await lanes.log(name).install(
-                cursor, await asyncio.to_thread(model.dump), before
-            )
+            after = await asyncio.to_thread(snapshots.dump, model)
+            done = await lanes.log(name).install(cursor, after, before)
         else:
             done = await lanes.create(name, model, await asyncio.to_thread(entries_of, runs), over)
-        return model.state.learned if done else None
+        return model.learned if done else None
 
     async with lanes.job(source_name):
         return await until_installed(attempt)
@@ -75,7 +72,7 @@ async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, 
 async def vacancy(lanes: Lanes, name: str, fix: str) -> Cursor | None:
     """Where a model with no samples stands, if there is one; one with samples is refused."""
     try:
-        n, cursor = await lanes.view(name, lambda model: model.n)
+        n, cursor, _ = await lanes.view(name, lambda model: model.n)
     except NotFound:
         return None
     if n:

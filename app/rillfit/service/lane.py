@@ -8,22 +8,22 @@ import numpy as np
 
 from rillfit.arrays import Floats
 from rillfit.errors import NotFound, TooLarge, Unavailable
-from rillfit.model.costs import solve_seconds
 from rillfit.model.model import Model
 from rillfit.reading.values import shown
 from rillfit.reports.warnings import warnings_of
-from rillfit.service.reads import Question, Read, View, answers
-from rillfit.service.replica import Replica, computed
+from rillfit.service.offloading import computed
+from rillfit.service.reads import Question, Read, Seen, View, answers
+from rillfit.service.replica import Replica
 from rillfit.service.writes import Bulk, Commit, Outdated, Write, Written, repeated
 from rillfit.store.calls import Refused
 from rillfit.store.log import Exchange, Receipt
 
 GROUP_SIZE = 512
 GROUP_BYTES = 16 << 20
-VET_SECONDS_A_BYTE = 1e-9
 TURN_PAUSE_SECONDS = 0.002
 PROBE_SECONDS = 0.5
 WARNED_BATCH = 10
+ERRATIC_WIDTH = 300  # from here a look that needs a fit of its own, at O(d³), is no longer quick
 
 
 class Lane:
@@ -124,9 +124,9 @@ class Lane:
             await self._create_for(writes)
             return
         commit = await _prepared(replica.model, writes)
-        commit.append.insists = self._turned_away
+        commit.append.wants_turn = self._turned_away
         reply, predictions = await replica.exchange(
-            commit.append if commit.members else None, commit.records, commit.rehearsal
+            commit.append if commit.members else None, commit.records, commit.ahead
         )
         self._turned_away = reply.status in ("behind", "outdated", "wait")
         again = self._conclude(commit, reply, predictions)
@@ -143,7 +143,7 @@ class Lane:
 
     async def _create_for(self, writes: list[Write]) -> None:
         """A request that is refused must not leave a model behind."""
-        trial = await _prepared(Model.blank(), writes)
+        trial = await _prepared(Model(), writes)
         for write, error in trial.refused:
             _settle(write.future, error)
         if trial.members:
@@ -159,8 +159,8 @@ class Lane:
             self._acknowledge(commit, model, model.n - samples, scored)
             return []
         if reply.status == "resent":
-            model, before = model or Model.blank(), reply.detail - samples
-            self._acknowledge(commit, model, before, model.state.scores.recall(before + 1, samples))
+            model, before = model or Model(), reply.detail - samples
+            self._acknowledge(commit, model, before, model.scores.recall(before + 1, samples))
             return []
         if reply.status == "repeated" and model:
             claimants = [member for member in commit.members if member.write.claim]
@@ -195,16 +195,27 @@ class Lane:
         if not model:
             _settle_all(reads, not_found(self.name))
             return
+        erratic = model.layout.width > ERRATIC_WIDTH and not model.layout.recipe.sparse
         if questions := [read for read in reads if isinstance(read, Question)]:
-            seconds = solve_seconds(model) if model.state.rls else 0.0
-            replies = await computed(seconds, answers, model, questions, stale)
+            sizes = model.nbytes, len(questions)
+            replies = await computed(sizes, answers, model, questions, erratic=erratic)
+            if stale:
+                replies = [r | {"stale": True} if isinstance(r, dict) else r for r in replies]
             self._deliver(questions, replies)
         for view in reads if len(questions) < len(reads) else ():
             if isinstance(view, View):
-                _settle(
-                    view.future,
-                    await computed(view.seconds(model), _outcome, view.look, model, stale),
-                )
+                _settle(view.future, await self._seen(view, model, stale, erratic))
+
+    async def _seen(self, view: View, model: Model, stale: bool, erratic: bool) -> object:
+        assert self.replica.cursor
+        try:
+            if view.size is None:
+                value = view.look(model)
+            else:
+                value = await computed((model.nbytes, view.size), view.look, model, erratic=erratic)
+        except Exception as error:
+            return error
+        return Seen(value, self.replica.cursor, stale)
 
 
 def not_found(name: str) -> NotFound:
@@ -213,7 +224,7 @@ def not_found(name: str) -> NotFound:
 
 async def _prepared(model: Model, writes: list[Write]) -> Commit:
     size = sum(write.size for write in writes if isinstance(write, Bulk))
-    return await computed(size * VET_SECONDS_A_BYTE, Commit, model, writes)
+    return await computed((size,), Commit, model, writes) if size else Commit(model, writes)
 
 
 def _outcome(work: Callable[..., object], *arguments: object) -> object:

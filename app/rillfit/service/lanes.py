@@ -10,11 +10,13 @@ from typing import Literal
 
 from rillfit import limits
 from rillfit.errors import InvalidInput, NotFound, Unavailable
-from rillfit.model.costs import memory_bytes, snapshot_seconds
+from rillfit.formats import snapshots
 from rillfit.model.model import Model
+from rillfit.quotas import Quotas
 from rillfit.service.lane import Lane, not_found
-from rillfit.service.reads import View
-from rillfit.service.replica import Replica, Result, computed, loaded
+from rillfit.service.offloading import Result, computed
+from rillfit.service.reads import Seen, View
+from rillfit.service.replica import Replica, loaded
 from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
 from rillfit.store.connection import Client, connect_when_up
@@ -25,15 +27,12 @@ RUNNING_JOBS = 2
 _MODEL_NAME = re.compile(rf"(?!\.\.?$)[^/\x00-\x1f\x7f\ufffd]{{1,{limits.MODEL_NAME_LENGTH}}}")
 
 
-def _instant(_: Model) -> float:
-    return 0.0
-
-
 class Lanes:
-    def __init__(self, client: Client, calls: Calls) -> None:
+    def __init__(self, client: Client, calls: Calls, quotas: Quotas) -> None:
+        self.quotas = quotas
         self.probe = partial(probe, client, calls)
-        self.catalogue = Catalogue(calls)
-        self._writer = Writer(calls)
+        self.catalogue = Catalogue(calls, quotas.models)
+        self._writer = Writer(calls, quotas)
         self._lanes: OrderedDict[str, Lane] = OrderedDict()
         self._sizes: dict[str, int] = {}
         self._bytes = 0
@@ -44,7 +43,7 @@ class Lanes:
         """Hand the lane its work at once: an idle one may be evicted at the next await."""
         lane = self._lanes.get(name)
         if lane is None:
-            lane = Lane(name, Replica(self.log(name)), self._create_blank, self._rest)
+            lane = Lane(name, Replica(self.log(name), self.quotas), self._create_blank, self._rest)
             self._lanes[name] = lane
         return lane
 
@@ -60,12 +59,12 @@ class Lanes:
         self,
         name: str,
         look: Callable[[Model], Result],
-        seconds: Callable[[Model], float] = _instant,
-    ) -> tuple[Result, Cursor]:
-        """Look at the model once it has caught up; also gives the cursor that it stood at."""
-        lane = self[name]
-        future: asyncio.Future[tuple[Result, Cursor]] = asyncio.Future()
-        lane.read(View(future, lambda model, _: (look(model), lane.replica.cursor), seconds))
+        size: int | None = None,
+        may_be_stale: bool = False,
+    ) -> Seen[Result]:
+        """Look at the model once it has caught up. `View` says what `size` is."""
+        future: asyncio.Future[Seen[Result]] = asyncio.Future()
+        self[name].read(View(future, look, size, may_be_stale))
         return await future
 
     def cached(self, name: str) -> Model | None:
@@ -75,17 +74,15 @@ class Lanes:
 
     async def peek(self, name: str) -> Model | None:
         """The live model, of which only settings and feature types may be read outside its lane."""
-        future: asyncio.Future[Model] = asyncio.Future()
-        self[name].read(View(future, lambda model, _: model, _instant, may_be_stale=True))
         try:
-            return await future
+            return (await self.view(name, lambda model: model, may_be_stale=True)).value
         except NotFound:
             return None
 
     async def copy(self, name: str) -> tuple[Model, bytes, Cursor]:
         """A model of the caller's own, its snapshot, and the cursor that it stands at."""
-        snapshot, cursor = await self.view(name, Model.dump, snapshot_seconds)
-        return await loaded(snapshot), snapshot, cursor
+        snapshot, cursor, _ = await self.view(name, snapshots.dump, size=0)
+        return await loaded(snapshot, self.quotas), snapshot, cursor
 
     async def create(
         self,
@@ -97,7 +94,7 @@ class Lanes:
         """The name is listed before, for the limit and a crash, and after, for a racing delete."""
         log = self.log(name)
         await self.catalogue.reserve(name)
-        snapshot = await computed(snapshot_seconds(model), model.dump)
+        snapshot = await computed((model.nbytes,), snapshots.dump, model)
         created = await log.create(snapshot, model.n, entries, over)
         await self.catalogue.amend(name, True, log.exists)
         return created
@@ -126,7 +123,7 @@ class Lanes:
             self._jobs -= 1
 
     async def _create_blank(self, lane: Lane) -> None:
-        await self.create(lane.name, Model.blank())
+        await self.create(lane.name, Model())
 
     def _rest(self, lane: Lane) -> None:
         """Weigh a lane that has run out of work, and evict the idlest while over the bound."""
@@ -135,13 +132,13 @@ class Lanes:
             self._evict(lane.name)
             return
         # One model of any size leaves half the cache to the others.
-        size = min(memory_bytes(model), limits.CACHE_BYTES // 2 + 1)
+        size = min(model.nbytes, self.quotas.cache_bytes // 2 + 1)
         self._bytes += size - self._sizes.get(lane.name, 0)
         self._sizes[lane.name] = size
         self._lanes.move_to_end(lane.name)
-        for _ in range(len(self._lanes) - 1 if self._bytes > limits.CACHE_BYTES else 0):
+        for _ in range(len(self._lanes) - 1 if self._bytes > self.quotas.cache_bytes else 0):
             name, idlest = next(iter(self._lanes.items()))
-            if self._bytes <= limits.CACHE_BYTES or idlest is lane:
+            if self._bytes <= self.quotas.cache_bytes or idlest is lane:
                 break
             if idlest.busy:
                 self._lanes.move_to_end(name)
@@ -156,4 +153,4 @@ class Lanes:
 @asynccontextmanager
 async def open_lanes(redis_url: str, on_round_trip: Callable[[], None]) -> AsyncIterator[Lanes]:
     async with connect_when_up(redis_url) as client:
-        yield Lanes(client, Calls(client, on_round_trip))
+        yield Lanes(client, Calls(client, on_round_trip), Quotas())

@@ -12,14 +12,14 @@ from rillfit.errors import NotFound
 from rillfit.formats.codec import encode
 from rillfit.model.model import Model
 from rillfit.model.pending import STAMP_LENGTH, labelled
-from rillfit.model.records import Record, Samples
+from rillfit.model.records import LogRecord, Observation
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_change, vet_samples
 from rillfit.reading.reading import Batch
 from rillfit.reading.values import shown
 from rillfit.service.bulk import write
 from rillfit.service.lanes import Lanes
-from rillfit.service.replica import computed
+from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Outdated, Single, Written, repeated
 from rillfit.store.log import Claim
@@ -40,7 +40,7 @@ def observe_one(
 
 async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) -> Observed:
     async def serve(found: Model | None) -> Observed:
-        model = found or Model.blank()
+        model = found or Model()
         basis, settings = model.settings, upload.settings(model)
         batch = await upload.read(model, settings, learning=True)
         if batch.ids:
@@ -57,8 +57,8 @@ async def _label(
 ) -> Written:
     receipt, rows = await lanes.log(name).recall(claim, labels.ids)
     if claim and receipt:
-        answer, _ = await lanes.view(name, lambda live: repeated(live, claim, receipt, len(rows)))
-        return answer
+        seen = await lanes.view(name, lambda live: repeated(live, claim, receipt, len(rows)))
+        return seen.value
     if unknown := [label for label, row in zip(labels.ids, rows, strict=True) if not row]:
         raise NotFound(
             f"No row waits for the id {', '.join(map(shown, unknown[:5]))}"
@@ -66,7 +66,7 @@ async def _label(
             " has been labelled, or has expired. Nothing was learned; leave it out."
         )
     basis = model.settings
-    batch, served = await computed(len(rows) * 1e-5, labelled, model, labels, rows)
+    batch, served = await computed((sum(map(len, rows)),), labelled, model, labels, rows)
     stamps = [
         (label, row[:STAMP_LENGTH].decode()) for label, row in zip(labels.ids, rows, strict=True)
     ]
@@ -85,32 +85,32 @@ async def _append(
     labels: Sequence[tuple[str, str]] = (),
 ) -> Written:
     """The batch was read under `settings`, which are the model's `basis` and the request's own."""
-    remembered = {key: value for key, value in settings if value != getattr(basis, key)}
+    changes = {key: value for key, value in settings if value != getattr(basis, key)}
 
     def vet(live: Model) -> bool:
         binding = live.bind(batch.block)
         current = live.settings is basis or live.settings in (basis, settings)
         if binding.slot_map.retyped or not current:
             raise Outdated
-        if remembered:
-            vet_change(live, settings, name)
+        if changes:
+            vet_change(live, changes, name)
         vet_samples(live, batch, binding)
-        return bool(binding.steps or remembered)
+        return bool(binding.steps)
 
-    seconds = batch.block.values.nbytes * 1e-9
-    records = await computed(seconds, _records, model, batch.block, remembered, served)
+    sizes, entries = (batch.block.rows, len(batch.block.values)), lanes.quotas.piece_entries
+    records = await computed(sizes, _records, model, batch.block, entries, changes, served)
     return await write(lanes, name, claim, records, vet, labels)
 
 
 def _records(
-    model: Model, block: Block, remembered: dict[str, Any], served: Floats | None
-) -> list[tuple[Record, bytes]]:
+    model: Model, block: Block, entries: int, changes: dict[str, Any], served: Floats | None
+) -> list[tuple[LogRecord, bytes]]:
     """A block that places a spline's knots stays whole, so that they span all of it."""
     specs, knots, now = model.settings.features, model.layout.history.knots, time.time()
     placing = any(isinstance(spec, Spline) and key not in knots for key, spec in specs.items())
-    records: list[tuple[Record, bytes]] = []
-    for start, piece in [(0, block)] if placing else block.pieces():
-        record = Samples(piece, now, remembered if remembered and not start else None)
+    records: list[tuple[LogRecord, bytes]] = []
+    for start, piece in [(0, block)] if placing else block.pieces(entries):
+        record = Observation(piece, now, changes if changes and not start else None)
         if served is not None:
             record.served = served[:, start : start + piece.rows].copy()
         records.append((record, encode(record)))

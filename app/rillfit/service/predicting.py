@@ -2,10 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 
 from rillfit.errors import Conflict, Forbidden, InvalidInput
-from rillfit.model.costs import solve_seconds
 from rillfit.model.forecast import explanation, forecast
 from rillfit.model.model import Model
 from rillfit.model.pending import pending_rows
@@ -14,7 +12,7 @@ from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Batch
 from rillfit.service.lane import not_found
 from rillfit.service.lanes import Lanes
-from rillfit.service.reads import NO_SAMPLES, Question, Reply, View, remarks, row_replies
+from rillfit.service.reads import NO_SAMPLES, Question, Reply, remarks, row_replies
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Outdated
 
@@ -41,7 +39,7 @@ async def predict(
     """Of the upload's body, or else of the pairs of a query string."""
 
     async def serve(found: Model | None) -> tuple[Reply, dict[str, str]]:
-        model = found or Model.blank()
+        model = found or Model()
         basis, batch = model.settings, await _read(model, upload, pairs)
         if explain and not batch.single:
             raise InvalidInput("_explain is for one row. Send one object, not a batch.")
@@ -50,18 +48,18 @@ async def predict(
         if not found:
             if not batch.ids:
                 raise not_found(name)
-            _reply(model, batch, level, False, False)
+            _reply(model, batch, level, False)
             await lanes.create(name, model)
 
-        def look(live: Model, stale: bool) -> tuple[Reply, dict[str, str]]:
+        def look(live: Model) -> tuple[Reply, dict[str, str]]:
             changed = live.settings is not basis and live.settings != basis
             if changed or live.slot_map(batch.block.header).retyped:
                 raise Outdated
-            return _reply(live, batch, level, explain, stale)
+            return _reply(live, batch, level, explain)
 
-        future: asyncio.Future[tuple[Reply, dict[str, str]]] = asyncio.Future()
-        lanes[name].read(View(future, look, partial(_seconds, batch), may_be_stale=True))
-        return await future
+        size = batch.block.rows + len(batch.block.values)
+        (reply, rows), _, stale = await lanes.view(name, look, size, may_be_stale=True)
+        return reply | {"stale": True} if stale else reply, rows
 
     reply, rows = await upload.served(lanes, name, serve)
     if rows and not await lanes.log(name).remember(rows):
@@ -79,27 +77,19 @@ async def _read(model: Model, upload: Upload, pairs: Pairs | None) -> Batch:
     return batch
 
 
-def _seconds(batch: Batch, model: Model) -> float:
-    row = model.layout.width**2 * 1e-10 if model.state.rls else 0.0
-    cells = len(batch.block.values) * (1e-6 if batch.ids else 1e-8)
-    return solve_seconds(model) + batch.block.rows * (row + 2e-7) + cells
-
-
-def _reply(
-    model: Model, batch: Batch, level: float, explain: bool, stale: bool
-) -> tuple[Reply, dict[str, str]]:
+def _reply(model: Model, batch: Batch, level: float, explain: bool) -> tuple[Reply, dict[str, str]]:
     """The answer, and the rows to remember."""
     if batch.ids:
         vet_samples(model, batch, model.conformed(batch.block)[1])
-    elif not model.state.learned:
+    elif not model.learned:
         raise Conflict(NO_SAMPLES)
     result = forecast(model, batch, level)
     if batch.single:
-        reply = row_replies(model, result, stale)[0]
-        if explain and model.state.learned:
+        reply = row_replies(model, result)[0]
+        if explain and model.learned:
             reply["explanation"] = explanation(model, batch)
     else:
         middle, reach = result.predictions, result.half_widths
         reply = {"predictions": middle, "lower": middle - reach, "upper": middle + reach}
-        reply |= remarks(model, result, stale)
+        reply |= remarks(model, result)
     return reply, pending_rows(batch, result) if batch.ids else {}

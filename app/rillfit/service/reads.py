@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Generic, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -12,18 +12,24 @@ from rillfit.model.forecast import Forecast, forecast
 from rillfit.model.model import Model
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Reading
+from rillfit.service.offloading import Result
+from rillfit.store.log import Cursor
 
 Reply = dict[str, Any]
 NO_SAMPLES = "The model has no samples yet. POST some to its /observe first."
 
 
-class View(msgspec.Struct, eq=False):
-    """`look` gets the model, and whether it is stale because Redis is away."""
+class Seen(NamedTuple, Generic[Result]):
+    value: Result
+    cursor: Cursor
+    stale: bool  # Redis is away
 
+
+class View(msgspec.Struct, eq=False):
     future: asyncio.Future[Any]
-    look: Callable[[Model, bool], Any]
-    seconds: Callable[[Model], float]
-    may_be_stale: bool = False
+    look: Callable[[Model], Any]
+    size: int | None  # of its input beside the model; None if it takes no time whatever the model
+    may_be_stale: bool
 
 
 class Question(msgspec.Struct, eq=False):
@@ -41,26 +47,26 @@ class Question(msgspec.Struct, eq=False):
 Read = View | Question
 
 
-def answers(model: Model, questions: list[Question], stale: bool) -> list[Reply | Exception]:
+def answers(model: Model, questions: list[Question]) -> list[Reply | Exception]:
     """Questions are answered at once, unless one of them needs words of its own."""
     alone, level = len(questions) == 1, questions[0].level
     reading = replace(model.reading(learning=False), unrelated=not alone)
     try:
-        if not model.state.learned:
+        if not model.learned:
             raise Conflict(NO_SAMPLES)
         if alone or all(question.level == level for question in questions):
             batch = read_records([question.as_record(reading) for question in questions], reading)
             result = forecast(model, batch, level)
             if alone or not (result.missing or result.unseen):
-                return list(row_replies(model, result, stale))
+                return list(row_replies(model, result))
     except Exception as error:
         if alone:
             return [error]
-    return [answers(model, [question], stale)[0] for question in questions]
+    return [answers(model, [question])[0] for question in questions]
 
 
-def row_replies(model: Model, result: Forecast, stale: bool) -> list[Reply]:
-    shared = remarks(model, result, stale)
+def row_replies(model: Model, result: Forecast) -> list[Reply]:
+    shared = remarks(model, result)
     return [
         {"prediction": middle, "lower": middle - reach, "upper": middle + reach, **shared}
         for middle, reach in zip(
@@ -69,7 +75,7 @@ def row_replies(model: Model, result: Forecast, stale: bool) -> list[Reply]:
     ]
 
 
-def remarks(model: Model, result: Forecast, stale: bool) -> Reply:
+def remarks(model: Model, result: Forecast) -> Reply:
     """`n`, and those of the other remarks that apply."""
     reply: Reply = {"n": model.n}
     if result.warming_up:
@@ -78,6 +84,4 @@ def remarks(model: Model, result: Forecast, stale: bool) -> Reply:
         reply["missing"] = result.missing
     if result.unseen:
         reply["unseen"] = result.unseen
-    if stale:
-        reply["stale"] = True
     return reply

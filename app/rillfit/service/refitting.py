@@ -6,17 +6,18 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from rillfit.errors import Conflict
-from rillfit.model.fold import fold
+from rillfit.fits.protocol import Fit
+from rillfit.formats import snapshots
 from rillfit.model.model import Model
-from rillfit.model.records import decode_record
-from rillfit.model.refit import default_method, reads_samples, refit
-from rillfit.model.refit_options import RefitOptions
+from rillfit.model.refit import default_method, refit
+from rillfit.model.refit_source import samples_needed
 from rillfit.model.timeline import Event
 from rillfit.reports.description import fitted
 from rillfit.reports.listing import PLOTTED_SAMPLES, plot
 from rillfit.service.lanes import Lanes
+from rillfit.service.offloading import Result
 from rillfit.service.reads import NO_SAMPLES
-from rillfit.service.replica import Result, loaded
+from rillfit.service.replica import decode_all, fold_all, loaded
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Entry
 
@@ -36,7 +37,7 @@ async def until_installed(attempt: Callable[[], Awaitable[Result | None]]) -> Re
 async def refit_model(
     lanes: Lanes,
     name: str,
-    options_for: Callable[[str], RefitOptions],
+    options_for: Callable[[str], Fit],
     top: int | None = None,
     plotted: str | None = None,
 ) -> dict[str, Any]:
@@ -44,20 +45,20 @@ async def refit_model(
 
     async def attempt() -> dict[str, Any] | None:
         model, before, cursor = await lanes.copy(name)
-        if not model.state.learned:
+        if not model.learned:
             raise Conflict(NO_SAMPLES)
         asked, log = options_for(default_method(model)), lanes.log(name)
-        runs = await newest_runs(lanes, name, cursor, reads_samples(model, asked))
+        runs = await newest_runs(lanes, name, cursor, samples_needed(model, asked))
         shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None else 0
         plotted_runs = await newest_runs(lanes, name, cursor, shown)
 
         def compute() -> tuple[dict[str, Any], bytes]:
-            reply = {"method": asked.method, "applied": asked.apply} | refit(model, asked, runs)
+            reply = {"method": asked.method, "applied": asked.apply, **refit(model, asked, runs)}
             reply |= fitted(model, top)
             if plotted is not None:
                 reply["plot"] = plot(model, plotted_runs, plotted or None)
-            model.state.timeline.note(Event("refit", model.n, time.time(), asked.method))
-            return reply, model.dump() if asked.apply else b""
+            model.timeline.note(Event("refit", model.n, time.time(), asked.method))
+            return reply, snapshots.dump(model) if asked.apply else b""
 
         reply, after = await asyncio.to_thread(compute)
         return reply if not asked.apply or await log.install(cursor, after, before) else None
@@ -77,20 +78,19 @@ async def roll_back(lanes: Lanes, name: str) -> None:
                 " back, or more samples have come since than the log can hold."
             )
         start, snapshot = previous
-        model, replayed = await loaded(snapshot), 0
+        model, replayed = await loaded(snapshot, lanes.quotas), 0
         async for page in log.pages(start.n, start.position, cursor):
             await asyncio.to_thread(_replay, model, page)
             replayed += len(page)
         if replayed != cursor.position - start.position:
             return None
         model.continue_from(current)
-        model.state.timeline.note(Event("rollback", model.n, time.time()))
-        return await log.install(cursor, await asyncio.to_thread(model.dump), "drop") or None
+        model.timeline.note(Event("rollback", model.n, time.time()))
+        return await log.install(cursor, await asyncio.to_thread(snapshots.dump, model)) or None
 
     async with lanes.job(name):
         await until_installed(attempt)
 
 
 def _replay(model: Model, entries: list[Entry]) -> None:
-    for _, data in entries:
-        fold(model, decode_record(data), len(data))
+    fold_all(model, decode_all([data for _, data in entries]))

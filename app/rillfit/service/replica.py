@@ -1,62 +1,66 @@
 """A worker's copy of one model, and the cursor in its log that the copy stands at."""
 
-import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from rillfit import limits
 from rillfit.arrays import Floats
 from rillfit.errors import Unavailable
-from rillfit.model.costs import fold_seconds, snapshot_seconds
+from rillfit.formats import snapshots
+from rillfit.formats.records import decode_record
 from rillfit.model.fold import fold
 from rillfit.model.model import Model
-from rillfit.model.records import Record, decode_record
+from rillfit.model.records import LogRecord
+from rillfit.quotas import Quotas
+from rillfit.service.offloading import computed, timed
 from rillfit.store.log import Append, Cursor, Exchange, Log
 
-INLINE_SECONDS = 0.005  # longer work leaves the event loop
-LOAD_SECONDS_A_BYTE = 1e-8
-REPLAY_SECONDS = 0.02  # a snapshot is due when replaying the log would take longer
 RELOAD_WEIGHT = 50  # a model that had to be loaded may soon be again, so its replay counts more
-SNAPSHOT_SHARE = 0.2  # of the time spent folding, at most
-TRIM_SAMPLES = 1000  # or `retain` if that is more: so many new samples also make a snapshot due
 
-Result = TypeVar("Result")
-Sized = tuple[Record, int]  # a record, and its bytes in the log
+Sized = tuple[LogRecord, int]  # a record, and its bytes in the log
 
 
-class Rehearsal(NamedTuple):
+class Folded(NamedTuple):
+    predictions: list[Floats]  # for each record
+    seconds: float
+
+
+class FoldedAhead(NamedTuple):
     """A copy of the model that has folded some records ahead of their append, from a cursor."""
 
     cursor: Cursor
     model: Model
-    predictions: list[Floats]
+    folded: Folded
 
 
-async def computed(seconds: float, work: Callable[..., Result], *arguments: object) -> Result:
-    if seconds < INLINE_SECONDS:
-        return work(*arguments)
-    return await asyncio.to_thread(work, *arguments)
+def fold_all(model: Model, records: Sequence[Sized]) -> Folded:
+    return Folded(*timed(lambda: [fold(model, *sized) for sized in records]))
 
 
-async def loaded(snapshot: bytes) -> Model:
-    return await computed(len(snapshot) * LOAD_SECONDS_A_BYTE, Model.load, snapshot)
+def decode_all(stored: Sequence[bytes]) -> list[Sized]:
+    return [(decode_record(data), len(data)) for data in stored]
 
 
-def fold_all(model: Model, records: Sequence[Sized]) -> list[Floats]:
-    return [fold(model, *sized) for sized in records]
+async def loaded(snapshot: bytes, quotas: Quotas) -> Model:
+    model = await computed((len(snapshot),), snapshots.load, snapshot)
+    model.byte_cap = quotas.retained_bytes
+    return model
+
+
+def _timed_dump(model: Model) -> tuple[bytes, float]:
+    return timed(snapshots.dump, model)
 
 
 class Replica:
     """`model` is None while it is not loaded, or does not exist."""
 
-    __slots__ = ("cursor", "log", "model", "replay_seconds")
+    __slots__ = ("_dump_seconds", "_quotas", "_replay_seconds", "cursor", "log", "model")
 
-    def __init__(self, log: Log) -> None:
-        self.log = log
+    def __init__(self, log: Log, quotas: Quotas) -> None:
+        self.log, self._quotas = log, quotas
         self.model: Model | None = None
         self.cursor: Cursor | None = None
-        self.replay_seconds = 0.0
+        self._replay_seconds = self._dump_seconds = 0.0
 
     def drop(self) -> None:
         self.model = self.cursor = None
@@ -65,15 +69,15 @@ class Replica:
         self,
         append: Append | None = None,
         own: Sequence[Sized] = (),
-        rehearsal: Rehearsal | None = None,
+        ahead: FoldedAhead | None = None,
     ) -> tuple[Exchange, list[Floats]]:
         """Catch up with the log, appending if Redis agrees; gives our records' predictions."""
         reply = await self.log.exchange(self.cursor, append)
         undisturbed = reply.status == "done" and not reply.missed
-        if rehearsal and undisturbed and rehearsal.cursor == self.cursor:
-            self.model, self.cursor = rehearsal.model, reply.cursor
-            self._count_replay(self.model, own)
-            return reply, rehearsal.predictions
+        if ahead and undisturbed and ahead.cursor == self.cursor:
+            self.model, self.cursor = ahead.model, reply.cursor
+            self._count_replay(self.model, own, ahead.folded.seconds)
+            return reply, ahead.folded.predictions
         predictions = await self._take(reply, own if reply.status == "done" else ())
         following = reply
         while following.status in ("behind", "resent"):
@@ -82,17 +86,17 @@ class Replica:
         return reply, predictions
 
     def snapshot_is_due(self) -> bool:
-        if self.replay_seconds < REPLAY_SECONDS or not self.model:
-            return False
-        return self.replay_seconds * SNAPSHOT_SHARE > snapshot_seconds(self.model)
+        quotas, replay = self._quotas, self._replay_seconds
+        worthwhile = replay * quotas.snapshot_share >= self._dump_seconds
+        return replay >= quotas.replay_seconds and worthwhile and self.model is not None
 
     async def save(self) -> None:
         model, cursor = self.model, self.cursor
         assert model
         assert cursor
-        self.replay_seconds = 0.0
-        snapshot = await computed(snapshot_seconds(model), model.dump)
-        reach = model.within_byte_cap(max(limits.ROLLBACK_SAMPLES, model.settings.retain))
+        self._replay_seconds = 0.0
+        snapshot, self._dump_seconds = await computed((model.nbytes,), _timed_dump, model)
+        reach = model.within_byte_cap(max(self._quotas.rollback_samples, model.settings.retain))
         with contextlib.suppress(Unavailable):  # the log holds it all, and the next one will do
             await self.log.save(cursor, snapshot, model.retained, reach)
 
@@ -100,33 +104,32 @@ class Replica:
         if reply.cursor is None:
             self.drop()
             return []
-        predictions: list[Floats] = []
         try:
             if reply.snapshot:
-                self.model = await loaded(reply.snapshot)
-                self.replay_seconds = 0.0
-            if reply.missed or own:
-                missed = [(decode_record(data), len(data)) for data in reply.missed]
-                predictions = (await self._fold([*missed, *own]))[len(missed) :]
+                self.model, self._replay_seconds = await loaded(reply.snapshot, self._quotas), 0.0
+            if reply.missed:
+                sizes = len(reply.missed), sum(map(len, reply.missed))
+                await self._fold(await computed(sizes, decode_all, reply.missed))
+            predictions = await self._fold(own) if own else []
             if reply.snapshot and not self.cursor:
-                self.replay_seconds *= RELOAD_WEIGHT
+                self._replay_seconds *= RELOAD_WEIGHT
         except Exception:
             self.drop()  # it no longer stands at its cursor
             raise
         self.cursor = reply.cursor
         return predictions
 
-    async def _fold(self, records: list[Sized]) -> list[Floats]:
+    async def _fold(self, records: Sequence[Sized]) -> list[Floats]:
         model = self.model
         assert model
-        return await computed(self._count_replay(model, records), fold_all, model, records)
+        sizes = model.nbytes, len(records), sum(size for _, size in records)
+        erratic = model.learner.pauses_within(sum(record.samples for record, _ in records))
+        folded = await computed(sizes, fold_all, model, records, erratic=erratic)
+        self._count_replay(model, records, folded.seconds)
+        return folded.predictions
 
-    def _count_replay(self, model: Model, records: Sequence[Sized]) -> float:
-        """Bring the next snapshot nearer; returns how long these records take to fold."""
-        seconds, samples = 0.0, 0
-        for record, size in records:
-            seconds += fold_seconds(model, record, size)
-            samples += record.count
-        turnover = samples / max(model.retained, TRIM_SAMPLES)
-        self.replay_seconds += max(seconds, turnover * REPLAY_SECONDS)
-        return seconds
+    def _count_replay(self, model: Model, records: Sequence[Sized], seconds: float) -> None:
+        """Bring the next snapshot nearer: by the time of replaying, or by samples to trim."""
+        samples = sum(record.samples for record, _ in records)
+        turnover = samples / max(model.retained, self._quotas.trim_samples)
+        self._replay_seconds += max(seconds, turnover * self._quotas.replay_seconds)

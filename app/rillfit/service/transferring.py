@@ -4,12 +4,12 @@ import asyncio
 import time
 
 from rillfit.errors import Conflict
-from rillfit.formats.codec import encode
-from rillfit.formats.exports import Archive, entries_of, read_archive, write_archive
-from rillfit.model.costs import snapshot_seconds
+from rillfit.formats import snapshots
+from rillfit.formats.exports import Archive, read_archive, write_archive
+from rillfit.formats.records import decode_record, encode_record, entries_of
 from rillfit.model.merging import obstacle_to_merge
 from rillfit.model.model import Model
-from rillfit.model.records import Merge, Record, decode_record
+from rillfit.model.records import LogRecord, Merge
 from rillfit.service.bulk import write
 from rillfit.service.configuring import vacancy
 from rillfit.service.lanes import Lanes
@@ -20,8 +20,8 @@ from rillfit.store.log import Claim
 
 async def export(lanes: Lanes, name: str) -> bytes:
     async with lanes.job(name):
-        (snapshot, count), cursor = await lanes.view(
-            name, lambda model: (model.dump(), model.retained), snapshot_seconds
+        (snapshot, count), cursor, _ = await lanes.view(
+            name, lambda model: (snapshots.dump(model), model.retained), size=0
         )
         runs = await newest_runs(lanes, name, cursor, count)
         return await asyncio.to_thread(write_archive, snapshot, runs)
@@ -46,18 +46,18 @@ async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> No
         other = archive.model
 
         def vet(model: Model) -> bool:
-            if why := obstacle_to_merge(model.settings, model.layout, other.settings, other.layout):
+            if why := obstacle_to_merge(model, other):
                 raise Conflict(f"The models cannot be merged: {why}.")
             return True
 
         if not await lanes.peek(name):
-            vet(blank := Model.blank(other.settings))
+            vet(blank := Model(other.settings))
             await lanes.create(name, blank)
         await write(lanes, name, claim, await asyncio.to_thread(_merge_records, archive), vet)
 
 
-def _merge_records(archive: Archive) -> list[tuple[Record, bytes]]:
+def _merge_records(archive: Archive) -> list[tuple[LogRecord, bytes]]:
     retained = [(decode_record(data), data) for _, data in entries_of(archive.runs, merged=True)]
-    unretained = archive.model.n - sum(record.count for record, _ in retained)
-    history = Merge(archive.model.dump(), unretained, time.time())
-    return [(history, encode(history)), *retained]
+    unretained = archive.model.n - sum(record.samples for record, _ in retained)
+    history = Merge(archive.model, unretained, time.time())
+    return [(history, encode_record(history)), *retained]

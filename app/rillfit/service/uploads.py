@@ -10,10 +10,9 @@ from rillfit.model.settings import Settings
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Batch
 from rillfit.service.lanes import Lanes
-from rillfit.service.replica import Result, computed
+from rillfit.service.offloading import Result, computed
 from rillfit.service.writes import Outdated
 
-READ_SECONDS_A_BYTE = 1e-8
 REREAD_BYTES = 1 << 20
 TRIES = 10
 
@@ -50,5 +49,5 @@ class Upload(NamedTuple):
     async def read(self, model: Model, settings: Settings, learning: bool) -> Batch:
         reading = model.reading(learning, settings, self.decimal)
         compressed = "parquet" in self.content_type or "arrow" in self.content_type
-        seconds = 1.0 if compressed else len(self.body) * READ_SECONDS_A_BYTE
-        return await computed(seconds, read_body, self.body, self.content_type, reading)
+        arguments = self.body, self.content_type, reading
+        return await computed((len(self.body),), read_body, *arguments, erratic=compressed)

@@ -7,17 +7,16 @@ from typing import Any
 
 from rillfit import limits
 from rillfit.errors import Conflict, NotFound
-from rillfit.model.costs import solve_seconds
+from rillfit.formats.records import runs_of
 from rillfit.model.model import Model
-from rillfit.model.retained import Run, runs_of
+from rillfit.model.retained import Run
 from rillfit.reports import description, listing
 from rillfit.reports.listing import PLOTTED_SAMPLES
 from rillfit.reports.replies import Brief, Description, ModelPage, Plot, SamplePage
 from rillfit.service.lanes import Lanes
-from rillfit.service.replica import computed
+from rillfit.service.offloading import computed
 from rillfit.store.log import Cursor
 
-SECONDS_A_RECORD = 2e-5
 PAGE_BYTES = 8 * limits.MIB
 
 
@@ -25,7 +24,7 @@ async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> Mod
     async def brief(name: str) -> Brief | None:
         look = partial(description.brief, name=name, now=time.time())
         try:
-            return (await lanes.view(name, look))[0]
+            return (await lanes.view(name, look)).value
         except (NotFound, Conflict):
             return None
 
@@ -35,19 +34,21 @@ async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> Mod
 
 
 async def describe(lanes: Lanes, name: str, top: int | None = None) -> Description:
-    look = partial(description.describe, name=name, top=top)
-    described, _ = await lanes.view(name, look, lambda model: 5 * solve_seconds(model))
+    seen = await lanes.view(name, lambda model: description.describe(model, name, top), top or 0)
+    described = seen.value
     described.can_roll_back = await lanes.log(name).can_roll_back()
     return described
 
 
 async def metrics(lanes: Lanes, name: str) -> dict[str, Any]:
-    return (await lanes.view(name, partial(description.metrics, now=time.time())))[0]
+    return (await lanes.view(name, partial(description.metrics, now=time.time()))).value
 
 
 async def read_runs(lanes: Lanes, name: str, cursor: Cursor, first: int, last: int) -> list[Run]:
     entries = await lanes.log(name).entries(first, last, cursor) if first <= last else []
-    return await computed(len(entries) * SECONDS_A_RECORD, runs_of, entries, first, last)
+    return await computed(
+        (len(entries), sum(len(data) for _, data in entries)), runs_of, entries, first, last
+    )
 
 
 async def newest_runs(lanes: Lanes, name: str, cursor: Cursor, count: int) -> list[Run]:
@@ -58,9 +59,9 @@ async def samples(lanes: Lanes, name: str, offset: int, limit: int) -> SamplePag
     """A page of very wide samples is cut short, as its `limit` then shows."""
 
     def look(model: Model) -> tuple[int, float, Any]:
-        return model.retained, model.state.row_bytes, model.state.rejected
+        return model.retained, model.row_bytes, model.rejected
 
-    (retained, row_bytes, rejected), cursor = await lanes.view(name, look)
+    (retained, row_bytes, rejected), cursor, _ = await lanes.view(name, look)
     limit = max(min(limit, int(PAGE_BYTES / max(row_bytes, 1.0))), 1)
     first = max(cursor.n - retained, 0) + 1
     # The log may hold fewer than `retain` asks: after that was raised, or after an import.
@@ -70,12 +71,11 @@ async def samples(lanes: Lanes, name: str, offset: int, limit: int) -> SamplePag
     runs = await read_runs(
         lanes, name, cursor, first + offset, min(first + offset + limit - 1, cursor.n)
     )
-    page = await computed(limit * row_bytes * 1e-7, listing.samples_of, runs, rejected)
+    page = await computed((limit, int(row_bytes)), listing.samples_of, runs, rejected)
     return SamplePage(page, cursor.n - first + 1, offset, limit)
 
 
 async def plot(lanes: Lanes, name: str, feature: str | None) -> Plot:
-    count, cursor = await lanes.view(name, lambda model: min(model.retained, PLOTTED_SAMPLES))
+    count, cursor, _ = await lanes.view(name, lambda model: min(model.retained, PLOTTED_SAMPLES))
     runs = await newest_runs(lanes, name, cursor, count)
-    look = partial(listing.plot, runs=runs, name=feature)
-    return (await lanes.view(name, look, lambda model: solve_seconds(model) + 1e-4 * len(runs)))[0]
+    return (await lanes.view(name, lambda model: listing.plot(model, runs, feature), count)).value

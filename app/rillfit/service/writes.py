@@ -13,10 +13,10 @@ from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, Unavailable
 from rillfit.formats.codec import encode
 from rillfit.model.model import Model
-from rillfit.model.records import Samples
+from rillfit.model.records import Observation
 from rillfit.model.vetting import vet_samples
 from rillfit.reading.readers import read_records
-from rillfit.service.replica import Rehearsal, Sized
+from rillfit.service.replica import FoldedAhead, Sized
 from rillfit.store.log import Append, Claim, Receipt
 
 
@@ -52,8 +52,13 @@ class Bulk(msgspec.Struct, eq=False):
     stored: list[bytes]  # for each record, its data or the name of its part
     vet: Callable[[Model], bool]
     labels: Sequence[tuple[str, str]]
-    rehearsal: Rehearsal | None = None
+    ahead: FoldedAhead | None = None
     rechecked: bool = False
+
+    @property
+    def configures(self) -> bool:
+        first = self.records[0][0]
+        return isinstance(first, Observation) and bool(first.changes)
 
     @property
     def size(self) -> int:
@@ -73,9 +78,10 @@ class Member(NamedTuple):
 
 
 class Commit:
-    """At most one of its parts adds columns, so that each was vetted against what it meets.
+    """At most one of its parts adds columns, and one that changes settings goes alone.
 
-    Whatever goes wrong with one write is its own refusal, and spares the others.
+    So each was vetted against what it meets. Whatever goes wrong with one write is its own
+    refusal, and spares the others.
     """
 
     def __init__(self, model: Model, writes: list[Write]) -> None:
@@ -105,9 +111,9 @@ class Commit:
                     self._add_singles([single])
 
     @property
-    def rehearsal(self) -> Rehearsal | None:
+    def ahead(self) -> FoldedAhead | None:
         only = self.members[0].write if len(self.members) == 1 else None
-        return only.rehearsal if isinstance(only, Bulk) else None
+        return only.ahead if isinstance(only, Bulk) else None
 
     def _add_bulk(self, bulk: Bulk) -> None:
         try:
@@ -115,7 +121,7 @@ class Commit:
         except Exception as error:
             self.refused.append((bulk, error))
             return
-        count = sum(record.count for record, _ in bulk.records)
+        count = sum(record.samples for record, _ in bulk.records)
         if self._admit([Member(bulk, count)], bulk.records, bulk.stored, grows):
             self.append.labels += bulk.labels
 
@@ -135,7 +141,7 @@ class Commit:
         newly_typed = any(kinds[slot] != Kind.NUMBER for slot in binding.slot_map.fresh)
         if not alone and (batch.skipped or newly_typed):
             return False
-        record = Samples(batch.block, time.time())
+        record = Observation(batch.block, time.time())
         members, data = [Member(single, 1) for single in singles], encode(record)
         self._admit(members, [(record, len(data))], [data], grows=bool(binding.steps))
         return True
@@ -144,17 +150,18 @@ class Commit:
         self, members: list[Member], records: list[Sized], stored: list[bytes], grows: bool
     ) -> bool:
         append = self.append
-        if grows and append.grows:
+        configures = isinstance(first := members[0].write, Bulk) and first.configures
+        if (grows and append.grows) or append.configures or (configures and self.members):
             self.deferred += [member.write for member in members]
             return False
-        append.grows |= grows
+        append.grows, append.configures = append.grows or grows, configures
         end = append.samples
         for write, count in members:
             end += count
             if write.claim:
                 append.claims.append((*write.claim, end))
         for (record, _), data in zip(records, stored, strict=True):
-            append.add(record.count, data)
+            append.add(record.samples, data)
         self.records += records
         self.members += members
         return True
@@ -177,4 +184,4 @@ def repeated(model: Model, claim: Claim, receipt: Receipt, count: int) -> Writte
         raise InvalidInput(
             "This Idempotency-Key was used for a different request. Give each request its own key."
         )
-    return Written(receipt.n, model.state.scores.recall(receipt.n - count + 1, count), True)
+    return Written(receipt.n, model.scores.recall(receipt.n - count + 1, count), True)

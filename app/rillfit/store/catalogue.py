@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 
-from rillfit import limits
 from rillfit.errors import TooLarge
 from rillfit.store.calls import Calls, Script
 from rillfit.store.keys import MODELS
@@ -11,12 +10,12 @@ ENLIST = Script.named("enlist")
 
 
 class Catalogue:
-    def __init__(self, calls: Calls) -> None:
-        self._calls = calls
+    def __init__(self, calls: Calls, most: int) -> None:
+        self._calls, self._most = calls, most
 
     async def reserve(self, name: str) -> None:
-        if not await self._calls.run(ENLIST, [MODELS], name, limits.MODELS):
-            raise TooLarge(f"There are {limits.MODELS:,} models, which is the limit. Delete some.")
+        if not await self._calls.run(ENLIST, [MODELS], name, self._most):
+            raise TooLarge(f"There are {self._most:,} models, which is the limit. Delete some.")
 
     async def amend(self, name: str, listed: bool, exists: Callable[[], Awaitable[bool]]) -> None:
         """A racing creation or deletion may amend it too; whoever comes last leaves it right."""

@@ -12,14 +12,13 @@ import msgspec
 
 from rillfit import limits
 from rillfit.errors import Conflict, Unavailable
+from rillfit.quotas import Quotas
 from rillfit.store.calls import Calls, Refused, Script
 from rillfit.store.keys import Keys
 from rillfit.store.pipelines import Argument
 
-LAYOUT = b"1"
 HOLD_SECONDS = 600
 PART = b"part:"  # no record begins so
-PART_SECONDS = 3600
 LAST_POSITION = 2**53
 
 EXCHANGE = Script.named("exchange")
@@ -83,7 +82,8 @@ class Append(msgspec.Struct):
     samples: int = 0
     size: int = 0
     grows: bool = False
-    insists: bool = False  # if it is turned away, other writers must wait for its next try
+    configures: bool = False  # it must come right after its cursor, and outdates all before it
+    wants_turn: bool = False  # if it is turned away, other writers must wait for its next try
     claims: list[tuple[str, str, int]] = []  # key, digest, samples up to that request's end
     labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
 
@@ -92,13 +92,15 @@ class Append(msgspec.Struct):
         self.samples += count
         self.size += len(data)
 
-    def terms(self) -> bytes:
+    def terms(self, quotas: Quotas) -> bytes:
         terms: dict[str, object] = {"grows": True} if self.grows else {}
-        if self.insists:
-            terms["insists"] = True
+        if self.configures:
+            terms["configures"] = True
+        if self.wants_turn:
+            terms["wants_turn"] = True
         if self.claims:
             terms["claims"] = self.claims
-            terms["claim_cap"] = limits.IDEMPOTENCY_KEYS
+            terms["claim_cap"] = quotas.idempotency_keys
             terms["claim_seconds"] = limits.IDEMPOTENCY_SECONDS
         if self.labels:
             terms["labels"] = self.labels
@@ -116,8 +118,8 @@ class Exchange(msgspec.Struct):
 class Writer:
     """Numbers one worker's appends, so that Redis can tell a call that is sent twice."""
 
-    def __init__(self, calls: Calls) -> None:
-        self.calls = calls
+    def __init__(self, calls: Calls, quotas: Quotas) -> None:
+        self.calls, self.quotas = calls, quotas
         self.name = secrets.token_hex(6).encode()
         self.sequence = itertools.count(1)
 
@@ -134,14 +136,18 @@ class Log:
         """`goal` may hold the detail of a "behind", so that newer records do not prolong it."""
         spelled = cursor.spelled() if cursor else b""
         if append is None:
-            reply = await self._calls.run(EXCHANGE, self._keys[:2], spelled, LAYOUT, *goal)
+            reply = await self._calls.run(EXCHANGE, self._keys[:2], spelled, *goal)
         else:
             writer, sequence = self._writer.name, next(self._writer.sequence)
             keys = self._keys if append.claims or append.labels else self._keys[:2]
-            reply = await self._calls.run(
-                EXCHANGE, keys, spelled, LAYOUT, writer, sequence, append.terms(), *append.records,
-                size=append.size,
-            )  # fmt: skip
+            arguments = (
+                spelled,
+                writer,
+                sequence,
+                append.terms(self._writer.quotas),
+                *append.records,
+            )
+            reply = await self._calls.run(EXCHANGE, keys, *arguments, size=append.size)
         if reply != 1:
             return _parsed(reply)
         if append and cursor:
@@ -155,7 +161,8 @@ class Log:
 
         Gives the names of these parts, to be appended in their stead.
         """
-        prefix = PART + f"{int(time.time()) + PART_SECONDS}:{_random_name()}".encode()
+        deadline = int(time.time()) + self._writer.quotas.part_seconds
+        prefix = PART + f"{deadline}:{_random_name()}".encode()
         parts = [b"%b:%d" % (prefix, number) for number in range(len(records))]
         try:
             for part, data in zip(parts, records, strict=True):
@@ -172,19 +179,15 @@ class Log:
         replaceable = over.spelled() if isinstance(over, Cursor) else over or ""
         size = len(snapshot) + sum(len(data) for _, data in entries)
         records: list[Argument] = [item for entry in entries for item in entry]
-        arguments = replaceable, LAYOUT, _random_name(), n, snapshot, *records
+        arguments = replaceable, _random_name(), n, snapshot, *records
         return _succeeded(await self._calls.run(CREATE, self._keys, *arguments, size=size))
 
-    async def install(
-        self,
-        cursor: Cursor,
-        snapshot: bytes,
-        previous: bytes | Literal["keep", "drop"],
-        only_if_idle: bool = False,
-    ) -> bool:
-        """False if the model has been replaced since `cursor`, or the log after it is not whole."""
-        rollback = ("set", previous) if isinstance(previous, bytes) else (previous, b"")
-        arguments = cursor.spelled(), _random_name(), snapshot, int(only_if_idle), *rollback
+    async def install(self, cursor: Cursor, snapshot: bytes, previous: bytes = b"") -> bool:
+        """False if the model has been replaced since `cursor`, or the log after it is not whole.
+
+        `previous` is the state to roll back to, if there is to be one.
+        """
+        arguments = cursor.spelled(), _random_name(), snapshot, previous
         size = len(snapshot) + len(previous)
         return bool(await self._calls.run(INSTALL, self._keys[:2], *arguments, size=size))
 
@@ -198,7 +201,7 @@ class Log:
         """Put off trimming. A hold that is not released lapses."""
         field, holding = f"hold:{_random_name()}", False
         with suppress(Refused):  # a Redis that takes no writes trims nothing
-            holding = await self._calls.run(HOLD, self._keys[:2], LAYOUT, field, HOLD_SECONDS)
+            holding = await self._calls.run(HOLD, self._keys[:2], field, HOLD_SECONDS)
         try:
             yield
         finally:
@@ -246,7 +249,7 @@ class Log:
     async def remember(self, rows: dict[str, str]) -> bool:
         """Keep rows for late labels, by id; false if there is no such model."""
         packed = msgspec.msgpack.encode(list(itertools.chain(*rows.items())))
-        cap = min(limits.PENDING_IDS, limits.PENDING_BYTES * len(rows) // len(packed))
+        cap = min(self._writer.quotas.pending_ids, limits.PENDING_BYTES * len(rows) // len(packed))
         arguments = max(cap, len(rows)), limits.PENDING_SECONDS, packed
         size = len(packed) + 200 * len(rows)
         return bool(await self._calls.run(REMEMBER, self._keys, *arguments, size=size))
@@ -264,7 +267,7 @@ class Log:
         return bool(await self._calls.call("HEXISTS", self._keys.head, "cursor"))
 
     async def delete(self) -> None:
-        _succeeded(await self._calls.run(DELETE, self._keys, LAYOUT))
+        _succeeded(await self._calls.run(DELETE, self._keys))
 
 
 def _random_name() -> str:
@@ -279,8 +282,8 @@ def _parsed(reply: list[Any]) -> Exchange:
     status = reply[0].decode()
     if status == "format":
         raise Conflict(
-            f"The model is stored in format {reply[1].decode()}, and this version reads format"
-            f" {LAYOUT.decode()}. Upgrade Rillfit; the model has been left as it is."
+            f"The model is stored in format {reply[1].decode()}, and this version reads up to"
+            f" {reply[2].decode()}. Upgrade Rillfit; the model has been left as it is."
         )
     if status == "damaged":
         raise Conflict(

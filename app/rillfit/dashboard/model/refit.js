@@ -17,7 +17,7 @@ import {
   table,
 } from "../kit/widgets.js";
 import { fitFigure } from "./fit.js";
-import { METHODS } from "./methods.js";
+import { METHODS, told } from "./methods.js";
 
 function methodChoices(onChange) {
   const method = h(
@@ -89,7 +89,7 @@ export function refitPanel(name, plottedFeature, closed) {
     const current = await call(modelPath(name, "/plot"), {
       query: { feature: candidate.plot.feature },
     });
-    const { label, outcome: told } = METHODS[candidate.method];
+    const { label } = METHODS[candidate.method];
     fill(
       outcome,
       h("b", label),

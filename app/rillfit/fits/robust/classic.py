@@ -17,7 +17,7 @@ def trials_needed(inlier_share: float, rank: int, confidence: float, most: int) 
     clean = inlier_share**rank
     if clean == 1:
         return 1
-    if confidence == 1 or clean < 1e-15:
+    if clean < 1e-15:
         return most
     return min(most, math.ceil(math.log1p(-confidence) / math.log1p(-clean)))
 

@@ -7,6 +7,13 @@
 local HEAD, LOG = KEYS[1], KEYS[2]
 local PAGE_BYTES = 1048576
 
+-- Older formats are read as they are. Each write stamps this one, which keeps older workers out.
+local FORMAT = '2'
+
+local function refusal_of(format)
+  return format and format ~= FORMAT and format ~= '1' and {'format', format, FORMAT}
+end
+
 local function whole(number)
   return string.format('%d', number)
 end

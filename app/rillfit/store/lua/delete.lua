@@ -1,4 +1,2 @@
--- Remove every key of a model, unless it is stored in another format than ARGV[1].
-local format = redis.call('HGET', HEAD, 'format')
-if format and format ~= ARGV[1] then return {'format', format} end
-return redis.call('UNLINK', unpack(KEYS))
+-- Remove every key of a model, unless it is stored in a newer format.
+return refusal_of(redis.call('HGET', HEAD, 'format')) or redis.call('UNLINK', unpack(KEYS))

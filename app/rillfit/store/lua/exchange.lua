@@ -1,13 +1,13 @@
 -- Append records, if any, and return those that the caller has missed.
--- ARGV: cursor, format, then either the cursor to catch up to, if not the newest, or to append:
+-- ARGV: cursor, then either the cursor to catch up to, if not the newest, or to append:
 -- writer, sequence, terms, and each record's count and data.
 -- Replies 1 for "done, and nothing missed"; else status, cursor, snapshot, records, detail.
 local RECEIPTS, RECEIPT_AGES, PENDING, PENDING_AGES = KEYS[3], KEYS[4], KEYS[5], KEYS[6]
 local MOST_WRITERS, TURN_SECONDS = 256, 2
 
-local cursor, writer = ARGV[1], ARGV[4] and 'writer:' .. ARGV[3]
+local cursor, writer = ARGV[1], ARGV[3] and 'writer:' .. ARGV[2]
 local stored = redis.call('HMGET', HEAD, 'cursor', 'format', writer or '', 'turn')
-if stored[2] and stored[2] ~= ARGV[2] then return {'format', stored[2]} end
+if refusal_of(stored[2]) then return refusal_of(stored[2]) end
 if not stored[1] then return {'missing'} end
 if stored[1] == cursor and not writer then return 1 end
 
@@ -20,7 +20,7 @@ local head = parse(stored[1])
 local at, goal, snapshot, missed = head, head, '', {}
 if stored[1] ~= cursor then
   local saved = parse(redis.call('HGET', HEAD, 'snapshot_cursor'))
-  local asked = #ARGV == 3 and parse(ARGV[3])
+  local asked = #ARGV == 2 and parse(ARGV[2])
   if asked and asked.generation == head.generation then
     goal = (asked.position <= saved.position or follows(asked, head)) and asked or head
   end
@@ -43,16 +43,20 @@ if not writer then return reply(behind and 'behind' or 'done', spell(goal)) end
 
 -- A client may send a call again after losing the reply.
 local sequence, last_n = string.match(stored[3] or '', '(%d+):(%d+)')
-if sequence and tonumber(sequence) >= tonumber(ARGV[4]) then return reply('resent', tonumber(last_n)) end
+if sequence and tonumber(sequence) >= tonumber(ARGV[3]) then return reply('resent', tonumber(last_n)) end
 
--- Growth was vetted against the caller's columns. A caller that keeps losing gets the next turn.
-local terms = ARGV[5] ~= '' and cmsgpack.unpack(ARGV[5]) or {}
+-- Records were vetted against the caller's settings, growth against its columns too, and a change
+-- of settings against all its samples. A caller that keeps losing gets the next turn.
+local terms = ARGV[4] ~= '' and cmsgpack.unpack(ARGV[4]) or {}
 local holder, deadline = string.match(stored[4] or '', '(.*):(%d+)')
 local waits = holder and holder ~= writer and tonumber(deadline) > now()
+local function since(field)
+  return tonumber(redis.call('HGET', HEAD, field) or 0) > parse(cursor).position
+end
 if behind or snapshot ~= ''
-  or terms.grows and tonumber(redis.call('HGET', HEAD, 'grown_at') or 0) > parse(cursor).position
+  or #missed > 0 and (terms.configures or since('configured_at') or terms.grows and since('grown_at'))
 then
-  if terms.insists and not waits then
+  if terms.wants_turn and not waits then
     redis.call('HSET', HEAD, 'turn', writer .. ':' .. whole(now() + TURN_SECONDS))
   end
   return reply(behind and 'behind' or 'outdated', spell(goal))
@@ -74,18 +78,19 @@ for _, label in ipairs(terms.labels or {}) do
   local row = redis.call('HGET', PENDING, label[1])
   if not row or string.sub(row, 1, #label[2]) ~= label[2] then lost[#lost + 1] = label[1] end
 end
-for index = 7, #ARGV, 2 do
+for index = 6, #ARGV, 2 do
   local data = ARGV[index]
   if is_part(data) and redis.call('HEXISTS', HEAD, data) == 0 then lost[#lost + 1] = data end
 end
 if #lost > 0 then return reply('lost', lost) end
 
 local first = head.n
-for index = 6, #ARGV, 2 do
-  append(head, head.n + tonumber(ARGV[index]), ARGV[3] .. ARGV[4], ARGV[index + 1])
+for index = 5, #ARGV, 2 do
+  append(head, head.n + tonumber(ARGV[index]), ARGV[2] .. ARGV[3], ARGV[index + 1])
 end
-redis.call('HSET', HEAD, 'cursor', spell(head), writer, ARGV[4] .. ':' .. whole(head.n))
+redis.call('HSET', HEAD, 'format', FORMAT, 'cursor', spell(head), writer, ARGV[3] .. ':' .. whole(head.n))
 if terms.grows then redis.call('HSET', HEAD, 'grown_at', whole(head.position)) end
+if terms.configures then redis.call('HSET', HEAD, 'configured_at', whole(head.position)) end
 
 if terms.claims then
   local receipts = {}

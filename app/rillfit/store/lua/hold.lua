@@ -1,4 +1,5 @@
--- Put off trimming while a job reads the log. ARGV: format, the hold's field, and its seconds.
-if redis.call('HGET', HEAD, 'format') ~= ARGV[1] then return 0 end
-redis.call('HSET', HEAD, ARGV[2], whole(now() + tonumber(ARGV[3])))
+-- Put off trimming while a job reads the log. ARGV: the hold's field, and its seconds.
+local format = redis.call('HGET', HEAD, 'format')
+if not format or refusal_of(format) then return 0 end
+redis.call('HSET', HEAD, ARGV[1], whole(now() + tonumber(ARGV[2])))
 return 1

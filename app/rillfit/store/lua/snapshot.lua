@@ -1,13 +1,13 @@
 -- Store a snapshot, and trim the records that nothing needs any more.
 -- ARGV: cursor, snapshot, samples to retain, and samples to keep at most for a rollback.
 -- A job may read that many while as many again arrive.
-local stored = redis.call('HMGET', HEAD, 'cursor', 'snapshot_cursor', 'previous_cursor')
-if not stored[1] then return 0 end
+local stored = redis.call('HMGET', HEAD, 'cursor', 'snapshot_cursor', 'previous_cursor', 'format')
+if not stored[1] or refusal_of(stored[4]) then return 0 end
 local at, head = parse(ARGV[1]), parse(stored[1])
 if at.generation ~= head.generation or at.position <= parse(stored[2]).position then return 0 end
 if not follows(at, head) then return 0 end
 
-redis.call('HSET', HEAD, 'snapshot_cursor', ARGV[1], 'snapshot', ARGV[2])
+redis.call('HSET', HEAD, 'format', FORMAT, 'snapshot_cursor', ARGV[1], 'snapshot', ARGV[2])
 local first, reach = at.n - tonumber(ARGV[3]) + 1, at.n - tonumber(ARGV[4])
 if stored[3] and parse(stored[3]).n < reach then
   redis.call('HDEL', HEAD, 'previous_cursor', 'previous')

@@ -1,0 +1,154 @@
+"""What a learner is, and a wrapper, which is a learner that holds another."""
+
+from collections.abc import Callable, Iterator
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Design, Floats, Mask
+from rillfit.learners.rows import Examples, dots
+from rillfit.linalg.factor import Factor
+from rillfit.scoring.outcome import Outcome
+from rillfit.state import Part, Records
+
+NO_TRAIL: Floats = np.empty((0, 0))
+
+
+class Options(NamedTuple):
+    """The settings that concern learning."""
+
+    intercept: bool = True
+    ridge: float = 0.0
+    half_life: float | Literal["auto"] | None = None
+    learning_rate: float | Literal["auto"] = "auto"
+    horizon: int = 1
+    robust: bool = False
+
+
+class Predicted(NamedTuple):
+    values: Floats
+    spreads: Floats  # their standard errors, if the learner models its noise
+    dof: float = np.inf
+
+
+class Summary(NamedTuple):
+    """All history, as factors. Those that do not differ are the same object."""
+
+    live: Factor  # what the weights solve: with any penalty or refit
+    kept: Factor  # the samples that were not rejected as outliers
+    whole: Factor  # all samples
+    unfaded: Factor  # `kept`, without forgetting
+    seen: int  # the rows that forgetting has counted
+    weights: Callable[[], Floats]  # the solution of `live`
+    corrected: bool = False  # the learner's own weights are not that solution
+
+
+class Adoption(NamedTuple):
+    """A batch fit to go on from."""
+
+    weights: Floats
+    active: Mask  # the other columns keep their weights until the next fit
+    factor: Factor | None  # which these weights solve; only for a learner that has a summary
+
+
+class Learner(Part):
+    """Its results must not depend on how rows are grouped, nor on columns that were all zero."""
+
+    most_columns: ClassVar[int] = limits.RLS_COLUMNS
+    sparse: ClassVar[bool] = False  # an absent value is 0, and no column is shifted to an origin
+    follows_drift: ClassVar[bool] = False  # by itself, when `half_life` is "auto"
+    takes_rate: ClassVar[bool] = False
+
+    def __init__(self, options: Options) -> None:
+        """A learner with no columns yet."""
+        self.options = options
+
+    def grow(self, penalised: Mask) -> None:
+        """Append columns, zero so far, until there is one for each entry of `penalised`."""
+        raise NotImplementedError
+
+    def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
+        """Predict each row and then learn it. If `trail` has rows, each gets the weights after."""
+        raise NotImplementedError
+
+    def weights(self) -> Floats:
+        raise NotImplementedError
+
+    def adopt(self, fit: Adoption) -> None:
+        raise NotImplementedError
+
+    def predict(self, design: Design) -> Predicted:
+        values = dots(self.weights(), design)
+        return Predicted(values, np.ones(len(values)))
+
+    def models_noise(self) -> bool:
+        """Whether its spreads are Student-t standard errors of the predictions that are scored."""
+        return False
+
+    def warming_up(self) -> bool:
+        return False
+
+    def pauses_within(self, rows: int) -> bool:
+        """Whether so many more rows may take far longer than such rows usually do."""
+        return False
+
+    def parts(self) -> Iterator[Part]:
+        yield self
+
+    def summary(self) -> Summary | None:
+        """A learner that has one also follows `Merging`."""
+        return None
+
+
+class Merging:
+    """The second protocol, of learners that keep a summary of their history."""
+
+    def merge(self, other: Summary, to_own_columns: Floats) -> None:
+        """Add another learner's history; the matrix maps its rows of [X y] to ours."""
+        raise NotImplementedError
+
+    def keep_only(self, rows: Floats, weights: Floats, ages: Floats) -> None:
+        """Make these rows of [X y], each so many samples old, the ones that are kept."""
+        raise NotImplementedError
+
+
+def merging(learner: Learner) -> Merging:
+    assert isinstance(learner, Merging)
+    return learner
+
+
+class Wrapper(Learner, Merging):
+    """Passes everything on to `inner`. A subclass overrides what it changes."""
+
+    def __init__(self, inner: Learner) -> None:
+        super().__init__(inner.options)
+        self.inner = inner
+
+    def weights(self) -> Floats:
+        return self.inner.weights()
+
+    def adopt(self, fit: Adoption) -> None:
+        self.inner.adopt(fit)
+
+    def predict(self, design: Design) -> Predicted:
+        return self.inner.predict(design)
+
+    def warming_up(self) -> bool:
+        return self.inner.warming_up()
+
+    def pauses_within(self, rows: int) -> bool:
+        return self.inner.pauses_within(rows)
+
+    def parts(self) -> Iterator[Part]:
+        yield from self.inner.parts()
+        yield self
+
+    def summary(self) -> Summary | None:
+        return self.inner.summary()
+
+    def merge(self, other: Summary, to_own_columns: Floats) -> None:
+        merging(self.inner).merge(other, to_own_columns)
+
+    def keep_only(self, rows: Floats, weights: Floats, ages: Floats) -> None:
+        merging(self.inner).keep_only(rows, weights, ages)

@@ -1,0 +1,1 @@
+"""Exact recursive least squares."""

@@ -1,0 +1,1 @@
+"""`robust: true`: keeping outliers from another learner."""

@@ -1,0 +1,1 @@
+"""Stochastic gradient descent on raw, sparse rows: O(non-zeros) a sample."""

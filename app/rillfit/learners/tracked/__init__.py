@@ -1,0 +1,1 @@
+"""`half_life: "auto"`: a drifting linear correction to another learner."""

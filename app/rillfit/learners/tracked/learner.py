@@ -1,0 +1,90 @@
+"""A learner with a drifting correction. `steps` has the method."""
+
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Design, Floats, Mask
+from rillfit.learners.mixer import Mixer
+from rillfit.learners.protocol import NO_TRAIL, Adoption, Learner, Predicted, Summary, Wrapper
+from rillfit.learners.rows import Examples
+from rillfit.learners.tracked.filters import FILTERS, SPEEDS, Bank, prior_variance
+from rillfit.learners.tracked.inputs import FIRST_COLUMN, LAGS, Input
+from rillfit.learners.tracked.steps import BLEND, Tracker, Usual, track_rows
+from rillfit.ring import Ring, newest
+from rillfit.scoring.outcome import Outcome
+from rillfit.state import Records, widened
+
+FIRST_REGRET = 3.0  # of each filter: more trusts the base for longer
+
+
+class Tracked(Wrapper):
+    kind, version = "tracker", 2
+    stored = ("usual", "mixer", "inputs", "bank", "corrections", "lags")
+    most_columns = limits.AUTO_COLUMNS
+
+    def __init__(self, inner: Learner) -> None:
+        super().__init__(inner)
+        self._clear(0)
+
+    def grow(self, penalised: Mask) -> None:
+        self.inner.grow(penalised)
+        self._widen(len(penalised))
+
+    def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
+        outcomes, size = self.inner.learn(examples, trail), len(self.inputs)
+        tracker = Tracker(
+            usual=self.usual,
+            mixer=self.mixer,
+            inputs=self.inputs,
+            bank=self.bank,
+            corrections=self.corrections,
+            lags=self.lags,
+            intercept=self.options.intercept and size > FIRST_COLUMN,
+            screened=self.options.robust,
+            values=np.empty(size),
+            gain=np.empty(size),
+            proposals=np.empty(FILTERS + 1),
+        )
+        track_rows(tracker, examples, outcomes)
+        return outcomes
+
+    def weights(self) -> Floats:
+        """For predicting `horizon` rows on."""
+        base, blend = self.inner.weights(), newest(self.corrections)[BLEND]
+        return np.asarray(base + (blend[0] * base + blend[1:]))
+
+    def predict(self, design: Design) -> Predicted:
+        return Learner.predict(self, design)  # by its own weights, not the inner learner's
+
+    def summary(self) -> Summary | None:
+        summary = self.inner.summary()
+        return summary and summary._replace(corrected=True)
+
+    def adopt(self, fit: Adoption) -> None:
+        self.inner.adopt(fit)
+        self._clear(len(fit.active))
+        self.inputs["muted"][FIRST_COLUMN:] = ~fit.active
+
+    def _clear(self, width: int) -> None:
+        horizon, regrets = self.options.horizon, np.append(np.full(FILTERS, FIRST_REGRET), 0.0)
+        self.usual, self.inputs = Usual.one(), Input.many(0)
+        self.mixer = Mixer(regrets, np.exp(-regrets) / np.exp(-regrets).sum())
+        self.bank = Bank(np.zeros((FILTERS, 0)), np.zeros((FILTERS, 0)), np.zeros((FILTERS, 0, 0)))
+        self.corrections = Ring.of(np.zeros((horizon, FILTERS + 1, 0)))
+        self.lags = Ring.of(np.zeros((horizon, LAGS)))
+        self._widen(width)
+
+    def _widen(self, width: int) -> None:
+        old, size = len(self.inputs), FIRST_COLUMN + width
+        covariances, new = np.zeros((FILTERS, size, size)), np.arange(old, size)
+        covariances[:, :old, :old] = self.bank.covariances
+        covariances[:, new, new] = [
+            [prior_variance(speed, j, self.options.intercept) for j in range(old, size)]
+            for speed in SPEEDS
+        ]
+        coefficients, trends, _ = self.bank
+        self.bank = Bank(widened(coefficients, size), widened(trends, size), covariances)
+        self.inputs = widened(self.inputs, size)
+        self.corrections = Ring(
+            widened(self.corrections.slots, size - LAGS), self.corrections.turns
+        )
