@@ -17,6 +17,7 @@ from rillfit.linalg.solutions import metric_of
 from rillfit.model.settings import DEFAULTS, Settings
 from rillfit.model.timeline import Timeline
 from rillfit.reading.conform import retyped, without_sentinels
+from rillfit.reading.known import Known
 from rillfit.reading.reading import Reading
 from rillfit.scoring.scores import Scores
 from rillfit.state import Part
@@ -98,6 +99,8 @@ class Model(Part):
             decimal=decimal,
             date_format=settings.date_format,
             only_numbers=self.layout.only_numbers,
+            known=self.known,
+            units=settings.units,
         )
 
     def metric(self) -> Floats:
@@ -166,6 +169,7 @@ class Model(Part):
 
     def _lay_out(self, settings: Settings, history: Growth | None) -> None:
         self.settings, self.layout = settings, Layout(settings.recipe(), history)
+        self.known = Known(self.layout)
         self._slot_map = self._bound = self._to_user = None
         self._weighed = (-1, -1), 0
 

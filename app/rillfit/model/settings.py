@@ -43,7 +43,7 @@ LearnerName = Annotated[
 ]
 
 # These say how requests are read or kept, so changing them leaves what was learned valid.
-CHANGEABLE = frozenset({"target", "ignore", "weight", "date_format", "retain", "features"})
+CHANGEABLE = frozenset({"target", "ignore", "weight", "date_format", "units", "retain", "features"})
 
 
 class Settings(BaseModel):
@@ -62,6 +62,12 @@ class Settings(BaseModel):
     ignore: list[Name] = Field([], max_length=limits.RLS_COLUMNS)
     weight: Name | None = None
     date_format: Name | None = None
+    units: dict[Name, Name] = Field(
+        {},
+        max_length=limits.RLS_COLUMNS,
+        description="The currency or unit of each column's amounts, as first seen.",
+        exclude_if=lambda units: not units,
+    )
     missing_values: list[Number | Name] = Field([], max_length=100)
     retain: int = Field(100_000, ge=0, le=limits.RETAINED_SAMPLES)
 

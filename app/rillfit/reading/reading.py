@@ -6,6 +6,7 @@ import msgspec
 
 from rillfit import limits
 from rillfit.design.block import Block, Kind
+from rillfit.reading.known import Known
 
 UNSURE = "?"  # the `decimal` of a file in which 1.234 cannot be assumed to have a decimal point
 
@@ -21,6 +22,8 @@ class Reading(msgspec.Struct, frozen=True):
     date_format: str | None = None
     unrelated: bool = False  # the rows are separate requests: none may settle how another reads
     only_numbers: bool = False  # `kinds` holds nothing else, so a wide row need not look there
+    known: Known = Known()
+    units: Mapping[str, str] = {}  # of the columns whose amounts have had one
     most_cells: int = limits.TABLE_CELLS
     most_ids: int = limits.IDS_PER_REQUEST
 

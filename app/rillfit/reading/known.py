@@ -1,0 +1,75 @@
+"""The names and levels that a model has, found whatever their letter case."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from rillfit.design.layout import LEVEL, Layout, Step
+
+# Case may be all that tells two codes apart (Aa, aB3x), but not two words. "No" goes with "Yes".
+_WORD = re.compile(r"[^\W\d_]{3}|^no$", re.IGNORECASE)
+_LETTER_BY_DIGIT = re.compile(r"[^\W\d_]\d|\d[^\W\d_]")
+_NAMES = -1  # in place of a feature's number, whose levels are otherwise meant
+
+
+def is_word(level: str) -> bool:
+    return bool(_WORD.search(level)) and not _LETTER_BY_DIGIT.search(level)
+
+
+class Known:
+    """Follows a layout as it grows. Texts in lower case need no entry: the layout finds them."""
+
+    __slots__ = ("_capitalised", "_layout", "_steps")
+
+    def __init__(self, layout: Layout | None = None) -> None:
+        self._layout = layout
+        self._steps = 0
+        self._capitalised: dict[tuple[int, str], tuple[str, ...]] = {}
+        for name in layout.recipe.specs if layout else ():
+            self._enter(_NAMES, name)
+
+    def features_like(self, name: str) -> tuple[str, ...]:
+        return self._like(_NAMES, name, self._layout.kinds) if self._layout else ()
+
+    def has_capitals(self) -> bool:
+        self._catch_up()
+        return bool(self._capitalised)
+
+    def level(self, name: str, text: str) -> str | None:
+        """The level of this feature that the text stands for, if it has one."""
+        if not self._layout or (feature := self._layout.index.get(name)) is None:
+            return None
+        levels = self._layout.levels.get(feature, {})
+        if text in levels:
+            return text
+        alike = self._like(feature, text, levels) if is_word(text) else ()
+        return min(alike, key=levels.__getitem__, default=None)
+
+    def respells_a_level(self, steps: Iterable[Step]) -> bool:
+        """Whether these steps would add a level that the layout has in another case."""
+        names = self._layout.names if self._layout else []
+        return any(
+            change == LEVEL and feature < len(names) and self.level(names[int(feature)], text)
+            for change, text, feature in steps
+        )
+
+    def _like(self, owner: int, text: str, texts: Collection[str]) -> tuple[str, ...]:
+        self._catch_up()
+        folded = text.casefold()
+        capitalised = self._capitalised.get((owner, folded), ())
+        return (folded, *capitalised) if folded in texts else capitalised
+
+    def _catch_up(self) -> None:
+        """It reads only lists that grow at their end, since another thread may be folding."""
+        if self._layout:
+            history = self._layout.history
+            end = len(history.numbers)
+            for step in range(self._steps, end):
+                owner = int(history.numbers[step]) if history.changes[step] == LEVEL else _NAMES
+                self._enter(owner, history.texts[step])
+            self._steps = end
+
+    def _enter(self, owner: int, text: str) -> None:
+        if (folded := text.casefold()) != text:
+            others = self._capitalised.get((owner, folded), ())
+            if text not in others:
+                self._capitalised[owner, folded] = (*others, text)
