@@ -13,39 +13,19 @@ from redis.crc import key_slot
 from rillfit.service.lanes import open_lanes
 from rillfit.service.learning import observe_one
 from tests.support.models import Remote, ok, refused
-from tests.support.servers import RedisServer, Service, free_port, wait_until
+from tests.support.servers import ClusterNode, Service, form_cluster, wait_until
 from tests.support.traffic import STAGED_ROWS, Traffic
 
 NODES = 3
 LINE = [{"x": x, "y": 2 * x} for x in range(5)]
 
 
-class Node(RedisServer):
-    def __init__(self, folder):
-        self.bus_port = free_port()
-        options = ["--cluster-enabled", "yes", "--cluster-require-full-coverage", "no"]
-        super().__init__(folder, *options, "--cluster-port", self.bus_port)
-
-    def call(self, *command):
-        with self.client() as client:
-            return client.execute_command(*command)
-
-    def knows_all_slots(self):
-        info = self.call("CLUSTER", "INFO")
-        return b"cluster_state:ok" in info and b"cluster_slots_ok:%d" % SLOTS in info
-
-
 @pytest.fixture(scope="module")
 def nodes(tmp_path_factory):
     with ExitStack() as stack:
-        nodes = [stack.enter_context(Node(tmp_path_factory.mktemp("node"))) for _ in range(NODES)]
-        for number, node in enumerate(nodes):
-            slots = range(number * SLOTS // NODES, (number + 1) * SLOTS // NODES)
-            node.call("CLUSTER", "ADDSLOTSRANGE", slots[0], slots[-1])
-            node.call("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
-        for node in nodes[1:]:
-            node.call("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, nodes[0].bus_port)
-        wait_until(lambda: all(node.knows_all_slots() for node in nodes))
+        folders = [tmp_path_factory.mktemp("node") for _ in range(NODES)]
+        nodes = [stack.enter_context(ClusterNode(folder)) for folder in folders]
+        form_cluster(*nodes)
         yield nodes
 
 

@@ -132,6 +132,42 @@ async def test_a_log_that_has_lost_records_is_refused(first, second, store, name
     assert traces(store, name) == []
 
 
+def flip_a_byte(data):
+    return data[:-20] + bytes([data[-20] ^ 1]) + data[-19:]
+
+
+async def test_a_snapshot_that_has_changed_is_refused(first, second, store, name):
+    await first.batch(noisy(20))
+    head = Keys.of(name).head
+    store.hset(head, "snapshot", flip_a_byte(store.hget(head, "snapshot")))
+    with pytest.raises(Conflict, match="not what was written"):
+        await second.describe()
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize("field", [b"data", b"token"])
+async def test_a_record_that_has_changed_is_refused(first, store, name, place, field):
+    for seed in range(3):
+        await first.batch(noisy(20, seed))
+    entries = store.xrange(key := Keys.of(name).log)
+    fields = entries[place][1]
+    fields[field] = flip_a_byte(fields[field]) if field == b"data" else b"another"
+    store.delete(key)
+    for position, fields in entries:
+        store.xadd(key, fields, position)
+    with pytest.raises(Conflict, match="not what was written"):
+        await first.refit(last=60)
+
+
+async def test_a_record_beyond_the_end_of_the_log_is_not_learned(first, second, store, name):
+    await first.batch(samples := noisy(20))
+    ((_, fields),) = store.xrange(key := Keys.of(name).log)
+    store.xadd(key, fields, "40-2")
+    await second.holds(samples)
+    with pytest.raises(Conflict, match="not what was written"):
+        await first.one(samples[0])
+
+
 async def test_a_newer_format_is_refused_untouched(first, store, name):
     await first.batch(noisy(20))
     head = Keys.of(name).head

@@ -10,6 +10,7 @@ import time
 
 import httpx
 import redis
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOTS
 
 from rillfit.store.local import find_server
 
@@ -85,9 +86,43 @@ class RedisServer(Process):
     def client(self):
         return redis.Redis.from_url(self.url, protocol=2)
 
+    def call(self, *command):
+        with self.client() as client:
+            return client.execute_command(*command)
+
     def wait(self):
         with self.client() as client:
             wait_until(client.ping, tolerating=[redis.ConnectionError])
+
+
+class ClusterNode(RedisServer):
+    def __init__(self, folder, *options):
+        self.bus_port = free_port()
+        usual = ["--cluster-enabled", "yes", "--cluster-require-full-coverage", "no"]
+        super().__init__(folder, *usual, "--cluster-port", self.bus_port, *options)
+
+    def knows_all_slots(self):
+        info = self.call("CLUSTER", "INFO")
+        return b"cluster_state:ok" in info and b"cluster_slots_ok:%d" % SLOTS in info
+
+    def meet(self, other):
+        self.call("CLUSTER", "MEET", "127.0.0.1", other.port, other.bus_port)
+
+    def wait(self):
+        super().wait()
+        if self.call("CLUSTER", "SLOTS"):
+            wait_until(self.knows_all_slots)
+
+
+def form_cluster(*nodes):
+    """Each node gets an equal run of the slots, in order."""
+    for number, node in enumerate(nodes):
+        slots = range(number * SLOTS // len(nodes), (number + 1) * SLOTS // len(nodes))
+        node.call("CLUSTER", "ADDSLOTSRANGE", slots[0], slots[-1])
+        node.call("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
+    for node in nodes[1:]:
+        node.meet(nodes[0])
+    wait_until(lambda: all(node.knows_all_slots() for node in nodes))
 
 
 class Service(Process):

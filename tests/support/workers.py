@@ -1,11 +1,13 @@
 """Workers in this process, on a real Redis, whose calls to it a test can step into."""
 
+import asyncio
 import json
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 import numpy as np
 
+from rillfit.errors import Unavailable
 from rillfit.fits.svd import Svd
 from rillfit.quotas import Quotas
 from rillfit.service import learning, predicting, refitting, viewing
@@ -101,6 +103,13 @@ class Worker:
 
     def describe(self):
         return viewing.describe(self.lanes, self.name)
+
+    async def await_redis(self, seconds=20):
+        async with asyncio.timeout(seconds):
+            while True:
+                with suppress(Unavailable):
+                    return await self.lanes.probe()
+                await asyncio.sleep(0.05)
 
     async def holds(self, samples):
         """Assert that the model is the batch fit of these samples of `noisy`, and of no others."""

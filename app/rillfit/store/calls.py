@@ -10,8 +10,10 @@ from redis import exceptions
 from redis.asyncio import Redis
 
 from rillfit.errors import Unavailable
+from rillfit.store.checksums import Damaged
 from rillfit.store.connection import Client
 from rillfit.store.pipelines import Argument, ClusterPipelines, Command, ServerPipelines
+from rillfit.store.repair import CannotRewrite
 
 PATIENCE_SECONDS = 3.0
 SLOWEST_BYTES_A_SECOND = 10e6
@@ -100,8 +102,12 @@ def _checked(reply: Any) -> Any:
         raise Refused(
             "Redis is full, so nothing was stored. Raise its maxmemory, or delete models."
         )
+    if "smaller than the target stream top item" in str(reply):  # a record that we never counted
+        raise Damaged
     if isinstance(reply, exceptions.ResponseError):
         raise Refused(f"Redis refused the call ({str(reply)[:200]}). Try again shortly.") from reply
+    if isinstance(reply, CannotRewrite):
+        raise Unavailable(str(reply))
     if isinstance(reply, FAILURES):
         raise Unavailable(
             "Redis is away, so a write may or may not have been stored. Try again shortly,"

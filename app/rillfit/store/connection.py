@@ -11,6 +11,8 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
+from rillfit.store.repair import Repair
+
 log = logging.getLogger(__name__)
 
 Client = Redis | RedisCluster
@@ -19,7 +21,8 @@ RETRY_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def connect(url: str) -> AsyncIterator[Client]:
+async def connect(url: str, repair: Repair | None = None) -> AsyncIterator[Client]:
+    on_connect = (repair or Repair()).on_connect
     # One re-send covers a connection that died while idle; every script tolerates it.
     # Callers set their own deadlines, which follow the size of the call.
     options: dict[str, Any] = {
@@ -29,11 +32,16 @@ async def connect(url: str) -> AsyncIterator[Client]:
         "socket_connect_timeout": 2,
         "max_connections": 10_000,
     }
-    async with Redis.from_url(url, **options) as single:
+    async with Redis.from_url(url, redis_connect_func=on_connect, **options) as single:
         if not await _is_cluster_node(single):
             yield single
             return
-    async with RedisCluster.from_url(url, require_full_coverage=False, **options) as cluster:
+    cluster = RedisCluster.from_url(url, require_full_coverage=False, **options)
+    # The cluster's constructor does not pass this option on to its connections.
+    cluster.get_connection_kwargs()["redis_connect_func"] = on_connect
+    for node in cluster.nodes_manager.startup_nodes.values():
+        node.connection_kwargs["redis_connect_func"] = on_connect
+    async with cluster:
         yield cluster
 
 

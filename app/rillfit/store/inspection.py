@@ -11,6 +11,7 @@ from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
 from rillfit.errors import Conflict, Unavailable
 from rillfit.store.connection import Client, connect
+from rillfit.store.repair import Repair
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +38,10 @@ def without_password(url: str) -> str:
 async def check_redis(url: str, oldest: Version = OLDEST_VERSION) -> Durability:
     """Refuse a server, or any primary of a cluster, that could lose part of a model."""
     address = without_password(url)
+    deadline, clock = asyncio.timeout(PATIENCE_SECONDS), asyncio.get_running_loop().time
+    repair = Repair(while_waiting=lambda: deadline.reschedule(clock() + PATIENCE_SECONDS))
     try:
-        async with asyncio.timeout(PATIENCE_SECONDS), connect(url) as client:
+        async with deadline, connect(url, repair) as client:
             found = [await _check_node(client, route, address, oldest) for route in _routes(client)]
     except (RedisError, RedisClusterException, Unavailable, OSError, ValueError) as error:
         cause = str(error).rstrip(".") or f"no answer in {PATIENCE_SECONDS} seconds"

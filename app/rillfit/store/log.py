@@ -14,6 +14,7 @@ from rillfit import limits
 from rillfit.errors import Conflict, Unavailable
 from rillfit.quotas import Quotas
 from rillfit.store.calls import Calls, Refused, Script
+from rillfit.store.checksums import Damaged, sealed, unsealed
 from rillfit.store.keys import Keys
 from rillfit.store.pipelines import Argument
 
@@ -88,7 +89,7 @@ class Append(msgspec.Struct):
     labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
 
     def add(self, count: int, data: bytes) -> None:
-        self.records += count, data
+        self.records += count, data if data.startswith(PART) else sealed(data)
         self.samples += count
         self.size += len(data)
 
@@ -166,7 +167,7 @@ class Log:
         parts = [b"%b:%d" % (prefix, number) for number in range(len(records))]
         try:
             for part, data in zip(parts, records, strict=True):
-                await self._calls.call("HSET", self._keys.head, part, data, size=len(data))
+                await self._calls.call("HSET", self._keys.head, part, sealed(data), size=len(data))
             yield parts
         finally:
             with suppress(Unavailable):
@@ -178,8 +179,8 @@ class Log:
         """False if the model exists, unless it stands at `over`."""
         replaceable = over.spelled() if isinstance(over, Cursor) else over or ""
         size = len(snapshot) + sum(len(data) for _, data in entries)
-        records: list[Argument] = [item for entry in entries for item in entry]
-        arguments = replaceable, _random_name(), n, snapshot, *records
+        records: list[Argument] = [item for end, data in entries for item in (end, sealed(data))]
+        arguments = replaceable, _random_name(), n, sealed(snapshot), *records
         return _succeeded(await self._calls.run(CREATE, self._keys, *arguments, size=size))
 
     async def install(self, cursor: Cursor, snapshot: bytes, previous: bytes = b"") -> bool:
@@ -187,13 +188,18 @@ class Log:
 
         `previous` is the state to roll back to, if there is to be one.
         """
-        arguments = cursor.spelled(), _random_name(), snapshot, previous
+        arguments = (
+            cursor.spelled(),
+            _random_name(),
+            sealed(snapshot),
+            previous and sealed(previous),
+        )
         size = len(snapshot) + len(previous)
         return bool(await self._calls.run(INSTALL, self._keys[:2], *arguments, size=size))
 
     async def save(self, cursor: Cursor, snapshot: bytes, retain: int, reach: int) -> None:
         """Store a snapshot and trim. A rollback can hold up to `reach` samples back."""
-        arguments = cursor.spelled(), snapshot, retain, reach
+        arguments = cursor.spelled(), sealed(snapshot), retain, reach
         await self._calls.run(SNAPSHOT, self._keys[:2], *arguments, size=len(snapshot))
 
     @asynccontextmanager
@@ -216,13 +222,15 @@ class Log:
         """The state before the last refit or rebuild."""
         fields = "previous_cursor", "previous"
         cursor, snapshot = await self._calls.call("HMGET", self._keys.head, *fields)
-        return (Cursor.parse(cursor), snapshot) if cursor else None
+        return (Cursor.parse(cursor), unsealed(snapshot)) if cursor else None
 
     async def pages(self, n: int, position: int, until: Cursor) -> AsyncIterator[list[Entry]]:
         """The records after sample `n` and `position`, up to a cursor."""
         last = f"{until.n}-{until.position}"
         while (n, position) < (until.n, until.position):
             page = await self._calls.run(PAGE, self._keys[:2], n, position, last)
+            if page is None:
+                raise Damaged
             if not page:
                 return
             yield await self._with_parts(list(zip(page[::3], page[2::3], strict=True)))
@@ -233,9 +241,7 @@ class Log:
         parts = [data for _, data in entries if data.startswith(PART)]
         fetches = (self._calls.call("HGET", self._keys.head, part) for part in parts)
         fetched = dict(zip(parts, await asyncio.gather(*fetches), strict=True))
-        if not fetched:
-            return entries
-        return [(n, found) for n, data in entries if (found := fetched.get(data, data))]
+        return [(n, unsealed(found)) for n, data in entries if (found := fetched.get(data, data))]
 
     async def entries(self, first: int, last: int, until: Cursor) -> list[Entry]:
         """The records that still hold any of the samples `first` to `last`."""
@@ -286,11 +292,9 @@ def _parsed(reply: list[Any]) -> Exchange:
             f" {reply[2].decode()}. Upgrade Rillfit; the model has been left as it is."
         )
     if status == "damaged":
-        raise Conflict(
-            "The model's log has lost records in Redis. Restore Redis from a backup, or delete"
-            " the model and import an export of it."
-        )
+        raise Damaged
     if status == "missing":
         return Exchange(status, None)
     _, cursor, snapshot, missed, *detail = reply
-    return Exchange(status, Cursor.parse(cursor), snapshot, missed[2::3], *detail)
+    records = [unsealed(data) for data in missed[2::3]]
+    return Exchange(status, Cursor.parse(cursor), unsealed(snapshot), records, *detail)

@@ -58,15 +58,20 @@ end
 
 -- About a megabyte of the records after `at`, as n, position, data...; `at` moves past them.
 -- `fetch` gives the data of a part, and how many bytes to count it as.
-local function page(at, last, fetch)
+-- Gives false unless each record follows the one before it, and leads on towards `head`.
+local function page(at, last, head, fetch)
   local found, bytes, count = {}, 0, 1
   repeat
     local entries = redis.call('XRANGE', LOG, '(' .. record_id(at), last, 'COUNT', count)
     for _, entry in ipairs(entries) do
       local n, position = string.match(entry[1], '(%d+)-(%d+)')
+      if at.token and (entry[2][2] ~= at.token or tonumber(position) ~= at.position + 1) then
+        return false
+      end
       at.n, at.position, at.token = tonumber(n), tonumber(position), entry[2][4]
       local data, size = entry[2][6], #entry[2][6]
       if is_part(data) then data, size = fetch(data) end
+      if not data then return false end
       found[#found + 1], found[#found + 2], found[#found + 3] = at.n, at.position, data
       bytes = bytes + size + 200
       if bytes >= PAGE_BYTES then break end
@@ -74,7 +79,7 @@ local function page(at, last, fetch)
     local done = #entries < count
     count = math.min(count * 2, 16)
   until done or bytes >= PAGE_BYTES
-  return found
+  return (#found == 0 or follows(at, head)) and found
 end
 
 local function append(at, n, token, data)

@@ -13,7 +13,7 @@ if stored[1] == cursor and not writer then return 1 end
 
 local function fetch(part)
   local data = redis.call('HGET', HEAD, part)
-  return data, #data
+  return data, data and #data
 end
 
 local head = parse(stored[1])
@@ -26,11 +26,11 @@ if stored[1] ~= cursor then
   end
   at = cursor ~= '' and parse(cursor)
   local valid = at and at.generation == head.generation and follows(at, head)
-  missed = valid and page(at, record_id(goal), fetch)
-  if not valid or at.position < saved.position then
+  missed = valid and page(at, record_id(goal), head, fetch)
+  if not missed or at.position < saved.position then
     at, snapshot = saved, redis.call('HGET', HEAD, 'snapshot')
-    if not follows(at, head) then return {'damaged'} end
-    missed = page(at, record_id(goal), fetch)
+    missed = follows(at, head) and page(at, record_id(goal), head, fetch)
+    if not missed then return {'damaged'} end
   end
 end
 local behind = at.position < goal.position
