@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import ByteSize, Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from rillfit import limits
@@ -39,6 +39,7 @@ class Config(BaseSettings):
     workers: int = Field(default=1, ge=1)
     queued_requests: int = Field(default=limits.QUEUED_REQUESTS, ge=1)
     redis_url: str | None = Field(default=None, repr=False)
+    redis_memory: ByteSize | None = Field(default=None, ge=16 * limits.MIB)
     data_dir: Path = Field(default_factory=lambda: user_data_path("rillfit"))
     api_key: SecretStr | None = None
     read_key: SecretStr | None = None

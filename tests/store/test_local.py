@@ -1,18 +1,22 @@
 import os
+import re
 import signal
 import stat
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
-from redis import Redis
+from redis import Redis, RedisError
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
 from rillfit.errors import Conflict, Unavailable
+from rillfit.machine import memory_bytes
 from rillfit.store.local import PrivateRedis, find_server
+from tests.support.servers import wait_until
 
 CRASHING_OWNER = """
 import os, pathlib, sys, redis
@@ -85,6 +89,49 @@ def test_a_damaged_log_is_reported_and_left_as_it_is(tmp_path):
     with pytest.raises(Unavailable, match="Bad file format"), PrivateRedis(tmp_path):
         pass
     assert log.read_bytes() == damaged
+
+
+def test_its_memory_is_limited_by_default_or_as_asked(tmp_path):
+    for asked, limit in (None, memory_bytes() // 2), (50_000_000, 50_000_000):
+        with PrivateRedis(tmp_path, asked) as server, Redis.from_url(server.url) as client:
+            assert client.info()["maxmemory"] == limit
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/pod/app", {"pod/app/memory.max": "max", "pod/memory.max": 300_000_000}),
+        ("5:cpu:/a\n4:memory:/docker/a", {"memory/memory.limit_in_bytes": 300_000_000}),
+    ],
+)
+def test_a_containers_memory_counts_rather_than_the_machines(tmp_path, membership, files):
+    texts = {f"sys/fs/cgroup/{name}": limit for name, limit in files.items()}
+    for name, text in (texts | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert memory_bytes(tmp_path) == 300_000_000
+
+
+def test_it_runs_in_a_locale_that_every_machine_has(tmp_path, monkeypatch):
+    """Only newer servers exit otherwise, so the test asks a script that stands in front."""
+    server = tmp_path / "redis-server"
+    server.write_text(f'#!/bin/sh\n[ "$LC_ALL" = C ] && exec {find_server()} "$@"\n')
+    server.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("LC_ALL", "xx_XX.UTF-8")
+    with PrivateRedis(tmp_path) as private, Redis.from_url(private.url) as client:
+        assert client.ping()
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="limits another process")
+def test_the_log_says_why_it_ended(tmp_path, caplog):
+    with PrivateRedis(tmp_path) as server, Redis.from_url(server.url) as client:
+        psutil.Process(server.pid).rlimit(psutil.RLIMIT_FSIZE, (50_000, 50_000))
+        with suppress(RedisError):
+            client.set("large", bytes(100_000))
+        wait_until(lambda: "Restarting" in caplog.text)
+    assert re.search("File size limit|short write|Can't recover from AOF", caplog.text)
+    assert re.search(r"its disk has [\d,]+ MiB free", caplog.text)
 
 
 def test_without_a_server_it_says_how_to_install_one(tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from rillfit.cli.workers import run_workers
 from rillfit.config import Config
 from rillfit.errors import Conflict
+from rillfit.limits import MIB
 from rillfit.logs import log_config
 from rillfit.store.inspection import check_redis
 from rillfit.store.local import PrivateRedis
@@ -34,7 +35,10 @@ def serve(config: Config, when_ready: Callable[[str], None] = announce) -> None:
     _exit_on_signals()
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(config.host, config.port))
-        redis_url = config.redis_url or stack.enter_context(PrivateRedis(config.data_dir)).url
+        if not (redis_url := config.redis_url):
+            private = stack.enter_context(PrivateRedis(config.data_dir, config.redis_memory))
+            log.info("The private Redis may use %s MiB of memory", f"{private.memory // MIB:,}")
+            redis_url = private.url
         asyncio.run(check_redis(redis_url))
         greeter = threading.Thread(target=when_ready, args=[_url(listener)], daemon=True)
         run_workers(config.model_copy(update={"redis_url": redis_url}), listener, greeter.start)

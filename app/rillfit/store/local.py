@@ -4,11 +4,13 @@ import fcntl
 import logging
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Self
@@ -17,6 +19,8 @@ from urllib.parse import quote
 from redis import Redis, RedisError
 
 from rillfit.errors import Conflict, Unavailable
+from rillfit.limits import MIB
+from rillfit.machine import memory_bytes
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +29,9 @@ SOCKET_PATH_BYTES = 100  # The kernel takes 104 on macOS and 108 on Linux.
 POLL_SECONDS = 0.02
 RETRY_SECONDS = 1
 STOP_SECONDS = 30
+LAST_LINES = 3
+# The rest is for the workers, and for the pages that Redis copies while it rewrites its file.
+MEMORY_SHARE = 0.5
 OPTIONS = {
     "--port": "0",
     "--unixsocket": SOCKET,
@@ -77,7 +84,8 @@ class PrivateRedis:
 
     url: str
 
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, memory: int | None = None) -> None:
+        self.memory = memory or int(MEMORY_SHARE * memory_bytes())
         self._folder = data_dir.expanduser().absolute() / "redis"
         self._stopping = threading.Event()
 
@@ -95,7 +103,11 @@ class PrivateRedis:
             self._client = cleanup.enter_context(Redis.from_url(self.url, socket_timeout=5))
             self._spawn()
             cleanup.callback(self._stop)
-            self._await_loaded()
+            # If it was ended during a repair, it cuts the torn file and exits; then it can load.
+            if not self._has_loaded():
+                self._spawn()
+            if not self._has_loaded():
+                raise Unavailable(f"The private Redis did not start. {self._cause_of_end()}")
             watcher = threading.Thread(target=self._keep_running, daemon=True)
             watcher.start()
             cleanup.callback(watcher.join)
@@ -124,10 +136,12 @@ class PrivateRedis:
             (self._folder / "redis.log").open("a") as output,
         ):
             self._dismiss_leftover(lock)
+            options = OPTIONS | {"--maxmemory": str(self.memory)}
             # In a session of its own, Redis is spared the Ctrl-C and serves the last requests.
             self._process = subprocess.Popen(
-                [Path(self._program).absolute(), *(w for pair in OPTIONS.items() for w in pair)],
+                [Path(self._program).absolute(), *(w for pair in options.items() for w in pair)],
                 cwd=self._folder,
+                env=os.environ | {"LC_ALL": "C"},  # it exits if the user's locale is not installed
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -147,22 +161,31 @@ class PrivateRedis:
                 self._client.shutdown()
             time.sleep(POLL_SECONDS)
 
-    def _await_loaded(self) -> None:
+    def _has_loaded(self) -> bool:
+        """Wait until it serves or ends."""
         while self._process.poll() is None:
             with suppress(RedisError):
                 if not self._client.info("persistence")["loading"]:
-                    return
+                    return True
             time.sleep(POLL_SECONDS)
-        output = self._folder / "redis.log"
-        last_words = "\n".join(output.read_text(errors="replace").splitlines()[-3:])
-        raise Unavailable(f"The private Redis did not start. {output} ends:\n{last_words}")
+        return False
+
+    def _cause_of_end(self) -> str:
+        """On a full disk, Redis may not have been able to write its own last words."""
+        status, output = self._process.returncode, self._folder / "redis.log"
+        how = f"status {status}" if status >= 0 else f'the signal "{signal.strsignal(-status)}"'
+        free = shutil.disk_usage(self._folder).free // MIB
+        disk = f"has {free:,} MiB free" if free else "is full"
+        with output.open(errors="replace") as lines:
+            last_words = "".join(deque(lines, LAST_LINES)).rstrip()
+        return f"It ended with {how}, and its disk {disk}. {output} ends:\n{last_words}"
 
     def _keep_running(self) -> None:
         while not self._stopping.wait(5 * POLL_SECONDS):
-            if (status := self._process.poll()) is None:
+            if self._process.poll() is None:
                 continue
-            log.warning("The private Redis in %s ended (%d): restarting it", self._folder, status)
             try:
+                log.warning("Restarting the private Redis. %s", self._cause_of_end())
                 self._spawn()
             except (OSError, Conflict) as error:
                 log.error("The private Redis did not restart: %s", error)
