@@ -33,24 +33,21 @@ def parse(text, separator):
 )
 def test_pieces_hold_each_row_once(notes, separator, line_end, encoding, size):
     lines = [f"n{separator}note{separator}y", f"0{separator}plain{separator}1"]
+    lines += lines[1:] * 64
     lines += [separator.join(["1", '"{}"'.format(note.replace('"', '""')), "2"]) for note in notes]
     text = line_end.join(lines)
-    header, *rows = parse(text, separator)
-    tables = [parse(body.decode(), separator) for body in bodies(text.encode(encoding), size)]
-    assert all(table[0] == header for table in tables)
-    assert [row for table in tables for row in table[1:] if row] == rows
+    found = bodies(text.encode(encoding), size)
+    rows = [row for body in found for row in parse(body.decode(), separator) if row]
+    assert rows == parse(text, separator)
 
 
 def test_a_quote_inside_a_field_opens_nothing():
-    data = b'size,y\n5" pipe,1\n' + b"plain,2\n" * 50
-    assert max(map(len, bodies(data))) < 32
+    data = b"size,y\n" + b"plain,2\n" * 70 + b'5" pipe,1\n' + b"plain,2\n" * 50
+    assert max(map(len, bodies(data)[1:])) < 32
 
 
-def test_title_rows_head_every_piece_and_empty_rows_make_none():
-    head = b"Sales report\n\na;b;y\n"
-    found = bodies(head + b"1;2;3\n" * 20 + b";;\n" * 40, size=64)
-    assert all(body.startswith(head + b"1;2;3") for body in found)
-    assert b"".join(found).count(b"1;2;3") == 20
+def test_a_last_row_without_a_line_end_is_no_piece_of_its_own():
+    assert bodies(b"a,y\n1,2\n3,4", size=99) == [b"a,y\n1,2\n3,4"]
 
 
 def test_an_unclosed_quote_does_not_fill_the_memory():
@@ -69,7 +66,7 @@ def test_ndjson_is_cut_between_lines():
     lines = [b'{"x": %d, "y": 1}' % number for number in range(9)]
     found = bodies(b"\n".join(lines), size=40)
     assert len(found) > 1
-    assert [line for body in found for line in body.split(b"\n")] == lines
+    assert [line for body in found for line in body.splitlines()] == lines
 
 
 def test_parquet_keeps_its_rows_and_types():
@@ -77,8 +74,8 @@ def test_parquet_keeps_its_rows_and_types():
     table.write_parquet(data := io.BytesIO())
     found = bodies(data.getvalue(), size=4096, cells=60)
     assert len(found) == 4
-    assert pl.concat(map(pl.read_parquet, found)).equals(table)
-    with pytest.raises(InvalidInput, match="not whole"):
+    assert pl.concat(map(pl.read_ipc_stream, found)).equals(table)
+    with pytest.raises(InvalidInput, match="not a whole"):
         bodies(data.getvalue()[:-9])
 
 
@@ -89,4 +86,4 @@ def test_a_slow_pipe_is_flushed_while_it_is_open():
         sink.write(b"x,y\n1,2\n3,")
         assert next(stream) == (b"x,y\n1,2\n", "text/csv", None)
         sink.write(b"4\n")
-        assert next(stream).body == b"x,y\n3,4\n"
+        assert next(stream).body == b"3,4\n"

@@ -107,3 +107,31 @@ def test_rows_end_where_pythons_csv_module_ends_them(page):
     for encoding in "utf-8", "utf-8-sig", "utf-16":
         ends = page.evaluate(ROW_ENDS, list(text.encode(encoding)))
         assert ends == [len(head.encode(encoding)) for head in heads]
+
+
+def test_a_file_without_a_header_is_named_and_its_sentinel_shown(page, new_model):
+    model = new_model()
+    text = "".join(f"{a % 9 or -9999},{a}\n" for a in range(27))
+    page.goto("/")
+    expect(page.locator("#connection")).to_have_text("Live")
+    page.evaluate(DROP, [f"{model.name}.csv", text])
+    expect(page.get_by_label("Column names")).to_be_focused()
+    page.keyboard.insert_text("x,y")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Column to predict")).to_have_value("y")
+    button(page, "Learn").click()
+    expect(page.locator(".verdict .callout")).to_contain_text("'x' is -9999 in 3 rows")
+    assert model.describe()["n"] == 27
+
+
+def test_the_first_rows_settle_how_later_pieces_read(page, new_model, tmp_path):
+    model, file = new_model(ignore=["note"]), tmp_path / "large.csv"
+    rows = ["25/01/2024\t1,5\t", *[f"03/02/2024\t1.234\t{'n' * 2000}"] * 3000]
+    file.write_text("\n".join(["# log", "day\ty\tnote", *rows, "Source: us"]), "utf-16")
+    page.goto(model_address(model.name))
+    choose_file(page, "Choose a file", file)
+    expect(page.get_by_label("Column to predict")).to_have_value("y")
+    button(page, "Learn").click()
+    expect(page.locator("#notice")).to_have_text("Learned 3,001 rows.")
+    last = model.get("/samples", offset=3000).json()["samples"][0]
+    assert (last["x"], last["y"]) == ({"day": "2024-02-03T00:00:00+00:00"}, 1234)

@@ -31,6 +31,22 @@ MESSY = {
     "separators after rows only": CLEAN.replace("\n", ",\n").replace("y,\n", "y\n"),
     "spaces": CLEAN.replace(",", " , "),
     "spaces before quotes": CLEAN.replace("Oslo,", ' "Oslo", ').replace(" 3,", ' "3",'),
+    "other letter case": CLEAN.replace(",y", ",Y").replace("Oslo,3", "OSLO,3"),
+    "many comments": "# a, b, c\n" * 100 + CLEAN,
+    "comments among the rows": CLEAN.replace("\nOslo", "\n# checked, twice, today\nOslo"),
+    "commented header": "# made today\n# " + CLEAN,
+    "metadata": "Station,Oslo\nHeight,94\nSource,Lat,Lon\nmet,59.9,10.7\n" + CLEAN,
+    "title as wide as the header": "Rates,by,city\n" + CLEAN,
+    "units": CLEAN.replace("y\n", "y\n,[1/s],kW\n"),
+    "units and processing": CLEAN.replace("y\n", "y\nTS,furlongs,Volts\n,Avg,Smp\n"),
+    "notes": CLEAN + "\nSource: us, them, others\n1 estimated\n(3 rows)\n",
+    "two files joined": CLEAN.replace("\nOslo,3", "\ncity,rate,y\nOslo,3"),
+    "aligned with spaces": "  " + CLEAN.replace(",", "   ").replace("\n", " \n "),
+    "spaces and decimal commas": EUROPEAN.replace(";", " "),
+    "spaces under comments": "# a, b\n# " + CLEAN.replace(",", " "),
+    "R's write.table": '"city" "rate" "y"\n"a" "Bodø" 1.5 10\n"b" "Oslo" 2.125 20.5\n'
+    '"c" "Oslo" 3 30',
+    "R's write.csv": '"",city,rate,y\n"a",Bodø,1.5,10\n"b",Oslo,2.125,20.5\n"c",Oslo,3,30\n',
     "row index": ",city,rate,y\n0,Bodø,1.5,10\n1,Oslo,2.125,20.5\n2,Oslo,3,30\n",
 }
 
@@ -42,7 +58,7 @@ def read(text, reading=LEARN):
 @pytest.mark.parametrize("text", MESSY.values(), ids=MESSY)
 def test_a_messy_file_gives_the_clean_result(text):
     assert same_block(read(text).block, read(CLEAN).block)
-    assert read_columns(text.encode(), "text/csv") == ["city", "rate", "y"]
+    assert list(read_columns(text.encode(), "text/csv", PREDICT)) == ["city", "rate", "y"]
 
 
 def test_encodings():
@@ -69,8 +85,16 @@ def test_encodings():
         ("a,y\n1,2\n1,2,3\n1,2\n", "Row 2 has 3 fields where the header has 2"),
         ('a,y\n1,2\n"u,2\n1,2\n', "Row 2 is not valid CSV"),
         ("a,,y\n1,2,3\n", "Column 2 has values but no name"),
-        (",a,y\n2024-01-01,2,3\n", "Column 1 has values but no name"),
-        ("a,Y\n1,2\n", "Found: 'a', 'Y'"),
+        (",a,y\n1.5,2,3\n", "Column 1 has values but no name"),
+        ("a,yy\n1,2\n", "Found: 'a', 'yy'"),
+        ("Oslo,1,3\nBergen,2,5\n", "no header.*columns="),
+        ("a,y\n1,2\nsee below\n3,4\n", "Row 2 is a note among the data"),
+        ("a,b,y\n1,2,3\n1,2", "Row 2 has 2 fields"),
+        ("c,y\nNew York,1\nNew York,oops\n", "Row 2, 'y'"),
+        ("c,y\nOslo,oops\nOslo,1\nOslo,2\n", "Row 1, 'y'"),
+        ("a,y\n1,2\nfoo,bar\n3,4\n5,6\n", "Row 2, 'y'"),
+        ("a,y\n1,5,3\n2,5,5\n", "Row 1 has 3 fields"),
+        (CLEAN + "Total,6.625,60.5\nSource: us,,\n", "Row 4 holds totals"),
         ("a;y\n1.234;2\n", "may be 1.234 or 1234.*decimal="),
         (CLEAN + "Total,6.625,60.5\n", "Row 4 holds totals"),
         ("a,y\n1.5,\n\n2.5,1\ninf,1\n", "Row 3, 'a'"),
@@ -83,6 +107,23 @@ def test_refusals(text, message):
 
 def test_one_column_settles_the_decimal_mark_of_another():
     assert rows_of(read("a;b;y\n1.234;2,5;1\n")) == [{"a": 1234, "b": 2.5}]
+
+
+def test_the_user_names_the_columns_or_the_header():
+    assert rows_of(read("1,3\n2,5\n", learning(columns=["x", "y"]))) == [{"x": 1}, {"x": 2}]
+    assert rows_of(read("a,b\n1,3\n", learning(columns=["x", "y"]))) == [{"x": 1}]
+    assert rows_of(read("400,500\n1,3\n", learning(target="500", header=1))) == [{"400": 1}]
+    assert rows_of(read("0,1\n5,3\n", learning(target="1"))) == [{"0": 5}]
+    assert rows_of(read("c,2019,2020\nu,5,3\n", learning(target="2020"))) == [{"c": "u", "2019": 5}]
+    for reading in learning(target="3"), PREDICT:
+        with pytest.raises(InvalidInput, match="no header"):
+            read("1,3\n2,5\n", reading)
+
+
+def test_values_that_look_like_asides_are_rows():
+    assert rows_of(read("#,c,y\n1,#f00,2\n")) == [{"#": 1, "c": "#f00"}]
+    assert rows_of(read("c,y\n#f00,1\n# 5,2\nRe: hi,3\n"))[1:] == [{"c": "# 5"}, {"c": "Re: hi"}]
+    assert rows_of(read("the city\nNew York\nSan Jose\n", PREDICT))[1] == {"the city": "San Jose"}
 
 
 def test_inch_marks_do_not_join_rows():

@@ -2,6 +2,7 @@ import io
 import json
 from contextlib import suppress
 from datetime import date, datetime
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -57,7 +58,7 @@ def test_every_format_gives_the_same_block(media, writer, compression, kinds):
     batch = read_body(body, media, learning(kinds))
     assert same_block(batch.block, read_body(rows, "", learning(kinds)).block)
     assert [row["time offset"] * 24 for row in rows_of(batch)] == pytest.approx([11, 10, 11])
-    assert read_columns(body, media) == FRAME.columns
+    assert list(read_columns(body, media, PREDICT)) == FRAME.columns
     assert not batch.single
 
 
@@ -99,6 +100,51 @@ def test_parquet_timestamps():
     assert read(pa.array([0], pa.timestamp("ns", "+05:30"))) == [{"t": 0, "t offset": 5.5 / 24}]
     with pytest.raises(InvalidInput, match=r"Row 2, 't'.*time unit"):
         read(pa.array([0, 2**62], pa.timestamp("ms", "Europe/Oslo")))
+
+
+def read_parquet(columns, reading=PREDICT, **options):
+    pq.write_table(pa.table(columns), file := io.BytesIO(), **options)
+    return rows_of(read_body(file.getvalue(), BINARY[0][0], reading))
+
+
+def test_what_spark_and_pandas_write():
+    forever = pa.array([datetime(9999, 12, 31)])
+    assert read_parquet({"t": forever}, use_deprecated_int96_timestamps=True) == [{"t": 2_932_896}]
+    indexed = {"a": [1], "__index_level_0__": [date(1970, 1, 2)], "__index_level_1__": ["u"]}
+    assert read_parquet(indexed) == [{"a": 1, "time": 1}]
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_delta_encoded_text(encoding):
+    options = {"use_dictionary": False, "column_encoding": {"c": encoding}}
+    assert read_parquet({"c": ["u", "v"]}, **options) == [{"c": "u"}, {"c": "v"}]
+    with pytest.raises(TooLarge, match="unpacks"):
+        read_parquet({"c": ["u" * 1000] * 100}, learning(most_cells=3000), **options)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        (pa.array(['"u"'], pa.json_()), '"u"'),
+        (pa.ExtensionArray.from_storage(pa.bool8(), pa.array([7], pa.int8())), 1),
+        (pa.array([Decimal("1.25")], pa.decimal256(50, 2)), 1.25),
+        (pa.array([86_400_000], pa.timestamp("ms", "Z")), 1),
+    ],
+)
+def test_rarer_arrow_types(column, value):
+    assert read_parquet({"a": column}) == [{"a": value}]
+
+
+def test_nested_objects_get_dotted_names_in_json_and_parquet():
+    rows = [{"m": {"t": 1, "in": {"c": "u"}}, "skip": {"a": 1}, "out": {"y": 3}}]
+    reading = learning(target="out.y", ignore=frozenset({"skip"}))
+    expected = [{"m.t": 1, "m.in.c": "u"}]
+    assert rows_of(read_body(json.dumps(rows).encode(), "", reading)) == expected
+    assert read_parquet(pa.Table.from_pylist(rows), reading) == expected
+    with pytest.raises(InvalidInput, match=r"'a\.a\.a\.a\.a'.*more than 5 deep"):
+        read_body(b'{"a":' * 6 + b"1" + b"}" * 6, "", PREDICT)
+    with pytest.raises(InvalidInput, match=r"'m\.t' twice"):
+        read_body(b'{"m": {"t": 1}, "m.t": 2}', "", PREDICT)
 
 
 def test_one_object_is_single_whatever_curl_calls_it():
@@ -176,6 +222,6 @@ def test_any_json_is_read_or_refused(records):
 
 
 @QUICK
-@given(st.sampled_from(["", "a,y\n", "y;id\r\n"]), st.text('a1.,;" \n\r\0', max_size=20))
+@given(st.sampled_from(["", "a,y\n", "y;id\r\n"]), st.text('ay1.,;" \n\r\0#:$(K-', max_size=30))
 def test_any_text_is_read_or_refused(head, text):
     assert_read_or_refused((head + text).encode(), "text/csv")

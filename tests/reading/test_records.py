@@ -64,7 +64,7 @@ def test_a_feature_in_place_of_an_ignored_name_is_not_lost():
         ({"x": {"a": 1}, "y": math.nan}, "target 'y' is missing"),
         ({"x": {"a": 1}, "y": "high"}, "Row 1, 'y': 'high' is not a number"),
         ({"x": {"a": 1}, "y": "2024-01-01"}, "Row 1, 'y': '2024-01-01' is not a number"),
-        ({"a": 1, "Y": 1}, "Found: 'a', 'Y'. Did you mean 'Y'"),
+        ({"a": 1, "yy": 1}, "Found: 'a', 'yy'. Did you mean 'yy'"),
         ({"x": {"a": math.inf, "b": None}, "y": 1}, "Row 1, 'a': inf is infinite"),
         ({"x": {"a": 1e200}, "y": 1}, "beyond"),
         ({"x": {"a": 10**400}, "y": 1}, "beyond"),

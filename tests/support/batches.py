@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import settings
 
 from rillfit.design.block import Kind
-from rillfit.reading.reading import Reading
+from rillfit.reading.reading import Findings, Reading
 
 QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 LEARN = Reading(True, {})
@@ -15,6 +15,11 @@ PREDICT = Reading(False, {})
 
 def learning(kinds=None, **options):
     return Reading(True, kinds or {}, **options)
+
+
+def of_a_file(kinds=None, **options):
+    """As a request's body is read: with findings to fill."""
+    return learning(kinds, findings=Findings(), **options)
 
 
 def rows_of(batch):

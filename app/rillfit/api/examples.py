@@ -26,6 +26,6 @@ MODELS = {
 }
 SAMPLES = {"samples": [{"n": 1, **SAMPLE, "weight": 1, "outlier": False}], **PAGE}
 PLOT = {"feature": "sqft", "type": "number", "n": [1], "x": [70], "y": [410], "fitted": [404]}
-COLUMNS = {"columns": ["sqft", "y"]}
+COLUMNS = {"columns": ["sqft", "y"], "sentinels": [{"column": "sqft", "value": -999, "count": 4}]}
 PROMETHEUS = {"text/plain": "rillfit_models 1.0"}
 FITS = {"fits": {"svd": {"label": "Least squares", "purpose": "The exact answer.", "options": {}}}}

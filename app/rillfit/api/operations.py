@@ -2,17 +2,20 @@
 
 import asyncio
 import contextlib
+from itertools import chain
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from rillfit.api import examples, schemas, telemetry
 from rillfit.api.openapi import replies, takes
-from rillfit.api.queries import NoOptions
+from rillfit.api.queries import FileOptions, NoOptions
 from rillfit.api.routing import Models, Route
 from rillfit.errors import Unavailable
 from rillfit.fits.registry import FITS
 from rillfit.reading.readers import read_columns
+from rillfit.reading.reading import Findings, Reading
 from rillfit.service import viewing
 
 router = APIRouter(tags=["service"], route_class=Route)
@@ -55,7 +58,24 @@ async def metrics(models: Models, _: NoOptions) -> Response:
 @router.post(
     "/columns", responses=replies(examples.COLUMNS), openapi_extra=takes(files=examples.TABLES)
 )
-async def columns(request: Request, _: NoOptions) -> schemas.Columns:
-    """The column names of a table, as /observe would read them. Nothing is stored."""
+async def columns(request: Request, options: Annotated[FileOptions, Query()]) -> schemas.Columns:
+    """A table's column names and suspected sentinels, as /observe finds them. Nothing is stored."""
+    findings = Findings()
+    reading = Reading(
+        learning=False,
+        kinds={},
+        target=options.target or "y",
+        decimal=options.decimal,
+        date_format=options.date_format,
+        columns=options.names(),
+        header=options.header,
+        findings=findings,
+    )
     content_type = request.headers.get("content-type", "")
-    return {"columns": await asyncio.to_thread(read_columns, await request.body(), content_type)}
+    found = await asyncio.to_thread(read_columns, await request.body(), content_type, reading)
+    reply: schemas.Columns = {"columns": list(found)}
+    for name, value, count in chain.from_iterable(found.values()):
+        reply.setdefault("sentinels", []).append({"column": name, "value": value, "count": count})
+    if findings.passed_over:
+        reply["passed_over"] = findings.passed_over
+    return reply

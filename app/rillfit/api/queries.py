@@ -1,5 +1,6 @@
 """The options that each route takes in its query string. Any other is refused."""
 
+import csv
 from typing import Annotated, Any, Literal
 
 from fastapi import Query
@@ -12,14 +13,27 @@ from rillfit.reading.values import shown
 DEFAULT_LEVEL = 0.95
 
 
-class TableOptions(BaseModel):
+class FileOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     target: Name | None = Field(None, description="The column to predict, in flat rows.")
-    ignore: str | None = Field(None, description="Columns to leave out, separated by commas.")
-    weight: Name | None = Field(None, description="The column of sample weights.")
     decimal: Literal[".", ","] | None = Field(None, description="The file's decimal mark.")
     date_format: Name | None = Field(None, description="As for strptime: %d/%m/%Y.")
+    columns: str | None = Field(
+        None,
+        max_length=100_000,
+        pattern=r"^[^\r\n]*$",
+        description="Names for a CSV's columns, separated by commas.",
+    )
+    header: int | None = Field(None, ge=1, description="The line of a CSV that names its columns.")
+
+    def names(self) -> list[str]:
+        return [name.strip() for name in next(csv.reader([self.columns or ""]), [])]
+
+
+class TableOptions(FileOptions):
+    ignore: str | None = Field(None, description="Columns to leave out, separated by commas.")
+    weight: Name | None = Field(None, description="The column of sample weights.")
 
     def stated(self) -> dict[str, Any]:
         """The settings among these."""
@@ -30,6 +44,9 @@ class TableOptions(BaseModel):
 
 class ObserveOptions(TableOptions):
     predictions: bool = Field(False, description="Return each row's prediction before learning.")
+    piece: str | None = Field(
+        None, description="For a file in pieces: `first`, and then each reply's `next_piece`."
+    )
 
 
 class PredictOptions(TableOptions):

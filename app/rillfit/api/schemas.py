@@ -50,8 +50,16 @@ class Fits(TypedDict):
     fits: dict[str, MenuEntry]
 
 
+class Sentinel(TypedDict):
+    column: str
+    value: float
+    count: int
+
+
 class Columns(TypedDict):
     columns: list[str]
+    sentinels: NotRequired[list[Sentinel]]
+    passed_over: NotRequired[list[str]]
 
 
 class Deleted(TypedDict):
@@ -69,6 +77,8 @@ class ObservedBatch(TypedDict):
     skipped: int
     warnings: list[str]
     predictions: NotRequired[Numbers]
+    next_piece: NotRequired[str]
+    head_lines: NotRequired[int]
 
 
 class Remarks(TypedDict):

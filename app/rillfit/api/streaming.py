@@ -14,7 +14,9 @@ from rillfit.api.queries import DEFAULT_LEVEL, ObserveOptions, PredictOptions, T
 from rillfit.api.telemetry import SAMPLES
 from rillfit.errors import Forbidden
 from rillfit.model.validation import from_text
+from rillfit.reading.continuing import next_piece
 from rillfit.reading.readers import parse_json
+from rillfit.reading.reading import NewUnit
 from rillfit.service import learning, predicting
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
@@ -52,9 +54,10 @@ class Call(msgspec.Struct, gc=False):
                 return record
         return None
 
-    def upload(self, options: TableOptions) -> Upload:
+    def upload(self, options: TableOptions, piece: str | None = None) -> Upload:
         content_type = self.headers.get(b"content-type", b"").decode("latin-1")
-        return Upload(self.body, content_type, options.stated(), options.decimal)
+        layout = options.names(), options.header, piece
+        return Upload(self.body, content_type, options.stated(), options.decimal, *layout)
 
 
 async def observe(call: Call) -> Answer:
@@ -63,12 +66,16 @@ async def observe(call: Call) -> Answer:
     keyed = b"idempotency-key" in call.headers
     claim = await claim_of(call.headers, call.query, call.body) if keyed else None
     if not call.query and (record := call.lone_record()) is not None:
-        written = await learning.observe_one(call.lanes, call.name, record, claim)
-        return _stored(
-            written, to_json({"n": written.n, "prediction": float(written.predictions[0])})
-        )
+        try:
+            written = await learning.observe_one(call.lanes, call.name, record, claim)
+            return _stored(
+                written, to_json({"n": written.n, "prediction": float(written.predictions[0])})
+            )
+        except NewUnit:
+            pass  # the general way can change the settings too
     options = from_text(_observe_options, _options(query_pairs(call.query)))
-    batch, written = await learning.observe(call.lanes, call.name, call.upload(options), claim)
+    upload = call.upload(options, options.piece)
+    batch, written, findings = await learning.observe(call.lanes, call.name, upload, claim)
     reply: dict[str, object] = {"n": written.n}
     if batch.single:
         return _stored(written, to_json(reply | {"prediction": float(written.predictions[0])}))
@@ -77,6 +84,9 @@ async def observe(call: Call) -> Answer:
         "skipped": len(batch.skipped),
         "warnings": written.warnings,
     }
+    if options.piece:
+        reply["next_piece"] = next_piece(findings, batch)
+        reply["head_lines"] = findings.shape.head_lines if findings.shape else 0
     if not options.predictions:
         return _stored(written, to_json(reply))
     places = np.array(batch.skipped, int) - np.arange(len(batch.skipped))

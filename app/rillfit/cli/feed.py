@@ -1,9 +1,11 @@
 """`rillfit feed`: send a file piece by piece, and say how far it got and how well it fits."""
 
+import io
 import re
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from rich.console import Console
@@ -12,8 +14,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rillfit.cli.client import Client, Unconfirmed
 from rillfit.cli.pieces import Piece
 from rillfit.errors import InvalidInput, RillfitError
+from rillfit.reading.continuing import FIRST
 
-_ROW_NUMBER = re.compile(r"(?<=\b[Rr]ow )\d+")
+_COUNT = re.compile(r"[\d,]+ (?=rows|columns)")
 _IN_FLIGHT = "The piece after them may have been learned too: the model's n tells."
 MOST_WARNINGS = 20
 
@@ -22,7 +25,7 @@ MOST_WARNINGS = 20
 class Sent:
     learned: int = 0
     skipped: int = 0
-    warnings: dict[str, None] = field(default_factory=dict)
+    warnings: dict[str, str] = field(default_factory=dict)  # by their text without counts
 
     @property
     def rows(self) -> int:
@@ -31,8 +34,10 @@ class Sent:
     def add(self, reply: Mapping[str, Any]) -> None:
         self.learned += reply["accepted"]
         self.skipped += reply["skipped"]
-        if len(self.warnings) < MOST_WARNINGS:
-            self.warnings |= dict.fromkeys(reply["warnings"])
+        for warning in reply["warnings"]:
+            key = _COUNT.sub("", warning)
+            if key in self.warnings or len(self.warnings) < MOST_WARNINGS:
+                self.warnings[key] = warning
 
     def so_far(self) -> str:
         if not self.rows:
@@ -49,14 +54,13 @@ def feed(client: Client, model: str, pieces: Iterable[Piece], reading: Mapping[s
     except Unconfirmed as error:
         raise RillfitError(f"{error}\n{tally.so_far()} {_IN_FLIGHT}") from None
     except (RillfitError, OSError) as error:
-        in_file = _ROW_NUMBER.sub(lambda row: str(tally.rows + int(row[0])), str(error), count=1)
-        raise RillfitError(f"{in_file}\n{tally.so_far()}") from None
+        raise RillfitError(f"{error}\n{tally.so_far()}") from None
     if not tally.rows:
         raise InvalidInput("The file has no rows of data.")
     skipped = f", and skipped {tally.skipped:,} with no target" if tally.skipped else ""
     seconds = time.monotonic() - started
     print(f"{model} learned {tally.learned:,} rows in {seconds:.1f} s{skipped}.")
-    for warning in tally.warnings:
+    for warning in tally.warnings.values():
         print(f"Warning: {warning}")
     if not tally.learned:
         raise InvalidInput("No row has a value for the target. Check --target.")
@@ -77,9 +81,17 @@ def _send_all(
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task("", total=None, rows=0)
+        head, piece = b"", FIRST
         for body, content_type, progress in pieces:
-            headers = {"Content-Type": content_type}
-            tally.add(client.call("POST", model, "/observe", headers, content=body, params=reading))
+            headers, options = {"Content-Type": content_type}, {**reading, "piece": piece}
+            reply = client.call(
+                "POST", model, "/observe", headers, content=head + body, params=options
+            )
+            tally.add(reply)
+            if piece == FIRST and reply["head_lines"]:
+                lines = io.StringIO(body.decode(), newline="")
+                head = "".join(islice(lines, reply["head_lines"])).encode()
+            piece = reply["next_piece"]
             total = None if progress is None else 1
             bar.update(task, total=total, completed=progress, rows=tally.rows)
 

@@ -117,6 +117,12 @@ def feed(
     date_format: Annotated[
         str | None, Option(metavar="FORMAT", help="How dates are written, such as %d/%m/%Y.")
     ] = None,
+    columns: Annotated[
+        str | None, Option(metavar="A,B", help="Names for the columns of a CSV with no header.")
+    ] = None,
+    header: Annotated[
+        int | None, Option(metavar="LINE", help="The line that names the columns, if it is missed.")
+    ] = None,
     format: Annotated[
         Literal["csv", "ndjson", "parquet"] | None, Option(help="[default: told from the content]")
     ] = None,
@@ -135,6 +141,8 @@ def feed(
         "weight": weight,
         "decimal": decimal,
         "date_format": date_format,
+        "columns": columns,
+        "header": header,
     }
     with _errors_in_one_line(), closing(Client(url, api_key)) as client:
         feed(client, model, cut(file, format, encoding), _given(reading))

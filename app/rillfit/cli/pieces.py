@@ -14,9 +14,9 @@ from typing import IO, NamedTuple
 
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.limits import MIB
-from rillfit.reading.preamble import read_preamble
+from rillfit.reading.splitting import first_lines, separator_of, shows_data
 
-_FILLED = re.compile(r'[^\s,;|"]')
+_WIDEST_CHARACTER = 4  # in bytes
 _JSON_ARRAY = re.compile(r"\s*\[\s*\{")
 
 
@@ -46,13 +46,11 @@ def cut(
         yield from _parquet_pieces(file, chunks, limits)
         return
     texts = _decoded(chunks, encoding or json.detect_encoding(start))
-    opening = next(texts, "")
+    opening = next((text for text in texts if text), "")
     texts = chain([opening], texts)
-    if (format or _text_format(opening)) == "csv":
-        bodies, content_type = _csv_bodies(texts, limits.row_characters), "text/csv"
-    else:
-        bodies, content_type = _ndjson_bodies(texts, limits.row_characters), "application/x-ndjson"
-    for body in bodies:
+    is_csv = (format or _text_format(opening)) == "csv"
+    content_type = "text/csv" if is_csv else "application/x-ndjson"
+    for body in _bodies(texts, is_csv, limits):
         yield Piece(body.encode(), content_type, _progress(file))
 
 
@@ -70,7 +68,7 @@ def _progress(file: IO[bytes]) -> float | None:
 
 
 def _chunks(descriptor: int, limits: PieceLimits) -> Iterator[bytes]:
-    """A piece's worth of bytes at a time, or what a slow pipe gave in time."""
+    """A piece's worth of bytes at a time. What a slow pipe gave in time is followed by b""."""
     while chunk := bytearray(os.read(descriptor, limits.size)):
         deadline = time.monotonic() + limits.flush_seconds
         while len(chunk) < limits.size and (left := deadline - time.monotonic()) > 0:
@@ -80,12 +78,17 @@ def _chunks(descriptor: int, limits: PieceLimits) -> Iterator[bytes]:
                     return
                 chunk += more
         yield bytes(chunk)
+        if len(chunk) < limits.size:
+            yield b""
 
 
-def _decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
+def _decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str | None]:
+    """None stands for a pause."""
     try:
         "".encode(encoding)  # Refuses codecs that are not for text.
-        yield from codecs.iterdecode(chunks, encoding)
+        decoder = codecs.getincrementaldecoder(encoding)()
+        yield from (decoder.decode(chunk) if chunk else None for chunk in chunks)
+        decoder.decode(b"", final=True)
     except (LookupError, UnicodeError) as error:
         raise InvalidInput(
             f"The file cannot be read as {encoding} text. Unpack it if it is compressed, "
@@ -93,43 +96,32 @@ def _decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
         ) from error
 
 
-def _ndjson_bodies(texts: Iterable[str], longest_row: int) -> Iterator[str]:
-    rest = ""
-    for text in chain(texts, "\n"):
-        rows, _, rest = _extended(rest, text, longest_row).rpartition("\n")
-        if rows.strip():
-            yield rows
+def _bodies(texts: Iterable[str | None], is_csv: bool, limits: PieceLimits) -> Iterator[str]:
+    """Whole rows. A CSV's first body has all the lines that settle its layout, unless it pauses."""
+    rest, separator = "", None
+    for text in texts:
+        if text is None or len(rest) >= limits.size // _WIDEST_CHARACTER:
+            if is_csv and not separator:
+                separator = _settled_separator(rest, paused=text is None)
+            end = _end_of_rows(rest, separator) if separator else 0
+            end = end if is_csv else rest.rfind("\n") + 1
+            if rest[:end].strip():
+                yield rest[:end]
+            rest = rest[end:]
+            if len(rest) > limits.row_characters:
+                raise TooLarge(
+                    f"A row runs past {limits.row_characters:,} characters."
+                    " Look for a quote that is not closed."
+                )
+        rest += text or ""
+    if rest.strip():
+        yield rest
 
 
-def _csv_bodies(texts: Iterable[str], longest_row: int) -> Iterator[str]:
-    """Each body is the header, with any title rows, and then whole rows."""
-    header = separator = rest = ""
-    started = False
-    for text in chain(texts, "\n"):
-        rest = _extended(rest, text, longest_row)
-        if not started:  # Only rows of data settle which line is the header.
-            lines = rest[: _end_of_lines(rest)]
-            if not _FILLED.search(lines):
-                continue
-            preamble = read_preamble(io.StringIO(lines, newline=""))
-            header, separator = "".join(preamble.lines), preamble.separator
-            if not (started := bool(preamble.sample)):
-                continue
-            rest = rest[len(header) :]
-        end = _end_of_rows(rest, separator)
-        rows, rest = rest[:end], rest[end:]
-        if _FILLED.search(rows):
-            yield header + rows
-    if started and rest:  # An unclosed quote, whose row the server will name.
-        yield header + rest
-
-
-def _extended(unfinished_row: str, text: str, longest_row: int) -> str:
-    if len(unfinished_row) > longest_row:
-        raise TooLarge(
-            f"A row runs past {longest_row:,} characters. Look for a quote that is not closed."
-        )
-    return unfinished_row + text
+def _settled_separator(text: str, paused: bool) -> str | None:
+    lines = io.StringIO(text[: _end_of_lines(text)], newline="")
+    first = first_lines(lines)
+    return separator_of(first) if lines.readline() or (paused and shows_data(first)) else None
 
 
 def _end_of_lines(text: str) -> int:
@@ -159,19 +151,7 @@ def _parquet_pieces(
 
 
 def _row_batches(file: IO[bytes], limits: PieceLimits) -> Iterator[Piece]:
-    import polars as pl  # It takes a second to load, and text needs none of it.
+    from rillfit.reading.columnar import parquet_parts  # It loads slowly, and text needs none.
 
-    try:
-        file.seek(0)
-        table = pl.scan_parquet(file)
-        total, done = table.select(pl.len()).collect().item(), 0
-        rows = max(1, limits.cells // max(1, len(table.collect_schema())))
-        for frame in table.collect_batches(chunk_size=rows):
-            parts = 1 + int(frame.estimated_size()) // (2 * limits.size)
-            for part in frame.iter_slices(max(1, frame.height // parts)):
-                body = io.BytesIO()
-                part.write_parquet(body, compression="uncompressed", statistics=False)
-                done += part.height
-                yield Piece(body.getvalue(), "application/vnd.apache.parquet", done / total)
-    except pl.exceptions.PolarsError as error:
-        raise InvalidInput(f"The file is not whole Parquet: {error}.") from error
+    for body, progress in parquet_parts(file, limits.cells, 2 * limits.size):
+        yield Piece(body, "application/vnd.apache.arrow.stream", progress)

@@ -10,6 +10,7 @@ from rillfit.arrays import Floats
 from rillfit.design.block import Block, Header, Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.columns import Column
+from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown
 
 _CELLS_IN_CACHE = 1 << 17
@@ -40,8 +41,11 @@ def require_width(columns: int) -> None:
         raise TooLarge(f"A request has at most {limits.SGD_COLUMNS:,} columns. Leave some out.")
 
 
-def no_rows() -> InvalidInput:
-    return InvalidInput("The request has no rows. Send at least one.")
+def no_more_rows(reading: Reading) -> Batch:
+    """Only a later piece of a file may have none: it may hold just the notes at the end."""
+    if reading.first_row == 1:
+        raise InvalidInput("The request has no rows. Send at least one.")
+    return Batch(dense_block({}, 0))
 
 
 def dense_block(columns: Mapping[str, Column], rows: int) -> Block:

@@ -13,7 +13,9 @@ from rillfit.arrays import Floats
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import dates
-from rillfit.reading.reading import UNSURE, Reading
+from rillfit.reading.amounts import SCALED, is_currency, same_unit
+from rillfit.reading.known import is_word
+from rillfit.reading.reading import UNSURE, NewUnit, Reading
 from rillfit.reading.values import (
     MISSING,
     Form,
@@ -27,6 +29,9 @@ from rillfit.reading.values import (
 
 DECIMAL_MARKS = (".", ",")
 _AS_CATEGORY = 'or give the feature {"type": "category"} in the settings'
+_FEWEST_AMOUNTS = 4  # fewer values like `4 door` are more likely labels than measurements
+_DASHES = ("-", "–", "—")
+_ZERO = Value(Form.NUMBER, (0.0, 0.0))
 _DATE_FORMAT = "State the format, such as date_format=%d/%m/%Y"
 _DECIMAL = "State the decimal mark with decimal=. or decimal=,"
 
@@ -67,11 +72,13 @@ def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
         values = _without_sentinels(cells, values, reading)
     if values.count(MISSING) == len(values):
         return Column(None, [math.nan] * len(values))
-    if kind is None:
-        kind = _inferred_kind(cells, values)
     if kind is Kind.CATEGORY:
         return _category(cells, values, reading)
-    return _quantity(cells, values, kind, reading)
+    amounts = _with_amounts(cells, values, kind, reading)
+    if kind is None and (kind := _inferred_kind(cells, amounts)) is Kind.CATEGORY:
+        return _category(cells, values, reading)
+    _require_one_unit(cells, amounts, reading)
+    return _quantity(cells, amounts, kind, reading)
 
 
 def typed_otherwise(names: Sequence[str], reading: Reading) -> Iterable[int]:
@@ -105,8 +112,13 @@ def sentinels(reading: Reading) -> frozenset[float | str]:
 @lru_cache(maxsize=64)
 def _sentinels(stated: tuple[float | str, ...]) -> frozenset[float | str]:
     texts = {item.strip() for item in stated if isinstance(item, str)}
-    numbers = {value.readings[0] for value in map(read_value, stated) if value.form is Form.NUMBER}
+    values = (value for value in map(read_value, stated) if value.form is Form.NUMBER)
+    numbers = {_either_reading(value, 0) for value in values}
     return frozenset(item for item in texts | numbers if item is not None)
+
+
+def _either_reading(value: Value, side: int) -> float | None:
+    return value.readings[side if value.readings[side] is not None else 1 - side]
 
 
 def _numbers_with_gaps(raw: Sequence[object], reading: Reading) -> list[float] | None:
@@ -134,11 +146,63 @@ def _without_sentinels(cells: Cells, values: list[Value], reading: Reading) -> l
     def is_sentinel(cell: object, value: Value) -> bool:
         if isinstance(cell, str) and cell.strip() in stated:
             return True
-        number = value.readings[side if value.readings[side] is not None else 1 - side]
-        return value.form is Form.NUMBER and number in stated
+        return value.form is Form.NUMBER and _either_reading(value, side) in stated
 
     pairs = zip(cells.raw, values, strict=True)
     return [MISSING if is_sentinel(cell, value) else value for cell, value in pairs]
+
+
+def _with_amounts(
+    cells: Cells, values: list[Value], kind: Kind | None, reading: Reading
+) -> list[Value]:
+    """Words become numbers where their column shows them to be: 5K, `4 cores`, a dash for 0."""
+    words = {value for value in values if value.form is Form.WORD}
+    if not words:
+        return values
+    units = {value.unit for value in values if value.form is Form.NUMBER and value.unit}
+    if reading.unrelated and (kind is not None or units or any(word.unit for word in words)):
+        raise _one_by_one()
+    if cells.name in reading.units:
+        units = {reading.units[cells.name]}
+    elif len(only := {word.unit for word in words}) == 1:
+        among_numbers = kind is Kind.NUMBER or any(value.form is Form.NUMBER for value in values)
+        if len(words) >= _FEWEST_AMOUNTS or (among_numbers and only == {SCALED}):
+            units |= only
+    in_accounts = any(map(is_currency, units)) or any(
+        value.form is Form.NUMBER and str(cell).rstrip().endswith(")")
+        for cell, value in zip(cells.raw, values, strict=True)
+    )
+
+    def resolved(cell: object, value: Value) -> Value:
+        if value.unit and any(same_unit(value.unit, unit) for unit in units):
+            return msgspec.structs.replace(value, form=Form.NUMBER)
+        return _ZERO if in_accounts and str(cell).strip() in _DASHES else value
+
+    pairs = zip(cells.raw, values, strict=True)
+    return [resolved(cell, value) if value.form is Form.WORD else value for cell, value in pairs]
+
+
+def _require_one_unit(cells: Cells, values: list[Value], reading: Reading) -> None:
+    """A bare number is in the column's unit, but beside 12% it could be 0.12 or 12."""
+    units = [value.unit if value.form is Form.NUMBER else "" for value in values]
+    if not any(units):
+        return
+    first = reading.units.get(cells.name) or next(filter(None, units))
+    for unit in dict.fromkeys(filter(None, units)):
+        if not same_unit(unit, first):
+            problem = f"is in {shown(unit)}, but the column is in {shown(first)}. Use one unit"
+            raise cells.refusal(units.index(unit), f"{problem}, {_AS_CATEGORY}.")
+    for position, value in enumerate(values) if first == "%" else ():
+        if value.form is Form.NUMBER and not value.unit and 0 < abs(value.readings[0] or 0) < 1:
+            raise cells.refusal(position, "has no %, unlike the rest. Use one form throughout.")
+    if reading.learning and cells.name not in reading.units:
+        if reading.findings is None:
+            raise NewUnit(f"{shown(cells.name)} has a unit that is new to the model.")
+        reading.findings.units[cells.name] = first
+
+
+def _one_by_one() -> InvalidInput:
+    return InvalidInput("These rows must be read one by one.")
 
 
 def _inferred_kind(cells: Cells, values: list[Value]) -> Kind:
@@ -148,17 +212,26 @@ def _inferred_kind(cells: Cells, values: list[Value]) -> Kind:
         if value.form is not Form.NESTED:
             distinct[value.form].add(cell)
     numbers, moments = distinct[Form.NUMBER], distinct[Form.DATE]
+    clocks = distinct[Form.CLOCK]
+    if all(_is_digits(value) for value in values if value.form is Form.CLOCK):
+        distinct[Form.WORD] |= clocks  # whole hours are few, and their effect is seldom a line
+    else:
+        numbers |= clocks
     if len(distinct[Form.WORD]) > len(numbers) + len(moments):
         return Kind.CATEGORY
     if moments and numbers:
-        rarer = Form.DATE if len(moments) < len(numbers) else Form.NUMBER
-        position = [value.form for value in values].index(rarer)
+        rarer = moments if len(moments) < len(numbers) else numbers
+        position = min(at for at, cell in enumerate(cells.raw) if _is_among(cell, rarer))
         raise cells.refusal(position, "is in a column that mixes dates and numbers. Use one form.")
     if moments:
         return Kind.DATE
     if distinct[Form.CODE] and all(_is_digits(v) for v in values if v.form is Form.NUMBER):
         return Kind.CATEGORY
     return Kind.NUMBER
+
+
+def _is_among(cell: object, cells: set[object]) -> bool:
+    return not isinstance(cell, dict | list) and cell in cells
 
 
 def _is_digits(value: Value) -> bool:
@@ -173,18 +246,37 @@ def _category(cells: Cells, values: list[Value], reading: Reading) -> Column:
             texts.append(None)
         elif value.form is Form.NESTED or (isinstance(cell, float) and math.isinf(cell)):
             raise cells.refusal(len(texts), _problem(value, reading, cells.name))
-        elif reading.decimal == "," and value.form is Form.NUMBER and "," in str(cell):
+        elif reading.decimal == "," and _is_bare(value) and "," in str(cell):
             texts.append(level_text(cell if value.readings[1] is None else value.readings[1]))
         else:
             texts.append(level_text(cell))
-    levels = sorted({text for text in texts if text is not None})
-    for level in levels:
+    spellings = _spellings(cells.name, texts, reading)
+    levels = sorted(set(spellings.values()))
+    for level in spellings:
         if fault := text_fault(level):
             problem = f"{fault}, so it cannot be a level. Change it, or list the column in ignore=."
             raise cells.refusal(texts.index(level), problem)
-    codes: dict[str | None, float] = {level: code for code, level in enumerate(levels)}
+    places = {level: place for place, level in enumerate(levels)}
+    codes: dict[str | None, float] = {text: places[level] for text, level in spellings.items()}
     codes[None] = math.nan
     return Column(Kind.CATEGORY, [codes[text] for text in texts], levels)
+
+
+def _is_bare(value: Value) -> bool:
+    return value.form is Form.NUMBER and not value.unit
+
+
+def _spellings(name: str, texts: list[str | None], reading: Reading) -> dict[str, str]:
+    """Each text's level. A word is spelled as the model has it, or else as it first came."""
+    spellings: dict[str, str] = {}
+    firsts: dict[str, str] = {}
+    for text in dict.fromkeys(texts):
+        if text is not None:
+            known = reading.known.level(name, text)
+            is_new_word = not known and is_word(text)
+            first = firsts.setdefault(text.casefold(), text) if is_new_word else text
+            spellings[text] = known or first
+    return spellings
 
 
 def _quantity(cells: Cells, values: list[Value], kind: Kind, reading: Reading) -> Column:
@@ -193,6 +285,8 @@ def _quantity(cells: Cells, values: list[Value], kind: Kind, reading: Reading) -
     for position, value in enumerate(values):
         number, other = value.readings
         if value is not MISSING:
+            if value.form is Form.WORD or (value.form is Form.CLOCK and kind is Kind.DATE):
+                raise cells.refusal(position, _problem(Value(Form.WORD), reading, cells.name))
             if number != other:
                 if value.form not in sides:
                     sides[value.form] = _side(cells, values, value.form, reading)
@@ -210,7 +304,15 @@ def _side(cells: Cells, values: list[Value], form: Form, reading: Reading) -> in
     if form is Form.NUMBER and reading.decimal in DECIMAL_MARKS:
         return DECIMAL_MARKS.index(reading.decimal)
     if reading.unrelated:
-        raise InvalidInput("These rows must be read one by one.")
+        raise _one_by_one()
+    settled = reading.findings.sides if reading.findings is not None else {}
+    key = f"{form.name} {cells.name}"
+    if key not in settled:
+        settled[key] = _shown_side(cells, values, form, reading)
+    return settled[key]
+
+
+def _shown_side(cells: Cells, values: list[Value], form: Form, reading: Reading) -> int:
     alike = [(position, value) for position, value in enumerate(values) if value.form is form]
     required = required_sides(value for _, value in alike)
     if required:
@@ -233,7 +335,7 @@ def is_label(name: str, reading: Reading) -> bool:
 def _problem(value: Value, reading: Reading, name: str) -> str:
     readings = [number for number in value.readings if number is not None]
     if value.form is Form.NESTED:
-        return "is nested. Give each value a name of its own."
+        return "is nested. Give each value a name of its own, or list it in ignore=."
     if is_label(name, reading) and (value.form is Form.DATE or not readings):
         return "is not a number. Correct it, or list it in missing_values."
     if value.form is Form.DATE:

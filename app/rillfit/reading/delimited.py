@@ -5,48 +5,59 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 
 import msgspec
 import polars as pl
 
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
-from rillfit.reading import roles
-from rillfit.reading.assembly import no_rows, require_size
+from rillfit.reading import lines, roles
+from rillfit.reading.assembly import require_size
 from rillfit.reading.columns import DECIMAL_MARKS
 from rillfit.reading.documents import occurrences
-from rillfit.reading.preamble import Preamble, is_blank, read_preamble
-from rillfit.reading.reading import UNSURE, Batch, Reading
-from rillfit.reading.tables import gaps, needs_spelling, table_batch
+from rillfit.reading.preamble import Preamble, read_preamble
+from rillfit.reading.reading import UNSURE, Findings, Reading
+from rillfit.reading.splitting import split_rows, trimmed
+from rillfit.reading.tables import gaps, needs_spelling
 from rillfit.reading.values import Form, read_value, required_sides, shown, tidy
 
 # Python's other codecs are not character sets, and some take quadratic time.
 _CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
 _NUMBER_LINES = re.compile(r"(?:[-+]?\d*+\.?\d*+(?:[eE][-+]?\d++)?(?:\n|$))*+", re.ASCII)
+_LAST_ROWS = 64  # where notes are looked for before a file is taken as regular
 _FRACTION = re.compile(r"\.0*[1-9]")
 
 
-def delimited_batch(body: bytes, charset: str | None, reading: Reading) -> Batch:
+def delimited_frame(
+    body: bytes, charset: str | None, reading: Reading
+) -> tuple[list[str], pl.DataFrame, Reading]:
+    """The column names, the columns, and the reading with the decimal mark that they show."""
     with _decoded(body, charset) as text:
-        preamble = read_preamble(text)
-        if not reading.decimal:
-            reading = msgspec.structs.replace(reading, decimal=_decimal(preamble, reading))
+        preamble = read_preamble(text, reading)
+        findings, shape = reading.findings or Findings(), preamble.shape
+        if not findings.shape:
+            findings.shape, shape.decimal = shape, _decimal(preamble, reading)
+        reading = msgspec.structs.replace(reading, decimal=reading.decimal or shape.decimal)
         schema = _schema(preamble, reading)
         is_utf8 = codecs.lookup(text.encoding).name.startswith("utf-8")
-        frame = _regular_frame(body, preamble, schema, reading.most_cells) if is_utf8 else None
-        if frame is None:
+        may_be_regular = is_utf8 and shape.separator != " " and not findings.note
+        frame = _regular_frame(body, preamble, schema, reading) if may_be_regular else None
+        if frame is None or _has_asides(frame, preamble):
             text.seek(0)
-            frame = _tidied_frame(text, preamble, schema, reading.most_cells)
-    return table_batch(preamble.names, frame, reading)
+            frame = _tidied_frame(_data_rows(text, preamble, findings, reading), schema)
+    if shape.row_names:
+        reading.pass_over("the row names")
+        return preamble.names[1:], frame[:, 1:], reading
+    return preamble.names, frame, reading
 
 
-def delimited_names(body: bytes, charset: str | None) -> list[str]:
+def delimited_names(body: bytes, charset: str | None, reading: Reading) -> list[str]:
     with _decoded(body, charset) as text:
-        return read_preamble(text).names
+        return read_preamble(text, reading).names
 
 
 @contextmanager
@@ -79,8 +90,7 @@ def _sample_columns(preamble: Preamble) -> Iterator[tuple[str, tuple[str, ...]]]
 
 def _decimal(preamble: Preamble, reading: Reading) -> str | None:
     """The decimal mark that the first rows show. Semicolons suggest that it may be a comma."""
-    if preamble.separator != ";" and not any("," in "".join(row) for row in preamble.sample):
-        return None
+    separator = preamble.shape.separator
     values = (
         read_value(field)
         for name, column in _sample_columns(preamble)
@@ -88,10 +98,13 @@ def _decimal(preamble: Preamble, reading: Reading) -> str | None:
         for field in set(column)
         if "." in field or "," in field
     )
-    sides = required_sides(value for value in values if value.form is Form.NUMBER)
+    numbers = (value for value in values if value.form is Form.NUMBER)
+    if separator != ";" and not any("," in "".join(row) for row in preamble.sample):
+        return "." if any(value.readings[1] is None for value in numbers) else None
+    sides = required_sides(numbers)
     if len(sides) == 1:
         return DECIMAL_MARKS[sides.pop()]
-    return UNSURE if sides or preamble.separator == ";" else None
+    return UNSURE if sides or separator == ";" else None
 
 
 def _schema(preamble: Preamble, reading: Reading) -> pl.Schema:
@@ -113,21 +126,24 @@ def _schema(preamble: Preamble, reading: Reading) -> pl.Schema:
 
 
 def _regular_frame(
-    body: bytes, preamble: Preamble, schema: pl.Schema, most_cells: int
+    body: bytes, preamble: Preamble, schema: pl.Schema, reading: Reading
 ) -> pl.DataFrame | None:
     """The table as Polars reads it, or None if rows may be ragged, blank or oddly quoted."""
-    separator, head = preamble.separator, "".join(preamble.lines)
+    separator, head = preamble.shape.separator, "".join(preamble.lines)
     if _is_irregular(body, separator):
+        return None
+    if b"#" in body and occurrences(body, "\n#") > head.count("\n#"):
         return None
     if body.endswith((b"\n\n", b"\n\r\n")):
         body = body.rstrip(b"\r\n")
-    require_size(occurrences(body, "\n") - len(preamble.lines), len(schema), most_cells)
+    require_size(occurrences(body, "\n") - len(preamble.lines), len(schema), reading.most_cells)
     try:
         frame = _frame(body, separator, len(preamble.lines), schema)
     except pl.exceptions.PolarsError:
         return None
     # Polars pads a short row with nulls, so a last column without gaps shows that there is none.
-    if frame.height and not gaps(frame[:, -1]).any():
+    last = frame.to_series(-1)
+    if frame.height and not (last.has_nulls() or (last.dtype == pl.String and gaps(last).any())):
         return frame
     expected = head.count(separator) + frame.height * (frame.width - 1)
     if b'"' in body or not frame.height or occurrences(body, separator) != expected:
@@ -142,37 +158,75 @@ def _is_irregular(body: bytes, separator: str) -> bool:
     return b'"' in body and any(occurrences(body, f'{mark} "') for mark in (separator, "\n", " "))
 
 
-def _tidied_frame(
-    text: io.TextIOWrapper, preamble: Preamble, schema: pl.Schema, most_cells: int
-) -> pl.DataFrame:
-    """Rewrite the rows as regular CSV, which Polars then reads."""
-    width = len(preamble.names)
-    named = max(position for position, name in enumerate(preamble.names, 1) if name)
-    lines = islice(text, len(preamble.lines), None)
-    reader = csv.reader(lines, delimiter=preamble.separator, skipinitialspace=True, strict=True)
-    tidied = io.BytesIO()
-    writer = csv.writer(io.TextIOWrapper(tidied, "utf-8", newline="", write_through=True))
-    row = 0
+def _has_asides(frame: pl.DataFrame, preamble: Preamble) -> bool:
+    """Whether Polars has taken a note, or the header once more, for a row."""
+    measured = [at for at in preamble.shape.measured if at < frame.width]
+    texts = [at for at in measured if frame.dtypes[at] == pl.String]
+    if not texts:
+        return False
+    if (frame.to_series(texts[-1]) == preamble.names[texts[-1]]).any():
+        return True
+    last = frame.tail(_LAST_ROWS)
+    firsts = enumerate(last.to_series(0).to_list())
+    return any(
+        lines.begins_notes([str(cell or "") for cell in last.row(at)], frame.width, measured)
+        for at, first in firsts
+        if isinstance(first, str) and not first[:1].isdigit() and lines.is_caption(first)
+    )
+
+
+def _data_rows(
+    text: Iterable[str], preamble: Preamble, findings: Findings, reading: Reading
+) -> Iterator[list[str]]:
+    """The rows at the header's width, without comments, repeated headers and final notes."""
+    names, separator, measured = preamble.names, preamble.shape.separator, preamble.shape.measured
+    width, named = len(names), max(position for position, name in enumerate(names, 1) if name)
+    head = {tuple(row.fields) for row in split_rows(preamble.lines, separator)}
+    starts = {fields[0] for fields in head}
+    rest = trimmed(islice(text, len(preamble.lines), None), separator)
+    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+    row, asides = reading.first_row, 0
     try:
-        for fields in reader:
-            if is_blank(fields):
-                continue
-            row += 1
-            require_size(row, width, most_cells)
-            if len(fields) < named or not is_blank(fields[width:]):
+        for count, fields in enumerate(filterfalse(lines.is_blank, reader), 1):
+            require_size(count, width, reading.most_cells)
+            first, fits = fields[0], len(fields) >= named and lines.is_blank(fields[width:])
+            repeats = first in starts and (tuple(fields) in head or lines.is_marked(fields))
+            if (repeats and lines.has_wording(fields, measured)) or lines.is_comment(
+                fields, width, measured
+            ):
+                asides += 1
+            elif findings.note:
+                if fits and lines.is_data(fields, measured):
+                    raise InvalidInput(
+                        f"Row {row} is a note among the data: {shown(findings.note)}. Remove it,"
+                        " or start it with #."
+                    )
+            elif (not fits or lines.is_caption(first)) and lines.begins_notes(
+                fields, len(fields) if fits else width, measured
+            ):
+                findings.note = separator.join(fields)[:60]
+                reading.pass_over(f"the notes after the data ({shown(findings.note)})")
+            elif fits:
+                row += 1
+                yield fields[:width] + [""] * (width - len(fields))
+            else:
                 raise InvalidInput(
                     f"Row {row} has {len(fields)} fields where the header has {named}:"
-                    f" {shown(preamble.separator.join(fields))}. Complete or remove it, and put"
-                    f" quotes around values that contain {shown(preamble.separator)}."
+                    f" {shown(separator.join(fields))}. Complete or remove it, and put"
+                    f" quotes around values that contain {shown(separator)}."
                 )
-            writer.writerow(fields[:width] + [""] * (width - len(fields)))
     except csv.Error as error:
-        raise InvalidInput(
-            f"Row {row + 1} is not valid CSV ({error}). Check its quotes."
-        ) from error
-    if not row:
-        raise no_rows()
-    return _frame(tidied.getvalue(), ",", 0, schema)
+        raise InvalidInput(f"Row {row} is not valid CSV ({error}). Check its quotes.") from error
+    if asides:
+        reading.pass_over("the comments and repeated headers among the rows")
+
+
+def _tidied_frame(rows: Iterable[list[str]], schema: pl.Schema) -> pl.DataFrame:
+    """Rewrite the rows as regular CSV, which Polars then reads."""
+    tidied = io.BytesIO()
+    text = io.TextIOWrapper(tidied, "utf-8", newline="", write_through=True)
+    csv.writer(text).writerows(rows)
+    return _frame(tidied.getvalue(), ",", 0, schema) if tidied.tell() else schema.to_frame()
 
 
 def _frame(body: bytes, separator: str, skipped_lines: int, schema: pl.Schema) -> pl.DataFrame:

@@ -35,7 +35,7 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
         raise InvalidInput(f"The body is not valid JSON: {error}.{_hint(body)}") from error
 
 
-def parse_json_lines(body: bytes, most_cells: int) -> list[object]:
+def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[object]:
     _require_few_values(body, most_cells)
     records: list[object] = []
     for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):
@@ -45,7 +45,8 @@ def parse_json_lines(body: bytes, most_cells: int) -> list[object]:
         except ValueError as error:
             problem = str(error).replace("line 1 ", "")
             raise InvalidInput(
-                f"Row {len(records) + 1} is not valid JSON: {problem}. Put one object on each line."
+                f"Row {len(records) + first_row} is not valid JSON: {problem}."
+                " Put one object on each line."
             ) from error
     return records
 

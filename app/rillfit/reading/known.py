@@ -18,12 +18,13 @@ def is_word(level: str) -> bool:
 class Known:
     """Follows a layout as it grows. Texts in lower case need no entry: the layout finds them."""
 
-    __slots__ = ("_capitalised", "_layout", "_steps")
+    __slots__ = ("_capitalised", "_layout", "_steps", "_twins")
 
     def __init__(self, layout: Layout | None = None) -> None:
         self._layout = layout
         self._steps = 0
         self._capitalised: dict[tuple[int, str], tuple[str, ...]] = {}
+        self._twins: dict[int, tuple[str, str]] = {}
         for name in layout.recipe.specs if layout else ():
             self._enter(_NAMES, name)
 
@@ -44,16 +45,27 @@ class Known:
         alike = self._like(feature, text, levels) if is_word(text) else ()
         return min(alike, key=levels.__getitem__, default=None)
 
-    def respells_a_level(self, steps: Iterable[Step]) -> bool:
-        """Whether these steps would add a level that the layout has in another case."""
+    def twin_levels(self) -> dict[str, tuple[str, str]]:
+        """For each feature that has any, two levels that differ only in case."""
+        self._catch_up()
+        names = self._layout.names if self._layout else []
+        return {names[feature]: pair for feature, pair in self._twins.copy().items()}
+
+    def has_twin_of(self, steps: Iterable[Step]) -> bool:
+        """Whether these steps would add a name or a word that the layout has in another case."""
         names = self._layout.names if self._layout else []
         return any(
-            change == LEVEL and feature < len(names) and self.level(names[int(feature)], text)
+            feature < len(names) and self.level(names[int(feature)], text)
+            if change == LEVEL
+            else any(name != text for name in self.features_like(text))
             for change, text, feature in steps
         )
 
     def _like(self, owner: int, text: str, texts: Collection[str]) -> tuple[str, ...]:
         self._catch_up()
+        return self._entered_like(owner, text, texts)
+
+    def _entered_like(self, owner: int, text: str, texts: Collection[str]) -> tuple[str, ...]:
         folded = text.casefold()
         capitalised = self._capitalised.get((owner, folded), ())
         return (folded, *capitalised) if folded in texts else capitalised
@@ -65,7 +77,11 @@ class Known:
             end = len(history.numbers)
             for step in range(self._steps, end):
                 owner = int(history.numbers[step]) if history.changes[step] == LEVEL else _NAMES
-                self._enter(owner, history.texts[step])
+                self._enter(owner, text := history.texts[step])
+                if owner != _NAMES and owner not in self._twins:
+                    alike = self._entered_like(owner, text, self._layout.levels[owner])
+                    if len(alike) > 1:
+                        self._twins[owner] = alike[0], alike[1]
             self._steps = end
 
     def _enter(self, owner: int, text: str) -> None:

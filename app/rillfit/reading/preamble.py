@@ -1,96 +1,165 @@
-"""The top of a delimited file: its separator, title rows and header."""
+"""The top of a delimited file: its header, and what stands around that."""
 
-import csv
-from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import islice
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 
 import msgspec
 
 from rillfit.errors import InvalidInput
-from rillfit.reading.values import Form, read_value
+from rillfit.reading import lines
+from rillfit.reading.reading import Reading, Shape
+from rillfit.reading.splitting import Row, Split, best_split, first_lines, has_row_names, split_rows
+from rillfit.reading.values import is_figure, is_wording, shown, tidy
 
-_SEPARATORS = "\t;,|"  # a tie goes to the earlier, which is the less likely inside a value
-_SAMPLE_LINES = 64
-_SAMPLE_CHARACTERS = 1 << 16
-_FEWEST_LINES = 8
-
-Row = tuple[int, list[str]]  # the number of the line that it ends on, and its fields
+_COMMENT_MARK = re.compile(r"#+\s+(?!of\b)")  # as NumPy writes a header, but not `# of rooms`
 
 
 class Preamble(msgspec.Struct):
-    separator: str
-    lines: list[str]  # up to and including the header
+    shape: Shape
+    lines: list[str]  # all before the first row of data
     names: list[str]
     sample: list[list[str]]  # the first rows of data
 
 
-def read_preamble(text: Iterable[str]) -> Preamble:
-    lines = _first_lines(text)
-    stated = lines[0].strip('\r\n"').lower() if lines else ""
-    if stated.startswith("sep=") and stated[4:5] and stated[4] in _SEPARATORS:
-        separator = stated[4]
-        rows = _rows(lines, separator)[1:]
+def read_preamble(text: Iterable[str], reading: Reading) -> Preamble:
+    first = first_lines(text)
+    shape = reading.findings and reading.findings.shape
+    if shape:
+        rows = split_rows(first, shape.separator)
     else:
-        whole = "".join(lines)
-        splits = {mark: _rows(lines, mark) for mark in _SEPARATORS if mark in whole}
-        counts = {mark: _usual_width(rows)[1] for mark, rows in splits.items()}
-        separator = max(counts, key=counts.__getitem__) if any(counts.values()) else ","
-        rows = splits.get(separator) or _rows(lines, separator)
-    if not rows:
-        raise InvalidInput("The table has no header. Start it with a line of column names.")
-    position = _header_position(rows)
-    last_line, names = rows[position]
-    sample = [fields for _, fields in rows[position + 1 :]]
-    return Preamble(separator, lines[:last_line], [name.strip() for name in names], sample)
+        split = best_split(first, reading)
+        shape, rows = _shape(split, first, reading), split.rows
+    header = next((row.fields for row in rows if row.end == shape.header_line), [])
+    names = [*reading.columns] or [""] * shape.row_names + _names(header, reading)
+    if not any(names):
+        raise _no_header()
+    sample = [row.fields for row in rows if row.end > shape.head_lines]
+    return Preamble(shape, first[: shape.head_lines], names, sample)
 
 
-def is_blank(fields: list[str]) -> bool:
-    return not "".join(fields).strip()
+def _shape(split: Split, first: list[str], reading: Reading) -> Shape:
+    if not split.rows:
+        raise _no_header()
+    shape = Shape(split.separator, measured=split.measured)
+    row_names = has_row_names(split, first)
+    header = _header(split, row_names, reading)
+    if header is None:
+        above = takewhile(lambda row: not _may_be_data(row, split), split.rows)
+        shape.head_lines = max((row.end for row in above), default=0)
+    else:
+        below = [row for row in split.rows if row.end > header.end]
+        shape.header_line = header.end
+        shape.head_lines = max(row.end for row in [header, *_subheadings(below, split)])
+        shape.row_names = row_names and len(header.fields) == split.width - 1
+    for row in takewhile(lambda row: row.end <= shape.head_lines, split.rows):
+        if row is not header or reading.columns:
+            reading.pass_over(f"line {row.start + 1} ({shown(first[row.start].strip())})")
+    return shape
 
 
-def _first_lines(text: Iterable[str]) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    for line in islice(text, _SAMPLE_LINES):
-        lines.append(line)
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS and len(lines) >= _FEWEST_LINES:
-            break
-    return lines
+def _may_be_data(row: Row, split: Split) -> bool:
+    return len(row.fields) >= split.width and not lines.is_marked(row.fields)
 
 
-def _rows(lines: list[str], separator: str) -> list[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows: list[Row] = []
-    with suppress(csv.Error):  # the wrong separator can make a field too long
-        rows.extend((reader.line_num, fields) for fields in reader if not is_blank(fields))
-    return rows
-
-
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
-    """The width that holds the most fields, and the number of rows that have it."""
-    counts = Counter(len(fields) for _, fields in rows if len(fields) > 1)
-    return max(counts.items(), key=lambda item: item[0] * item[1], default=(1, 0))
-
-
-def _header_position(rows: list[Row]) -> int:
-    """The first row that names every column in use, unless one above it has more words.
-
-    The first column may be a row index, which has no name.
-    """
-    width, _ = _usual_width(rows)
-    columns = zip(*[fields for _, fields in rows if len(fields) == width], strict=True)
-    used = [index for index, column in enumerate(columns) if index and "".join(column).strip()]
-    complete = (
-        position
-        for position, (_, fields) in enumerate(rows)
-        if all(index < len(fields) and fields[index].strip() for index in used)
+def _header(split: Split, row_names: bool, reading: Reading) -> Row | None:
+    """None if there is none, and the user has named the columns."""
+    if reading.header:
+        for row in split.rows:
+            if row.start + 1 == reading.header:
+                return row
+        raise InvalidInput(f"header={reading.header} is not one of the file's first filled lines.")
+    data = next((row for row in split.usual if lines.is_data(row.fields, split.measured)), None)
+    complete = takewhile(
+        lambda row: not data or row.end < data.end, _complete_rows(split, row_names)
     )
-    last = next(complete, 0)
-    return max(range(last, -1, -1), key=lambda at: _word_count(rows[at][1])) if last else 0
+    above = [row for row in complete if lines.is_heading(row.fields, split.measured)]
+    if reading.columns:
+        return _likeliest(above, reading) if above else None
+    header = _likeliest(above, reading) if above else _wordiest(split, row_names)
+    if above and not _names_the_target(header, reading):
+        # Settings may stand above the header as a small table of their own.
+        later = (row for row in split.usual if _names_the_target(row, reading))
+        header = next(
+            (row for row in later if lines.is_heading(row.fields, split.measured)), header
+        )
+    if _holds_data(header, data, reading):
+        raise InvalidInput(
+            f"The file has no header: its first line holds data"
+            f" ({shown(split.separator.join(header.fields))}). Name the columns, as in"
+            f" columns=x,y. If that line does name them, say so with header={header.start + 1}."
+        )
+    return header
 
 
-def _word_count(fields: list[str]) -> int:
-    return sum(read_value(field).form is Form.WORD for field in fields)
+def _complete_rows(split: Split, row_names: bool) -> Iterator[Row]:
+    """Those that name every column in use. The first may be an index, which has no name."""
+    columns = enumerate(zip(*(row.fields for row in split.usual), strict=True))
+    used = [at for at, column in columns if at and not lines.is_blank(column)]
+    for row in split.rows:
+        fields = ["", *row.fields] if row_names and len(row.fields) < split.width else row.fields
+        if all(at < len(fields) and fields[at].strip() for at in used):
+            yield row
+
+
+def _likeliest(headings: list[Row], reading: Reading) -> Row:
+    """Of the headings above the data: one with the target, or else the top of the last run."""
+    headings = [row for row in headings if not lines.is_marked(row.fields)] or headings
+    run = [headings[-1]]
+    for row in reversed(headings[:-1]):
+        if row.end != run[0].start or len(row.fields) != len(run[0].fields):
+            break
+        run.insert(0, row)
+    named = (row for row in chain(run, headings) if _names_the_target(row, reading))
+    plain = (row for row in chain(run, reversed(headings)) if not lines.is_units(row.fields))
+    return next(chain(named, plain), run[0])
+
+
+def _wordiest(split: Split, row_names: bool) -> Row:
+    """Where none is plainly a heading: the first complete row, or one above with more words."""
+    rows = [row for row in split.rows if not row.fields[0].startswith("# ")] or split.rows
+    last = next((row for row in _complete_rows(split, row_names) if row in rows), rows[0])
+    return max(rows[rows.index(last) :: -1], key=lambda row: sum(map(is_wording, row.fields)))
+
+
+def _names_the_target(row: Row, reading: Reading) -> bool:
+    return reading.target.casefold() in (tidy(field).casefold() for field in row.fields)
+
+
+def _holds_data(header: Row, data: Row | None, reading: Reading) -> bool:
+    """Names may be numbers too, if the model has them, or they are years or count from 0."""
+    if header is not data and not all(map(is_figure, header.fields)):
+        return False
+    names = [name for name in map(tidy, header.fields) if name]
+    if any(name in reading.kinds for name in names):
+        return False
+    if not _names_the_target(header, reading):
+        return True
+    figures = [name for name in names if is_figure(name)]
+    counts = figures == [str(number) for number in range(len(figures))]
+    years = all(re.fullmatch(r"(19|20)\d\d(\D.*)?", name) for name in figures)
+    return not (counts or years or is_wording(reading.target))
+
+
+def _subheadings(below: list[Row], split: Split) -> Iterator[Row]:
+    """Rows of units. One word under the header is more likely a faulty value."""
+    for row in below[:-1]:
+        fields = row.fields
+        words = sum(is_wording(fields[at]) for at in split.measured if at < len(fields))
+        lettered = any(map(str.isalpha, "".join(fields)))
+        is_units = lines.is_units(fields) or (words > 1 and len(set(fields)) > 1 and lettered)
+        is_rule = not "".join(fields).strip("-=+: ") and "---" in "".join(fields)
+        if not (is_rule or (is_units and lines.is_heading(fields, split.measured))):
+            return
+        yield row
+
+
+def _names(header: list[str], reading: Reading) -> list[str]:
+    names = [name.strip() for name in header]
+    if names and names[0] not in reading.kinds and (mark := _COMMENT_MARK.match(names[0])):
+        names[0] = names[0][mark.end() :]
+    return names
+
+
+def _no_header() -> InvalidInput:
+    return InvalidInput("The table has no header. Start it with a line of column names.")

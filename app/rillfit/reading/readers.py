@@ -4,15 +4,22 @@ The table readers load on first use: Polars and PyArrow are large, and many work
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
-from rillfit import limits
-from rillfit.errors import InvalidInput
-from rillfit.reading.assembly import require_distinct
+from rillfit.errors import InvalidInput, TooLarge
+from rillfit.reading.assembly import dense_block, require_distinct, require_width
+from rillfit.reading.columns import Cells, Column, read_column
 from rillfit.reading.documents import parse_json, parse_json_lines
+from rillfit.reading.names import flattened
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
+from rillfit.reading.sentinels import Sentinel, suspected
 from rillfit.reading.values import shown, tidy
+
+if TYPE_CHECKING:
+    from polars import DataFrame
 
 __all__ = ["parse_json", "read_body", "read_columns", "read_query", "read_records"]
 
@@ -37,16 +44,11 @@ def read_records(records: Sequence[object], reading: Reading) -> Batch:
 
 def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
     media, charset = _media_type(content_type)
-    if _DELIMITED.fullmatch(media):
-        from rillfit.reading.delimited import delimited_batch
-
-        return delimited_batch(body, charset, reading)
-    if _COLUMNAR.fullmatch(media):
-        from rillfit.reading.columnar import columnar_frame
+    if table := _table(body, media, charset, reading):
         from rillfit.reading.tables import table_batch
 
-        return table_batch(*columnar_frame(body, reading.most_cells), reading)
-    document = _document(body, media, reading.most_cells)
+        return table_batch(*table)
+    document = _document(body, media, reading)
     if not isinstance(document, list):
         batch = read_records([document], reading)
         batch.single = True
@@ -72,22 +74,64 @@ def read_query(pairs: Sequence[tuple[str, str]], reading: Reading) -> dict[str, 
     return {"x": x}
 
 
-def read_columns(body: bytes, content_type: str) -> list[str]:
-    """The column names of a table, or the keys of flat JSON rows."""
+def read_columns(body: bytes, content_type: str, reading: Reading) -> dict[str, list[Sentinel]]:
+    """The columns of a table or of flat JSON rows, each with its suspected sentinels."""
     media, charset = _media_type(content_type)
-    if _DELIMITED.fullmatch(media):
+    try:
+        table = _table(body, media, charset, reading)
+    except (InvalidInput, TooLarge):
+        if not _DELIMITED.fullmatch(media):
+            raise
         from rillfit.reading.delimited import delimited_names
 
-        names = delimited_names(body, charset)
-    elif _COLUMNAR.fullmatch(media):
+        # The top of a file may be cut anywhere, and still shows the names.
+        return {tidy(name): [] for name in delimited_names(body, charset, reading) if name}
+    if table:
+        from rillfit.reading.tables import named_columns, typed_column
+
+        header, frame, reading = table
+        return {
+            name: _sentinels(name, partial(typed_column, series, range(len(series)), None, reading))
+            for name, series in named_columns(header, frame, reading).items()
+        }
+    document = _document(body, media, reading)
+    cells: dict[str, list[object]] = {}
+    for row, record in enumerate(document if isinstance(document, list) else [document], 1):
+        for key, cell in flattened(record, row, {"x"}).items() if type(record) is dict else ():
+            cells.setdefault(tidy(key), []).append(cell)
+    require_width(len(cells))
+    return {
+        name: _sentinels(
+            name, partial(read_column, Cells(name, raw, range(len(raw))), None, reading)
+        )
+        for name, raw in cells.items()
+        if name
+    }
+
+
+def _sentinels(name: str, read: Callable[[], Column]) -> list[Sentinel]:
+    """A column that cannot be read has none. It may yet be ignored, so it is not refused here."""
+    try:
+        column = read()
+    except InvalidInput:
+        return []
+    return suspected(dense_block({name: column}, len(column.values)), "")
+
+
+def _table(
+    body: bytes, media: str, charset: str | None, reading: Reading
+) -> "tuple[list[str], DataFrame, Reading] | None":
+    if _DELIMITED.fullmatch(media):
+        from rillfit.reading.delimited import delimited_frame
+
+        return delimited_frame(body, charset, reading)
+    if reading.columns or reading.header:
+        raise InvalidInput("columns= and header= are for CSV. Leave them out.")
+    if _COLUMNAR.fullmatch(media):
         from rillfit.reading.columnar import columnar_frame
 
-        names = columnar_frame(body, limits.TABLE_CELLS)[0]
-    else:
-        document = _document(body, media, limits.TABLE_CELLS)
-        records = document if isinstance(document, list) else [document]
-        names = list({key: None for row in records if isinstance(row, dict) for key in row})
-    return [name for name in map(tidy, names) if name]
+        return *columnar_frame(body, reading.most_cells, reading.ignore), reading
+    return None
 
 
 def _media_type(content_type: str) -> tuple[str, str | None]:
@@ -95,11 +139,11 @@ def _media_type(content_type: str) -> tuple[str, str | None]:
     return content_type.partition(";")[0].strip().lower(), charset[1] if charset else None
 
 
-def _document(body: bytes, media: str, most_cells: int) -> object:
+def _document(body: bytes, media: str, reading: Reading) -> object:
     if _JSON.fullmatch(media):
-        return parse_json(body, most_cells)
+        return parse_json(body, reading.most_cells)
     if _JSON_LINES.fullmatch(media):
-        return parse_json_lines(body, most_cells)
+        return parse_json_lines(body, reading.most_cells, reading.first_row)
     raise InvalidInput(
         f"The Content-Type {shown(media)} cannot be read. Use application/json,"
         " application/x-ndjson, text/csv, application/vnd.apache.parquet or"

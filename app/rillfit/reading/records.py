@@ -11,9 +11,10 @@ from rillfit.arrays import Mask
 from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import roles
-from rillfit.reading.assembly import no_rows
+from rillfit.reading.assembly import no_more_rows
 from rillfit.reading.columns import Cells, Column, read_column
 from rillfit.reading.dense import features_block
+from rillfit.reading.names import flattened, spelled
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown
 
@@ -46,12 +47,14 @@ class JsonRows(msgspec.Struct, gc=False):
 
 def records_batch(records: Sequence[Any], reading: Reading) -> Batch:
     if not records:
-        raise no_rows()
-    source = _plain_samples(records, reading) or _any_records(records, reading)
+        return no_more_rows(reading)
+    first = reading.findings.rows + 1 if reading.findings else 1
+    rows = range(first, first + len(records))
+    source = _plain_samples(records, rows, reading) or _any_records(records, rows, reading)
     return roles.read_batch(source, reading)
 
 
-def _plain_samples(records: Sequence[Any], reading: Reading) -> JsonRows | None:
+def _plain_samples(records: Sequence[Any], rows: range, reading: Reading) -> JsonRows | None:
     """At once, if all are {"x", "y"}, or {"x"} to predict, as most requests are."""
     try:
         xs = [*map(_X, records)]
@@ -60,29 +63,33 @@ def _plain_samples(records: Sequence[Any], reading: Reading) -> JsonRows | None:
         return None
     if sum(map(len, records)) > len(xs) + len(targets) or not _NESTED.issuperset(map(type, xs)):
         return None
-    rows = range(1, len(xs) + 1)
     if reading.learning:
         return JsonRows(rows, xs, {"target": reading.target}, {"target": targets})
     return JsonRows(rows, xs, {}, {})
 
 
-def _any_records(records: Sequence[Any], reading: Reading) -> JsonRows:
+def _any_records(records: Sequence[Any], rows: range, reading: Reading) -> JsonRows:
     xs = []
     names: roles.Names = {}
     values: dict[roles.Role, list[object]] = {}
+    dotted = "." in reading.target or "." in (reading.weight or "")
     for position, record in enumerate(records):
-        x, keys = _split(record, position + 1, reading)
+        if dotted and isinstance(record, dict) and type(record.get("x")) not in _NESTED:
+            record = flattened(record, rows[position], reading.ignore, reading.kinds)
+        x, keys = _split(record, rows[position], reading)
         xs.append(x)
         for role in keys:
             key = keys[role]
             if key in record and (reading.learning or record[key] is not None):
                 if role not in names:
-                    names[role] = roles.in_messages(reading)[role]
+                    names[role] = roles.in_messages(role, reading)
                     values[role] = [None] * len(records)
                 values[role][position] = record[key]
+    if reading.learning and "target" not in names and rows[0] > 1:  # an earlier piece had it
+        names["target"], values["target"] = reading.target, [None] * len(records)
     if reading.learning and "target" not in names:
-        raise roles.no_target(records[0], reading)
-    return JsonRows(range(1, len(xs) + 1), xs, names, values)
+        raise roles.no_target(flattened(records[0], 1, {"x", *reading.ignore}), reading)
+    return JsonRows(rows, xs, names, values)
 
 
 def _split(record: object, row: int, reading: Reading) -> tuple[object, roles.Names]:
@@ -118,7 +125,8 @@ def _is_lone_x(record: dict[str, Any], reading: Reading) -> bool:
 
 def _check_keys_beside_x(record: dict[str, Any], row: int, reading: Reading) -> None:
     if not roles.SAMPLE_KEYS.issuperset(record):
-        known = {reading.target, reading.weight, *roles.SAMPLE_KEYS, *reading.ignore}
+        target = spelled(reading.target, record, reading)
+        known = {target, reading.weight, *roles.SAMPLE_KEYS, *reading.ignore}
         if strays := record.keys() - known:
             raise InvalidInput(
                 f'Row {row}: {shown(min(strays))} stands beside "x". A sample has only "x", "y",'

@@ -14,6 +14,7 @@ from rillfit.design.block import NO_FLOATS, Block, Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.assembly import dense_block
 from rillfit.reading.columns import Cells, Column
+from rillfit.reading.names import spelled
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown, text_fault
 
@@ -47,23 +48,29 @@ def of_flat_row(names: Collection[str], reading: Reading) -> Names:
         others = set(names).difference(label.values())
         if not others or (others <= reading.ignore and "id" not in reading.ignore):
             return label
+    target = reading.target if reading.target in names else spelled(reading.target, names, reading)
     if reading.weight:
-        return {"target": reading.target, "weight": reading.weight}
-    return {"target": reading.target}
+        return {"target": target, "weight": spelled(reading.weight, names, reading)}
+    return {"target": target}
 
 
 def of_sample(names: Collection[str], reading: Reading) -> Names:
     """For the keys beside "x", where the target and the weight may go by either name."""
     if not reading.learning:
         return {"id": "id"}
-    target = reading.target if reading.target in names else "y"
+    target = reading.target
+    if target not in names:
+        target = "y" if "y" in names else spelled(target, names, reading)
+        target = target if target in names else "y"
     weight = reading.weight if reading.weight and reading.weight in names else "weight"
     return {"target": target} if weight == target else {"target": target, "weight": weight}
 
 
-def in_messages(reading: Reading) -> Names:
+def in_messages(role: Role, reading: Reading) -> str:
     """For JSON rows, each of which may use another name."""
-    return {"target": reading.target, "weight": reading.weight or "weight", "id": "id"}
+    if role == "target":
+        return reading.target
+    return reading.weight if role == "weight" and reading.weight else role
 
 
 def passed_over(reading: Reading) -> frozenset[str]:
@@ -92,7 +99,7 @@ def read_batch(source: Submission, reading: Reading) -> Batch:
         batch.block.weights = _weights(source, reading)
     if "id" in source.names:
         batch.ids = _ids(source, reading)
-    if skipped:
+    if skipped or source.rows[0] > 1:
         batch.skipped, batch.row_numbers = skipped, source.rows
     return batch
 

@@ -11,6 +11,7 @@ from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.block import Block, Header, Kind
 from rillfit.reading.assembly import block_values, require_distinct, require_width
 from rillfit.reading.columns import Cells, plain_numbers, read_column, sentinels, typed_otherwise
+from rillfit.reading.names import flattened_rows, respellings
 from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over
 from rillfit.reading.values import feature_name
@@ -21,8 +22,16 @@ _ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
 def sparse_block(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Block:
     names, slots, raw, starts = _entries(xs)
     passed = passed_over(reading)
-    if not _are_tidy(names) or (passed and not passed.isdisjoint(names)):
-        names, slots, raw, starts = _entries([_tidied(x, passed) for x in xs])
+    if dict in map(type, raw):
+        xs = flattened_rows(xs, rows, passed, reading)
+        names, slots, raw, starts = _entries(xs)
+    if not _are_tidy(names):
+        xs = [_tidied(x, passed) for x in xs]
+        names, slots, raw, starts = _entries(xs)
+    usual = respellings(names, xs, passed, reading)
+    if usual or (passed and not passed.isdisjoint(names)):
+        xs = [_renamed(x, usual, passed) for x in xs]
+        names, slots, raw, starts = _entries(xs)
     require_width(len(names))
     if len(names) <= limits.RLS_COLUMNS:  # beyond that, key order moves only round-off
         names, slots, raw = _in_name_order(names, slots, raw, starts)
@@ -71,6 +80,11 @@ def _are_tidy(names: list[str]) -> bool:
 def _tidied(x: dict[str, Any], passed: frozenset[str]) -> dict[str, Any]:
     pairs = [(feature_name(key), cell) for key, cell in x.items() if key not in passed]
     require_distinct([name for name, _ in pairs])
+    return dict(pairs)
+
+
+def _renamed(x: dict[str, Any], usual: dict[str, str], passed: frozenset[str]) -> dict[str, Any]:
+    pairs = ((usual.get(name, name), cell) for name, cell in x.items())
     return {name: cell for name, cell in pairs if name not in passed}
 
 

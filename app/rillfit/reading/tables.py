@@ -1,26 +1,29 @@
 """A data frame, from any kind of file, read as a block."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 
 import numpy as np
 import polars as pl
 
 from rillfit import limits
-from rillfit.arrays import Mask
+from rillfit.arrays import Floats, Mask
 from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import dates, roles
-from rillfit.reading.assembly import dense_block, name_order, no_rows, require_distinct
+from rillfit.reading.assembly import dense_block, name_order, no_more_rows, require_distinct
 from rillfit.reading.columns import Cells, Column, is_label, read_column, sentinels
-from rillfit.reading.reading import Batch, Reading
-from rillfit.reading.values import MISSING_WORDS, feature_name, shown, tidy
+from rillfit.reading.names import respellings
+from rillfit.reading.reading import Batch, Findings, Reading
+from rillfit.reading.values import MISSING_WORDS, Form, feature_name, read_value, shown, tidy
 
 _FEW_ROWS = 500  # below this, finding the distinct values costs more than it saves
+_INDEX_ROWS = 64  # that show what an unnamed index holds
 _TICKS_A_DAY = {"day": 1.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 _FARTHEST_DAY = 2_932_897  # the end of the year 9999
-_INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")  # as pandas writes its row index
+_INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")  # as pandas writes an unnamed index
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)\W*", re.IGNORECASE)
 
 
@@ -35,17 +38,18 @@ class TableRows:
     def features(self, reading: Reading) -> Block:
         names = self.table.keys() - self.names.values() - roles.passed_over(reading)
         columns = {
-            name: _column(self.table[name], self.rows, reading.kinds.get(name), reading)
+            name: typed_column(self.table[name], self.rows, reading.kinds.get(name), reading)
             for name in sorted(names, key=name_order)
         }
         return dense_block(columns, len(self.rows))
 
     def column(self, role: roles.Role, kind: Kind, reading: Reading) -> Column:
         name = self.names[role]
-        column = _column(self.table[name], self.rows, kind, reading)
+        column = typed_column(self.table[name], self.rows, kind, reading)
         if role == "target":
             labels = name, self.names.get("id")
-            _refuse_total_row([self.table[key] for key in self.table if key not in labels], column)
+            others = [self.table[key] for key in self.table if key not in labels]
+            _refuse_total_row(others, np.asarray(column.values), reading.findings or Findings())
         return column
 
     def raw(self, role: roles.Role) -> Sequence[object]:
@@ -54,13 +58,13 @@ class TableRows:
     def only(self, kept: Mask) -> "TableRows":
         mask = pl.Series(kept)
         table = {name: series.filter(mask) for name, series in self.table.items()}
-        return TableRows((np.flatnonzero(kept) + 1).tolist(), table, self.names)
+        return TableRows((np.flatnonzero(kept) + self.rows[0]).tolist(), table, self.names)
 
 
 def table_batch(header: Sequence[str], frame: pl.DataFrame, reading: Reading) -> Batch:
     if frame.is_empty():
-        raise no_rows()
-    table = _named_columns(header, frame)
+        return no_more_rows(reading)
+    table = named_columns(header, frame, reading)
     names = {
         role: name for role, name in roles.of_flat_row(table, reading).items() if name in table
     }
@@ -68,29 +72,53 @@ def table_batch(header: Sequence[str], frame: pl.DataFrame, reading: Reading) ->
         raise roles.no_target([tidy(name) for name in header if name.strip()], reading)
     if not reading.learning and "id" in names and not table["id"].count():
         del names["id"], table["id"]
-    return roles.read_batch(TableRows(range(1, frame.height + 1), table, names), reading)
+    rows = range(reading.first_row, reading.first_row + frame.height)
+    return roles.read_batch(TableRows(rows, table, names), reading)
 
 
-def _named_columns(names: Sequence[str], frame: pl.DataFrame) -> dict[str, pl.Series]:
-    """The columns by name, without a row index and without those that are unnamed and empty."""
-    require_distinct([tidy(name) for name in names if name.strip()])
-    table = {}
-    for position, (name, series) in enumerate(zip(map(tidy, names), frame, strict=True)):
-        if name in _INDEX_NAMES and (name or position == 0) and _holds_whole_numbers(series):
+def named_columns(
+    header: Sequence[str], frame: pl.DataFrame, reading: Reading
+) -> dict[str, pl.Series]:
+    """The columns by the names that they go by, without row labels and unnamed empty ones."""
+    names = [tidy(name) for name in header]
+    require_distinct([name for name in names if name])
+    stated = [reading.target, *filter(None, [reading.weight]), *reading.ignore]
+    usual = respellings([name for name in names if name], [set(names)], stated, reading)
+    table: dict[str, pl.Series] = {}
+    for position, (name, series) in enumerate(zip(names, frame, strict=True)):
+        if not name and gaps(series).all():
             continue
-        if name:
-            table[name] = series.alias(feature_name(name))
-        elif not gaps(series).all():
+        is_index = _INDEX_NAME.fullmatch(name) if name else position == 0
+        if is_index and name not in stated and name not in reading.kinds:
+            form = _index_form(series)
+            if form is Form.DATE:
+                name = next(_free_names({*map(str.casefold, names), *table}))
+            elif form is not Form.NUMBER:
+                reading.pass_over(f"the row labels in column {position + 1}")
+                continue
+        if not name:
             raise InvalidInput(
                 f"Column {position + 1} has values but no name. Name it or remove it."
             )
+        name = usual.get(name, name)
+        table[name] = series.alias(feature_name(name))
     return table
 
 
-def _holds_whole_numbers(series: pl.Series) -> bool:
-    if series.dtype == pl.String:
-        series = series.str.strip_chars().cast(pl.Float64, strict=False)
-    return series.dtype.is_numeric() and not series.has_nulls() and bool((series % 1 == 0).all())
+def _index_form(series: pl.Series) -> Form:
+    """Dates are worth learning, and fractions may be a measurement. All else labels rows."""
+    if series.dtype in (pl.Date, pl.Datetime):
+        return Form.DATE
+    values = [read_value(cell) for cell in series.head(_INDEX_ROWS).to_list()]
+    if any(value.form is Form.DATE for value in values):
+        return Form.DATE
+    numbers = [value.readings[0] or 0.0 for value in values if value.form is Form.NUMBER]
+    return Form.WORD if all(number.is_integer() for number in numbers) else Form.NUMBER
+
+
+def _free_names(taken: set[str]) -> Iterator[str]:
+    names = chain(["time"], (f"time {number}" for number in count(2)))
+    return (name for name in names if name not in taken)
 
 
 def gaps(series: pl.Series) -> pl.Series:
@@ -99,16 +127,22 @@ def gaps(series: pl.Series) -> pl.Series:
     return series.is_null()
 
 
-def _refuse_total_row(others: list[pl.Series], targets: Column) -> None:
+def _refuse_total_row(others: list[pl.Series], targets: Floats, findings: Findings) -> None:
+    """It is the last row with a target. Earlier pieces of the file count towards the sum."""
+    present = ~np.isnan(targets)
+    last = len(targets) - 1 - int(present[::-1].argmax())
+    total = findings.total + float(np.sum(targets, where=present))
     for series in others:
-        label = series[-1] if series.dtype == pl.String else None
-        if label and _TOTAL.fullmatch(label.strip()) and len(series) > 2:
-            adds_up = np.isclose(np.nansum(targets.values[:-1]), targets.values[-1], rtol=1e-3)
-            has_gaps = any(gaps(other.tail(1)).item() for other in others)
+        label = series[last] if series.dtype == pl.String else None
+        if label and _TOTAL.fullmatch(label.strip()) and findings.rows + last >= 2:
+            adds_up = np.isclose(total - targets[last], targets[last], rtol=1e-3)
+            has_gaps = any(gaps(other.slice(last, 1)).item() for other in others)
             if adds_up or (has_gaps and (series == label).sum() == 1):
                 raise InvalidInput(
-                    f"Row {len(series)} holds totals ({shown(label)}), not a sample. Remove it."
+                    f"Row {findings.rows + last + 1} holds totals ({shown(label)}), not a sample."
+                    " Remove it."
                 )
+    findings.total = total
 
 
 def needs_spelling(kind: Kind | None, reading: Reading) -> bool:
@@ -117,19 +151,24 @@ def needs_spelling(kind: Kind | None, reading: Reading) -> bool:
     return kind is Kind.CATEGORY or (may_be_dates and kind is not Kind.NUMBER)
 
 
-def _column(series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading) -> Column:
+def typed_column(
+    series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading
+) -> Column:
     dtype = series.dtype
+    if series.is_empty():
+        return Column(None, [])
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         raise InvalidInput(
-            f"The column {shown(series.name)} holds {dtype.base_type()} values. Convert it to"
-            " numbers, dates or text, or list it in ignore=."
+            f"The column {shown(series.name)} holds neither numbers, dates nor text. Convert it,"
+            " or list it in ignore=."
         )
     if dtype in (pl.Date, pl.Datetime):
         _require_calendar_range(series, rows)
         if kind is not Kind.CATEGORY and not is_label(series.name, reading):
             return _moments(series, kind)
     if (dtype.is_numeric() or dtype == pl.Boolean) and not needs_spelling(kind, reading):
-        return _numbers(series.cast(pl.Float64), rows, kind, reading)
+        floats = series if dtype == pl.Float64 else series.cast(pl.Float64)
+        return _numbers(floats, rows, kind, reading)
     series = series.cast(pl.String)
     if len(series) <= _FEW_ROWS:
         return read_column(Cells(series.name, series.to_list(), rows), kind, reading)

@@ -12,6 +12,7 @@ import msgspec
 from rillfit import limits
 from rillfit.errors import InvalidInput
 from rillfit.reading import dates
+from rillfit.reading.amounts import Amount, split_amount
 
 MISSING_WORDS = ("NA", "#N/A", "N/A", "n/a", "NaN", "nan", "null", "NULL")
 _MISSING_IN_ANY_CASE = frozenset({"", "n/a", "nan", "+nan", "-nan", "null"})
@@ -23,17 +24,18 @@ _CODE = re.compile(r"0[0-9]+")
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]*))(?:\.0*)?")
 _PLAIN = re.compile(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?", re.ASCII | re.I)
 _GROUPING = {".": ", '’", ",": ". '’"}
+_LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
 _NUMBERS = {
     mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d?\d?([{grouping}])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?"
+        rf"[+-]?(?:(?:\d+|[1-9]\d?\d?([{grouping}])\d{{3}}(?:\1\d{{3}})*|{_LAKHS})(?:[{mark}]\d*)?"
         rf"|[{mark}]\d+)(?:e[+-]?\d+)?",
         re.ASCII | re.IGNORECASE,
     )
     for mark, grouping in _GROUPING.items()
 }
-# Amounts such as $5, 12%, (520), 520- and 1,23,456, which must not become levels.
-_AMOUNT = re.compile(
-    r"[-+( ]*+\d[\d,' ]*+(\.\d+)?[-)]?|(?=.*\d)(?=.*[%$€£¥₹])[-+()\d.,' %$€£¥₹]+", re.ASCII
+# Faulty amounts, such as 1,2,3 and $5%, which must not become levels.
+_NUMBER_LIKE = re.compile(
+    r"[-+( ]*+\d[\d,' ]*+(\.\d+)?[-)]?|(?=.*\d)(?=.*[%$€£¥₹])[+()\d.,' %$€£¥₹]+", re.ASCII
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -43,7 +45,8 @@ class Form(Enum):
     NUMBER = auto()
     CODE = auto()  # digits with a leading zero
     DATE = auto()
-    WORD = auto()
+    CLOCK = auto()  # a time of day, in hours
+    WORD = auto()  # it has readings if its column may show it to be an amount
     NESTED = auto()
 
 
@@ -57,6 +60,7 @@ class Value(msgspec.Struct, frozen=True, gc=False):
     form: Form
     readings: tuple[float | None, float | None] = (None, None)
     offset: float = 0.0
+    unit: str = ""
 
 
 MISSING = Value(Form.MISSING, (math.nan, math.nan))
@@ -73,6 +77,15 @@ def read_value(cell: object, date_format: str | None = None) -> Value:
         number = float(cell) if abs(cell) < 1e308 else math.inf
         return Value(Form.NUMBER, (number, number))
     return _NESTED
+
+
+def is_figure(text: str) -> bool:
+    """Whether the text is a number, an amount, a date or a time."""
+    return bool(_PLAIN.fullmatch(text)) or read_value(text).form not in (Form.WORD, Form.MISSING)
+
+
+def is_wording(text: str) -> bool:
+    return not _PLAIN.fullmatch(text) and read_value(text).form is Form.WORD
 
 
 def level_text(value: object) -> str:
@@ -139,22 +152,38 @@ def _read_text(text: str, date_format: str | None) -> Value:
         return MISSING
     if lower in _NUMBER_WORDS:
         return Value(Form.NUMBER, (_NUMBER_WORDS[lower], _NUMBER_WORDS[lower]))
-    may_be_date = dates.spells_digits(date_format) or not _PLAIN.fullmatch(text)
+    is_plain = _PLAIN.fullmatch(text)
+    if not is_plain and (hours := dates.hours_of_day(text)) is not None:
+        stated = date_format and "%y" in date_format and dates.formatted_moment(text, date_format)
+        if not stated:
+            return Value(Form.CLOCK, (hours, hours))
+    may_be_date = dates.spells_digits(date_format) or not is_plain
     if may_be_date and (moments := dates.read_moments(text, date_format)):
         first, second = [dates.days(moment) if moment else None for moment in moments]
         either = moments[0] or moments[1]
         return Value(Form.DATE, (first, second), dates.offset_days(either) if either else 0.0)
     readings = (_number(text, "."), _number(text, ","))
-    if readings != (None, None) or _AMOUNT.fullmatch(text):
+    if readings != (None, None):
         return Value(Form.CODE if _CODE.fullmatch(text) else Form.NUMBER, readings)
-    return _WORD
+    if (amount := split_amount(text)) and (value := _amount_value(amount)):
+        return value
+    return Value(Form.NUMBER) if _NUMBER_LIKE.fullmatch(text) else _WORD
+
+
+def _amount_value(amount: Amount) -> Value | None:
+    digits = f"{amount.digits}e{amount.power}" if amount.power else amount.digits
+    readings = (_number(digits, "."), _number(digits, ","))
+    if readings == (None, None):
+        return None
+    return Value(Form.WORD if amount.doubtful else Form.NUMBER, readings, unit=amount.unit)
 
 
 def _number(text: str, mark: str) -> float | None:
     match = _NUMBERS[mark].fullmatch(text)
-    if not match:
+    if not match or (mark == "," and text.count(",") > 1):
         return None
-    return float((text.replace(match[1], "") if match[1] else text).replace(mark, "."))
+    grouping = match[1] or ("," if mark == "." else ".")
+    return float(text.replace(grouping, "").replace(mark, "."))
 
 
 @lru_cache(maxsize=8192)

@@ -1,44 +1,103 @@
-"""Signs that a column should not have been learned."""
+"""Signs that a column was misread, or should not have been learned."""
 
+import json
 import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rillfit.learners.protocol import Summary
+from rillfit.design.block import Block
 from rillfit.linalg.factor import Factor
 from rillfit.model.model import Model
-from rillfit.reading.values import shown
+from rillfit.reading.sentinels import Sentinel
+from rillfit.reading.values import level_text, shown
+from rillfit.reports.leaks import FEWEST_SAMPLES, leaks_in_batch, leaks_in_summary
 
-FEWEST_SAMPLES = 20
 FEWEST_FOR_LEVELS = 100  # before that, hours and other ordinary levels seldom repeat either
 MOST_NAMED = 5
-UNEXPLAINED = 0.02  # of the target's variance
+CROWDED = 0.5  # of the column limit: early enough to act on, and past most ordinary models
 ID_NAME = re.compile(
     r"(.*[ _.-])?(id|uuid|index|idx|row|rownames|instant)|.*[a-z](?-i:Id|ID)", re.I
 )
 TIME_NAME = re.compile(r"^[tx]\d*$|time|date|day|week|month|year|step|trend", re.I)
 _FIX = 'Rebuild without it: PUT the model with "ignore" and "from".'
+_LEAK = (
+    "gives the target away. If it is not known when you predict, the model is less accurate than"
+    f" it looks. {_FIX}"
+)
 
 
-def warnings_of(model: Model) -> list[str]:
+def warnings_of(model: Model, name: str = "NAME") -> list[str]:
+    found = twin_warnings(model) + _crowding(model, name)
     if model.learned < FEWEST_SAMPLES:
-        return []
+        return found
     layout, summary = model.layout, model.learner.summary()
     ids = _unrepeated(model)
-    leaks: list[str] = []
     if summary and model.settings.intercept and len(layout.names) > 1:
         ids += _counters(model, summary.whole)
-        leaks = _leaks(model, summary)
-    found = [
-        f"{shown(name)} looks like an id, which says nothing of new rows. {_FIX}"
-        for name in ids[:MOST_NAMED]
+    found += [
+        f"{shown(feature)} looks like an id, which says nothing of new rows. {_FIX}"
+        for feature in ids[:MOST_NAMED]
     ]
-    if leaks:
-        found.append(
-            f"{' with '.join(map(shown, leaks))} gives the target away. If it is not known when"
-            f" you predict, the model is less accurate than it looks. {_FIX}"
-        )
+    return found + _leak_warnings(leaks_in_summary(model))
+
+
+def batch_warnings(block: Block, given: Sequence[str]) -> list[str]:
+    """What the samples show that the model's own warnings, which are `given`, could not."""
+    if any(warning.endswith(_LEAK) for warning in given):
+        return []
+    return _leak_warnings(leaks_in_batch(block))
+
+
+def reading_warnings(passed_over: Sequence[str], sentinels: Iterable[Sentinel]) -> list[str]:
+    found = [
+        f"{shown(name)} is {level_text(value) if abs(value) < 1e15 else value} in {count:,} rows,"
+        ' far from its other values. If that means "missing", rebuild: PUT the model with'
+        ' "missing_values" and "from".'
+        for name, value, count in sentinels
+    ]
+    if passed_over:
+        named = passed_over
+        if len(named) > MOST_NAMED + 1:
+            left_out = f"{len(named) - MOST_NAMED:,} more lines"
+            named = [*named[: MOST_NAMED - 2], left_out, *named[-2:]]
+        found.append(f"Passed over: {', '.join(named)}.")
     return found
+
+
+def twin_warnings(model: Model) -> list[str]:
+    return [
+        f"{shown(name)} has the levels {shown(one)} and {shown(other)}, which differ only in case"
+        " and are kept apart. If they mean the same, spell them alike."
+        for name, (one, other) in [*model.known.twin_levels().items()][:MOST_NAMED]
+    ]
+
+
+def _leak_warnings(names: list[str]) -> list[str]:
+    return [f"{' with '.join(map(shown, names))} {_LEAK}"] if names else []
+
+
+def _crowding(model: Model, name: str) -> list[str]:
+    """Only levels and late features go on adding columns."""
+    layout, settings = model.layout, model.settings
+    columns, limit = layout.width - settings.intercept, settings.column_limit
+    if columns < CROWDED * limit:
+        return []
+    room = f"The model has {columns:,} columns of the {limit:,} that it may have, past which"
+    widest = max(layout.levels, key=lambda feature: len(layout.levels[feature]), default=None)
+    late = [feature for feature, (_, is_late) in layout.flags.items() if is_late]
+    if widest is not None and len(layout.levels[widest]) > max(len(late), columns // 20):
+        feature = layout.names[widest]
+        cause = f"{shown(feature)} adds one for each new level"
+    elif len(late) > columns // 20:
+        feature = layout.names[late[-1]]
+        cause = f"New features, such as {shown(feature)}, keep adding more"
+    else:
+        return []
+    body = json.dumps({"from": name, "ignore": [*settings.ignore, feature]}, ensure_ascii=False)
+    return [
+        f"{room} samples are refused. {cause}. To rebuild without it, PUT the model with {body}."
+    ]
 
 
 def _unrepeated(model: Model) -> list[str]:
@@ -58,24 +117,3 @@ def _counters(model: Model, whole: Factor) -> list[str]:
         if column > 0
         and (ID_NAME.fullmatch(name) or (counting[column] and not TIME_NAME.search(name)))
     ]
-
-
-def _leaks(model: Model, summary: Summary) -> list[str]:
-    """A feature that all but fixes the target, or a few that add up to it, like a bill's items."""
-    layout, kept = model.layout, summary.kept
-    width, rows = layout.width, kept.tally.rows
-    centred = kept.triangle()[1:]
-    squares = np.einsum("ij,ij->j", centred, centred)
-    if rows < 2 * width or not kept.misfit < UNEXPLAINED * squares[-1]:
-        return []
-    guilty = (centred[:, -1] @ centred[:, :-1]) ** 2 > 0.999 * squares[:-1] * squares[-1]
-    if not guilty.any():
-        weights = summary.weights()
-        signs = np.sign(weights) * (np.abs(np.abs(weights) - 1) < 0.1)
-        signs *= np.isin(np.arange(width), layout.own_column) & (squares[:-1] > 0)
-        rest = centred[:, -1] - centred[:, :-1] @ signs
-        if np.count_nonzero(signs) > 1 and rest @ rest < UNEXPLAINED * squares[-1]:
-            guilty = signs != 0
-    owners = dict.fromkeys(layout.owners[column] for column in np.flatnonzero(guilty))
-    names = [layout.names[owner] for owner in owners]
-    return names if len(names) < min(len(layout.names), MOST_NAMED) else []

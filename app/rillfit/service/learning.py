@@ -15,8 +15,10 @@ from rillfit.model.pending import STAMP_LENGTH, labelled
 from rillfit.model.records import LogRecord, Observation
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_change, vet_samples
-from rillfit.reading.reading import Batch
+from rillfit.reading.reading import Batch, Findings
+from rillfit.reading.sentinels import suspected
 from rillfit.reading.values import shown
+from rillfit.reports.warnings import batch_warnings, reading_warnings, twin_warnings
 from rillfit.service.bulk import write
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
@@ -25,9 +27,17 @@ from rillfit.service.writes import Outdated, Single, Written, repeated
 from rillfit.store.log import Claim
 
 
+class Basis(NamedTuple):
+    """The model as it was when a batch was read."""
+
+    settings: Settings
+    version: int  # of its layout
+
+
 class Observed(NamedTuple):
     batch: Batch
     written: Written
+    findings: Findings
 
 
 def observe_one(
@@ -41,15 +51,32 @@ def observe_one(
 async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) -> Observed:
     async def serve(found: Model | None) -> Observed:
         model = found or Model()
-        basis, settings = model.settings, upload.settings(model)
-        batch = await upload.read(model, settings, learning=True)
+        basis, settings = Basis(model.settings, model.layout.version), upload.settings(model)
+        batch, findings = await upload.examine(model, settings, learning=True)
         if batch.ids:
-            return Observed(batch, await _label(lanes, name, model, batch, claim))
-        if not batch.block.rows:
-            return Observed(batch, Written((await lanes.peek(name) or model).n, ()))
-        return Observed(batch, await _append(lanes, name, model, basis, settings, batch, claim))
+            written = await _label(lanes, name, model, batch, claim)
+        elif not batch.block.rows:
+            written = Written((await lanes.peek(name) or model).n, ())
+        else:
+            if findings.units:
+                settings = settings.changed({"units": settings.units | findings.units})
+            written = await _append(lanes, name, model, basis, settings, batch, claim)
+        if not batch.single:
+            twins = twin_warnings(lanes.cached(name) or model)
+            sizes = batch.block.rows, len(batch.block.values)
+            more = await computed(sizes, _remarks, batch.block, settings, findings, written)
+            written = written._replace(
+                warnings=[*dict.fromkeys([*written.warnings, *twins, *more])]
+            )
+        return Observed(batch, written, findings)
 
     return await upload.served(lanes, name, serve)
+
+
+def _remarks(block: Block, settings: Settings, findings: Findings, written: Written) -> list[str]:
+    findings.sentinels = suspected(block, settings.target, findings.sentinels)
+    of_reading = reading_warnings(findings.passed_over, findings.sentinels)
+    return batch_warnings(block, written.warnings) + of_reading
 
 
 async def _label(
@@ -65,32 +92,34 @@ async def _label(
             f"{f' and {len(unknown) - 5:,} more' if unknown[5:] else ''}: it was never predicted,"
             " has been labelled, or has expired. Nothing was learned; leave it out."
         )
-    basis = model.settings
+    basis = Basis(model.settings, model.layout.version)
     batch, served = await computed((sum(map(len, rows)),), labelled, model, labels, rows)
     stamps = [
         (label, row[:STAMP_LENGTH].decode()) for label, row in zip(labels.ids, rows, strict=True)
     ]
-    return await _append(lanes, name, model, basis, basis, batch, claim, served, stamps)
+    return await _append(lanes, name, model, basis, basis.settings, batch, claim, served, stamps)
 
 
 async def _append(
     lanes: Lanes,
     name: str,
     model: Model,
-    basis: Settings,
+    basis: Basis,
     settings: Settings,
     batch: Batch,
     claim: Claim | None,
     served: Floats | None = None,
     labels: Sequence[tuple[str, str]] = (),
 ) -> Written:
-    """The batch was read under `settings`, which are the model's `basis` and the request's own."""
-    changes = {key: value for key, value in settings if value != getattr(basis, key)}
+    """The batch was read under `settings`, which are those of `basis` and the request's own."""
+    changes = {key: value for key, value in settings if value != getattr(basis.settings, key)}
 
     def vet(live: Model) -> bool:
         binding = live.bind(batch.block)
-        current = live.settings is basis or live.settings in (basis, settings)
+        current = live.settings is basis.settings or live.settings in (basis.settings, settings)
         if binding.slot_map.retyped or not current:
+            raise Outdated
+        if live.layout.version != basis.version and live.known.has_twin_of(binding.steps):
             raise Outdated
         if changes:
             vet_change(live, changes, name)

@@ -1,14 +1,17 @@
 """A request's body, and the options that say how to read it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from rillfit.errors import Conflict, InvalidInput, NotFound
 from rillfit.model.model import Model
 from rillfit.model.settings import Settings
+from rillfit.reading.continuing import resumed
 from rillfit.reading.readers import read_body
-from rillfit.reading.reading import Batch
+from rillfit.reading.reading import Batch, Findings
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import Result, computed
 from rillfit.service.writes import Outdated
@@ -22,6 +25,9 @@ class Upload(NamedTuple):
     content_type: str
     stated: Mapping[str, Any]  # settings given in the query string
     decimal: str | None = None
+    columns: Sequence[str] = ()
+    header: int | None = None
+    piece: str | None = None
 
     def settings(self, model: Model) -> Settings:
         """Names to ignore add to those that the model has."""
@@ -47,7 +53,14 @@ class Upload(NamedTuple):
         raise Outdated
 
     async def read(self, model: Model, settings: Settings, learning: bool) -> Batch:
-        reading = model.reading(learning, settings, self.decimal)
+        return (await self.examine(model, settings, learning))[0]
+
+    async def examine(
+        self, model: Model, settings: Settings, learning: bool
+    ) -> tuple[Batch, Findings]:
+        reading, findings = resumed(model.reading(learning, settings, self.decimal), self.piece)
+        reading = replace(reading, columns=self.columns, header=self.header)
         compressed = "parquet" in self.content_type or "arrow" in self.content_type
         arguments = self.body, self.content_type, reading
-        return await computed((len(self.body),), read_body, *arguments, erratic=compressed)
+        batch = await computed((len(self.body),), read_body, *arguments, erratic=compressed)
+        return batch, findings

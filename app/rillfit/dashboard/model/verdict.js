@@ -2,6 +2,7 @@
 
 import { fill, h } from "../kit/dom.js";
 import { ABSENT, count, number, percent } from "../kit/format.js";
+import { uploadWarnings } from "../kit/uploads.js";
 
 const FEWEST_SCORED = 20;
 const CLEAR_GAIN = 0.05;
@@ -116,7 +117,8 @@ export function verdictPanel() {
       tile("Intervals", intervals(metrics)),
       tile("Drift", drift(model, metrics)),
     ];
-    const warnings = model.warnings.map((warning) => h("p.callout.warn", warning));
+    const texts = new Set([...model.warnings, ...uploadWarnings(model)]);
+    const warnings = [...texts].map((warning) => h("p.callout.warn", warning));
     fill(
       element,
       h(`div.headline.${tone}`, h("h2", value), h("p.hint", text)),

@@ -31,16 +31,20 @@ export function readingChoices() {
       option(",", "Comma: 1,5"),
     ),
     date_format: h("input", { placeholder: "%d/%m/%Y" }),
+    columns: h("input", { placeholder: "x,y" }),
+    header: h("input", { type: "number", min: 1, placeholder: "Automatic" }),
   };
   const fields = [
     field("Encoding", controls.charset),
     field("Decimal mark", controls.decimal),
     field("Date format", controls.date_format),
+    field("Column names, if the file has none", controls.columns),
+    field("Line of the header", controls.header),
   ];
   const element = h("details", h("summary", "File format"), h("div.fields", fields));
   return {
     element,
-    charset: controls.charset,
+    namingControls: [controls.charset, controls.columns, controls.header],
     values: () =>
       Object.fromEntries(Object.entries(controls).map(([key, { value }]) => [key, value || null])),
     offerFixFor(message) {

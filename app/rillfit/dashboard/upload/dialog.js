@@ -4,6 +4,7 @@ import { modelLink, Refusal } from "../kit/api.js";
 import { fill, h } from "../kit/dom.js";
 import { count, percent } from "../kit/format.js";
 import { refresh } from "../kit/polling.js";
+import { rememberUpload } from "../kit/uploads.js";
 import {
   button,
   chooseFile,
@@ -33,7 +34,7 @@ function summary({ accepted, skipped }) {
 function resumable(error, transfer) {
   if (!transfer.sentBytes) return error;
   const rows = count(transfer.accepted + transfer.skipped);
-  const place = `The first ${rows} rows are stored: row numbers count from there, and so does another try.`;
+  const place = `The first ${rows} rows are stored: another try goes on from there.`;
   return new Refusal(error.status, `${error.message} ${place}`);
 }
 
@@ -49,7 +50,7 @@ export function openUpload(file, model) {
   let name;
 
   async function offerColumns() {
-    const columns = await readColumns(file, reading.values().charset);
+    const columns = await readColumns(file, { ...reading.values(), target: model?.settings.target });
     choices = model ? moreRowsChoices(model, columns) : newModelChoices(file, columns);
     setup.replaceChildren(...choices.elements);
     setup.querySelector("select").focus();
@@ -70,6 +71,7 @@ export function openUpload(file, model) {
     await transfer.send(name, reading.values(), closed.signal, showProgress);
     if (closed.signal.aborted) return notify(`Stopped. ${summary(transfer)}`);
     element.close();
+    rememberUpload(name, transfer.n, transfer.warnings);
     notify(summary(transfer));
     location.hash = modelLink(name);
     refresh();
@@ -92,11 +94,12 @@ export function openUpload(file, model) {
   const steps = form(advance, [setup, reading.element, progress], buttons);
   const element = dialog(`Learn from ${file.name}`, steps);
   element.addEventListener("close", () => closed.abort());
-  // Column names read differently in another encoding.
-  reading.charset.onchange = () => {
-    if (setup.disabled) return;
-    choices = null;
-    steps.requestSubmit();
-  };
+  for (const control of reading.namingControls) {
+    control.onchange = () => {
+      if (setup.disabled) return;
+      choices = null;
+      steps.requestSubmit();
+    };
+  }
   steps.requestSubmit();
 }

@@ -6,14 +6,14 @@ const BEFORE_FIELD = new Set(codes(",;|\t\n\r"));
 const PADDING = new Set(codes(" \xef\xbb\xbf\ufeff")); // spaces and byte-order marks
 
 // A quote opens at the start of a field, or reopens when doubled. The one in `5" nail` is a letter.
-function rowEnds(units) {
+function rowEnds(units, quote) {
   const ends = [];
   let quoted = false;
   let fieldStart = true;
   let closedAt = null;
   for (let index = 0; index < units.length - 1; index++) {
     const unit = units[index];
-    if (unit === QUOTE && (quoted || fieldStart || closedAt === index - 1)) {
+    if (unit === quote && (quoted || fieldStart || closedAt === index - 1)) {
       if (quoted) closedAt = index;
       quoted = !quoted;
       fieldStart = false;
@@ -27,12 +27,24 @@ function rowEnds(units) {
 }
 
 // The offsets at which rows end, among `size` bytes from the row that begins at `start`.
-export async function rowEndsFrom(file, start, size) {
+export const rowEndsFrom = (file, start, size) => endsFrom(file, start, size, QUOTE);
+
+// The file's first lines. Quotes do not join lines as they do rows.
+export async function firstLines(file, count, size) {
+  const end = count ? (await endsFrom(file, 0, size, null))[count - 1] : await markLength(file);
+  return file.slice(0, end);
+}
+
+async function markLength(file) {
   const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  const Units = first === 0xff && second === 0xfe ? Uint16Array : Uint8Array; // Excel's UTF-16
+  return first === 0xff && second === 0xfe ? 2 : 0; // Excel's UTF-16
+}
+
+async function endsFrom(file, start, size, quote) {
+  const Units = (await markLength(file)) ? Uint16Array : Uint8Array;
   const bytes = await file.slice(start, start + size).arrayBuffer();
   const width = Units.BYTES_PER_ELEMENT;
-  return rowEnds(new Units(bytes, 0, Math.floor(bytes.byteLength / width))).map(
+  return rowEnds(new Units(bytes, 0, Math.floor(bytes.byteLength / width)), quote).map(
     (end) => start + end * width,
   );
 }

@@ -1,0 +1,179 @@
+"""Files as loggers, spreadsheets and databases write them, through /observe and `feed`."""
+
+import json
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from rillfit.cli.client import Client
+from rillfit.cli.feed import feed
+from rillfit.cli.pieces import PieceLimits, cut
+from rillfit.errors import RillfitError
+from tests.support.data import shared_file
+from tests.support.models import ok, refused
+
+FILES = Path(__file__).parents[1] / "reading" / "files"
+CSV = {"content-type": "text/csv"}
+DAYS = ["2024-01-01T00:00:00+00:00", "2024-01-02T00:00:00+00:00"]
+LINE = {"x": [1, 2], "y": [3, 5]}
+EXPECTED = {
+    "comments.csv": LINE,
+    "footer.csv": LINE,
+    "spaces.txt": LINE,
+    "unit_row.csv": {"x": [1, 2, 3], "y": [3, 5, 7]},
+    "row_names.csv": {"x": [3, 5], "y": [7, 11]},
+    "logger.csv": LINE | {"time": [DAYS[0], "2024-01-01T01:00:00+00:00"]},
+    "metadata_rows.csv": LINE | {"Hour": [0, 1]},
+    "date_index.csv": LINE | {"time": DAYS},
+    "annotated.csv": {"_time": DAYS, "_field": ["co"] * 2, "table": [0, 0], "y": [1.5, 2.5]},
+    "accounting.csv": {"x": [1, 2, 3], "y": [3, 0, -5]},
+    "nested.ndjson": {"ts": DAYS, "m.t": [1, 2], "y": [3, 5]},
+    "last_row_number.tsv": {"x": [1.5, 2], "y": [2.5, 1234]},
+    "last_row_date.csv": {
+        "day": ["2024-01-25T00:00:00+00:00", "2024-02-03T00:00:00+00:00"],
+        "y": [1, 2],
+    },
+}
+
+
+def columns_of(model):
+    rows = [row["x"] | {"y": row["y"]} for row in ok(model.get("/samples"))["samples"]]
+    return {name: [row.get(name) for row in rows] for name in rows[0]}
+
+
+@pytest.fixture
+def fed(service, new_model):
+    def run(path, size=8, **options):
+        model = new_model()
+        with closing(Client(service.url, None)) as client, path.open("rb") as file:
+            feed(client, model.name, cut(file, None, None, PieceLimits(size)), options)
+        return model
+
+    return run
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_each_form(new_model, fed, name):
+    options = {"target": "_value"} if name == "annotated.csv" else {}
+    headers = {"content-type": "application/x-ndjson"} if name.endswith("ndjson") else CSV
+    whole = new_model()
+    whole.observe((FILES / name).read_bytes(), headers=headers, **options)
+    assert columns_of(whole) == columns_of(fed(FILES / name, **options)) == EXPECTED[name]
+
+
+def test_amounts_and_refusals_through_feed(fed):
+    assert columns_of(fed(FILES / "dollars.csv", target="Close"))["y"] == [273.36, 273.52]
+    assert columns_of(fed(FILES / "thousands.csv"))["vol"] == [66_700, 51_900, 1_200_000]
+    assert columns_of(fed(FILES / "no_header.csv", columns="x,y"))["x"] == [1, 2, 3]
+    for name, cause in ("no_header.csv", "holds data.*columns="), ("last_row_total.csv", "totals"):
+        with pytest.raises(RillfitError, match=cause):
+            fed(FILES / name)
+
+
+def test_feed_keeps_what_the_first_rows_settle_and_adds_up_sentinels(fed, tmp_path, capsys):
+    rows = ["25/01/2024;1,5;1"] + [f"03/02/2024;{n % 9 or -9999};1.234" for n in range(270)]
+    (path := tmp_path / "long.csv").write_text("\n".join(["Title", "day;x;y", *rows]))
+    columns = columns_of(fed(path, size=1000))
+    assert set(columns["y"][1:]) == {1234}
+    assert set(columns["day"][1:]) == {"2024-02-03T00:00:00+00:00"}
+    printed = capsys.readouterr().out
+    assert printed.count("-9999") == printed.count("'x' is -9999 in 30 rows") == 1
+    assert "Passed over: line 1 ('Title')" in printed
+
+
+def test_feed_reads_parquet_as_the_server_does(fed, tmp_path):
+    times = pa.array([datetime(2024, 1, 1)], pa.timestamp("us", "+05:30"))
+    pq.write_table(pa.table({"t": times, "y": [1]}), path := tmp_path / "zoned.parquet")
+    assert columns_of(fed(path, size=4096))["t"] == ["2024-01-01T05:30:00+05:30"]
+
+
+def test_months_are_a_trend(new_model):
+    model = new_model()
+    model.observe(
+        [{"m": f"{2020 + i // 12}-{i % 12 + 1:02}", "y": 100 + 10 * i} for i in range(60)]
+    )
+    assert model.predict(m="2025-01")["prediction"] == pytest.approx(700, abs=0.5)
+
+
+def test_names_and_words_in_another_case(new_model, other_api):
+    model = new_model(target="fare", ignore=["tip"])
+    model.observe("sqft,color,fare\n1,Yellow,2\n")
+    model.on(other_api).observe("Sqft,COLOR,TIP,FARE\n2,yellow,1,4\n3,Green,1,6\n")
+    model.observe(
+        [{"SQFT": 4, "color": "GREEN", "Fare": 8}, {"sqft": 5, "Color": "green", "fare": 10}]
+    )
+    model.observe({"x": {"SqFt": 6, "color": "YELLOW"}, "y": 12})
+    assert list(model.describe()["coefficients"]) == ["sqft", "color=Yellow", "color=Green"]
+    reply = model.predict(SQFT=7, Color="yellow")
+    assert (reply["prediction"], reply.get("unseen")) == (pytest.approx(14), None)
+
+
+def test_short_codes_and_names_in_one_row_stay_apart(new_model):
+    model = new_model()
+    (warning,) = model.observe("T,t,gene,y\n1,2,Aa,1\n2,1,aa,2\n")["warnings"]
+    assert "'Aa'" in warning
+    assert "'aa'" in warning
+    assert set(model.describe()["coefficients"]) == {"T", "t", "gene=Aa", "gene=aa"}
+
+
+def test_a_model_remembers_each_unit(new_model):
+    model = new_model()
+    for kilos in range(1, 5):
+        model.observe({"load": f"{kilos} kg", "y": f"${2 * kilos}"})
+    assert model.describe()["settings"]["units"] == {"load": "kg", "y": "$"}
+    assert model.predict(load="10 kg")["prediction"] == pytest.approx(20)
+    assert "'lb', but the column is in 'kg'" in refused(
+        model.post("/observe", {"load": "3 lb", "y": 1})
+    )
+    assert "'lb'" in refused(model.get("/predict", load="3 lb"))
+
+
+def test_sentinels_are_named_with_their_counts(new_model, api):
+    rows = (f"{-200 if n < 4 else n % 20};{n % 2};{9999 if n > 57 else n}" for n in range(60))
+    text = "\n".join(["t;on;y", *rows]).replace("-200", "-200,0")
+    assert ok(api.post("/columns", content=text, headers=CSV))["sentinels"] == [
+        {"column": "t", "value": -200, "count": 4},
+        {"column": "y", "value": 9999, "count": 2},
+    ]
+    warnings = " ".join(new_model().observe(text)["warnings"])
+    assert "'t' is -200 in 4 rows" in warnings
+    assert "'y' is 9999 in 2 rows" in warnings
+    reply = new_model(missing_values=[-200, 9999]).observe(text)
+    assert (reply["skipped"], reply["warnings"]) == (2, [])
+
+
+def test_a_forged_piece_is_refused(new_model):
+    assert "piece=" in refused(new_model().post("/observe", "a,y\n1,2\n", piece="other"))
+
+
+@pytest.mark.parametrize("learner", ["rls", "sgd"])
+def test_a_leak_is_named_whatever_the_learner(new_model, learner):
+    random = np.random.default_rng(0)
+    fare, tip = random.gamma(2, 5, 300) + 3, random.exponential(2, 300)
+    miles = fare / 3 + random.normal(size=300)
+    rows = [{"miles": m, "paid": f + t, "y": f} for m, f, t in zip(miles, fare, tip, strict=True)]
+    (warning,) = new_model(learner=learner).observe(rows)["warnings"]
+    assert warning.startswith("'paid' gives the target away")
+
+
+@pytest.mark.parametrize("ignore", [[], ["tip"], ["tip", "tolls", "pickup_zone", "dropoff_zone"]])
+def test_a_total_is_named_while_it_is_a_feature(new_model, ignore):
+    model = new_model(target="fare", ignore=ignore)
+    reply = model.observe(shared_file("streams/taxis.csv").read_bytes(), headers=CSV)
+    for warnings in reply["warnings"], model.describe()["warnings"]:
+        assert any("'total'" in warning for warning in warnings)
+
+
+def test_the_call_in_the_warning_of_the_column_limit_works(new_model):
+    model = new_model(half_life="auto", ignore=["note"])
+    rows = [{"shop": f"s{n % 260}", "a": n % 7, "y": n % 5} for n in range(520)]
+    (warning,) = model.observe(rows)["warnings"]
+    assert "'shop'" in warning
+    body = json.loads(warning[warning.index("{") : -1]) | {"from": model.name}
+    rebuilt = ok(model.put(**body))
+    assert (rebuilt["columns"], rebuilt["settings"]["ignore"]) == (1, ["note", "shop"])
