@@ -143,6 +143,12 @@ def test_sentinels_are_named_with_their_counts(new_model, api):
     warnings = " ".join(new_model().observe(text)["warnings"])
     assert "'t' is -200 in 4 rows" in warnings
     assert "'y' is 9999 in 2 rows" in warnings
+    late = new_model()
+    late.observe(text)
+    assert (
+        "t:missing"
+        in ok(late.put(**{"from": late.name}, missing_values=["-200,0"]))["coefficients"]
+    )
     reply = new_model(missing_values=[-200, 9999]).observe(text)
     assert (reply["skipped"], reply["warnings"]) == (2, [])
 
@@ -174,6 +180,6 @@ def test_the_call_in_the_warning_of_the_column_limit_works(new_model):
     rows = [{"shop": f"s{n % 260}", "a": n % 7, "y": n % 5} for n in range(520)]
     (warning,) = model.observe(rows)["warnings"]
     assert "'shop'" in warning
-    body = json.loads(warning[warning.index("{") : -1]) | {"from": model.name}
+    body = json.loads(warning[warning.index("{") : -1])
     rebuilt = ok(model.put(**body))
     assert (rebuilt["columns"], rebuilt["settings"]["ignore"]) == (1, ["note", "shop"])

@@ -22,6 +22,8 @@ _ONE_UNIT = (
     r"|days?|weeks?|months?|yrs?|years?))"
 )
 _UNIT = re.compile(rf"(?:{_ONE_UNIT}|{_CURRENCY})(?: ?/ ?{_ONE_UNIT}){{0,2}}\.?")
+# Wherever these are written, a comma before three digits marks thousands.
+POINT_CURRENCIES = frozenset({"$", "US$", "USD", "£", "GBP", "¥", "JPY", "₹", "INR"})
 _IS_CURRENCY = re.compile(_CURRENCY)
 _AMOUNT = re.compile(
     rf"(?P<before>[-+( ]*+)(?P<currency>{_CURRENCY}|%)?(?P<between>[-+( ]*+)"

@@ -13,7 +13,7 @@ from rillfit.arrays import Floats
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import dates
-from rillfit.reading.amounts import SCALED, is_currency, same_unit
+from rillfit.reading.amounts import POINT_CURRENCIES, SCALED, is_currency, same_unit
 from rillfit.reading.known import is_word
 from rillfit.reading.reading import UNSURE, NewUnit, Reading
 from rillfit.reading.values import (
@@ -29,7 +29,7 @@ from rillfit.reading.values import (
 
 DECIMAL_MARKS = (".", ",")
 _AS_CATEGORY = 'or give the feature {"type": "category"} in the settings'
-_FEWEST_AMOUNTS = 4  # fewer values like `4 door` are more likely labels than measurements
+_FEWEST_AMOUNTS = 3  # fewer values like `4 door` are more likely labels than measurements
 _DASHES = ("-", "–", "—")
 _ZERO = Value(Form.NUMBER, (0.0, 0.0))
 _DATE_FORMAT = "State the format, such as date_format=%d/%m/%Y"
@@ -106,11 +106,11 @@ def plain_numbers(raw: Sequence[Any], reading: Reading) -> Sequence[float] | Non
 
 
 def sentinels(reading: Reading) -> frozenset[float | str]:
-    return _sentinels(tuple(reading.missing_values))
+    return stated_sentinels(tuple(reading.missing_values))
 
 
 @lru_cache(maxsize=64)
-def _sentinels(stated: tuple[float | str, ...]) -> frozenset[float | str]:
+def stated_sentinels(stated: tuple[float | str, ...]) -> frozenset[float | str]:
     texts = {item.strip() for item in stated if isinstance(item, str)}
     values = (value for value in map(read_value, stated) if value.form is Form.NUMBER)
     numbers = {_either_reading(value, 0) for value in values}
@@ -322,7 +322,11 @@ def _shown_side(cells: Cells, values: list[Value], form: Form, reading: Reading)
             continue
         if form is Form.DATE:
             raise cells.refusal(position, f"may have the day or the month first. {_DATE_FORMAT}.")
-        if reading.decimal == UNSURE or "," in str(cells.raw[position]):
+        has_comma = "," in str(cells.raw[position])
+        if has_comma and value.unit in POINT_CURRENCIES:
+            continue
+        is_other_money = is_currency(value.unit) and value.unit not in POINT_CURRENCIES
+        if reading.decimal == UNSURE or has_comma or is_other_money:
             problem = f"may be {value.readings[0]:g} or {value.readings[1]:g}. {_DECIMAL}"
             raise cells.refusal(position, problem)
     return 0

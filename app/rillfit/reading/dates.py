@@ -45,7 +45,8 @@ _FOUR_DIGITS = re.compile(r"\d{4}")
 # Dates that only a format can read, such as those with a short year or a named zone.
 _DATE_LIKE = re.compile(
     rf"{_WEEKDAY}\d\d?(/\d\d?/|[- ]{_NAME}[- ])\d\d(\d\d)?( |$)|\d{{4}}-\d\d-\d\d[T ]\d"
-    r"|[0-3]\d(?P<mark>[-.])(0[1-9]|1[0-2])(?P=mark)\d\d( |$)",
+    r"|[0-3]\d(?P<mark>[-.])(0[1-9]|1[0-2])(?P=mark)\d\d( |$)"
+    rf"|({'|'.join(_MONTH_NUMBERS)})(-| ?')\d\d$",
     _FLAGS,
 )
 # With dots, only a time without seconds can be told from a date.

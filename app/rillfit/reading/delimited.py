@@ -139,7 +139,7 @@ def _regular_frame(
     require_size(occurrences(body, "\n") - len(preamble.lines), len(schema), reading.most_cells)
     try:
         frame = _frame(body, separator, len(preamble.lines), schema)
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # as a lone quote causes
         return None
     # Polars pads a short row with nulls, so a last column without gaps shows that there is none.
     last = frame.to_series(-1)
@@ -171,7 +171,7 @@ def _has_asides(frame: pl.DataFrame, preamble: Preamble) -> bool:
     return any(
         lines.begins_notes([str(cell or "") for cell in last.row(at)], frame.width, measured)
         for at, first in firsts
-        if isinstance(first, str) and not first[:1].isdigit() and lines.is_caption(first)
+        if isinstance(first, str) and lines.is_prose(first, measured)
     )
 
 
@@ -201,7 +201,7 @@ def _data_rows(
                         f"Row {row} is a note among the data: {shown(findings.note)}. Remove it,"
                         " or start it with #."
                     )
-            elif (not fits or lines.is_caption(first)) and lines.begins_notes(
+            elif (not fits or lines.is_prose(first, measured)) and lines.begins_notes(
                 fields, len(fields) if fits else width, measured
             ):
                 findings.note = separator.join(fields)[:60]

@@ -9,7 +9,8 @@ from rillfit.reading.values import is_figure, is_wording
 Fields = Sequence[str]
 Measured = Sequence[int]  # the positions of columns that hold numbers or dates
 
-_CAPTION = re.compile(r"[^:]{1,40}:(\s|$)|[*©]")  # Source: ...
+_CAPTION = re.compile(r"[^:]{1,40}:(\s|$)|[*©]|(?i:(foot)?notes?|sources?|legend)$")
+_SENTENCE = re.compile(r"[^\W\d_]+ [^\W\d_]+ [^\W\d_]+")
 _LETTER = re.compile(r"[^\W\d_]")
 _LOGGER_UNITS = frozenset({"TS", "RN", "Avg", "Smp", "Tot", "Max", "Min", "Std", "-"})
 
@@ -44,8 +45,9 @@ def is_comment(fields: Fields, width: int, measured: Measured) -> bool:
     return fields[0].startswith(("# ", "##")) and not is_data(fields, measured)
 
 
-def is_caption(text: str) -> bool:
-    return bool(_CAPTION.match(text))
+def is_prose(first: str, measured: Measured) -> bool:
+    """Whether a first field reads like `Source: ...`, or is a sentence in place of a figure."""
+    return bool(_CAPTION.match(first) or (0 in measured and _SENTENCE.match(first)))
 
 
 def begins_notes(fields: Fields, width: int, measured: Measured) -> bool:
@@ -53,10 +55,10 @@ def begins_notes(fields: Fields, width: int, measured: Measured) -> bool:
     first = fields[0].strip()
     if width < 2 or not _LETTER.search(first) or not is_wording(first):
         return False
-    if is_caption(first):
+    if is_prose(first, measured):
         return len(fields) != width or has_wording(fields, measured)
-    prose = " " in first or (len(fields) == 1 and 0 in measured)
-    return len(fields) != width and prose and not has_figures(fields, measured)
+    wordy = " " in first or (len(fields) == 1 and 0 in measured)
+    return len(fields) != width and wordy and not has_figures(fields, measured)
 
 
 def has_figures(fields: Fields, measured: Measured) -> bool:

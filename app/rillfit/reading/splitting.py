@@ -31,7 +31,7 @@ class Split(NamedTuple):
 
     separator: str
     rows: list[Row]
-    width: int  # the one that holds the most fields
+    width: int  # that of most rows with numbers or dates
     usual: list[Row]  # the rows of that width
     measured: list[int]
 
@@ -73,6 +73,10 @@ def best_split(first: list[str], reading: Reading) -> Split:
         return _split(["\n", *first[1:]], stated[4])
     whole = "".join(line for line in first if not line.startswith("#"))
     splits = [_split(first, mark) for mark in _SEPARATORS.strip(" ") if mark in whole]
+    if len(splits) > 1:
+        most = max(len(split.usual) for split in splits)
+        close = [split for split in splits if 2 * len(split.usual) > most]
+        splits = [split for split in close if _is_headed(split, first)] or splits
     best = max(splits, key=lambda split: len(split.usual), default=None)
     is_usual = best and best.usual and 2 * len(best.usual) >= whole.count("\n")
     if best and is_usual and _is_headed(best, first):
@@ -95,7 +99,8 @@ def _is_headed(split: Split, first: list[str]) -> bool:
     if not split.measured:
         return 2 * len(split.usual) > len(split.rows)
     widths = (split.width, split.width - has_row_names(split, first))
-    rows = (row.fields for row in split.rows if len(row.fields) in widths)
+    above = (row for row in split.rows if row.end < split.usual[-1].end)
+    rows = (row.fields for row in above if len(row.fields) in widths)
     return any(lines.has_wording(fields, split.measured) for fields in rows)
 
 
@@ -104,7 +109,9 @@ def _split(first: list[str], separator: str) -> Split:
     below_comments = [*dropwhile(lambda row: lines.is_marked(row.fields), rows)] or rows
     plain = [row for row in below_comments if not row.fields[0].startswith("# ")]
     counts = Counter(len(row.fields) for row in plain if len(row.fields) > 1)
-    width = max(counts, key=lambda width: width * counts[width], default=1)
+    rivals = plain if len(counts) > 1 else ()
+    figured = Counter(len(row.fields) for row in rivals if any(map(is_figure, row.fields)))
+    width = max(counts, key=lambda width: (figured[width], width * counts[width]), default=1)
     usual = [row for row in plain if len(row.fields) == width > 1]
     fullest = sorted(usual, key=lambda row: (row.fields.count(""), -row.end))[:_TELLING_ROWS]
     columns = enumerate(zip(*(row.fields for row in fullest), strict=True))
@@ -113,7 +120,12 @@ def _split(first: list[str], separator: str) -> Split:
 
 
 def split_rows(first: list[str], separator: str) -> list[Row]:
-    reader = csv.reader(trimmed(first, separator), delimiter=separator, skipinitialspace=True)
+    # A stray quote in a comment must not swallow the lines after it.
+    text = (
+        line.replace('"', "'") if line.startswith("# ") and line.count('"') % 2 else line
+        for line in first
+    )
+    reader = csv.reader(trimmed(text, separator), delimiter=separator, skipinitialspace=True)
     rows: list[Row] = []
     start = 0
     with suppress(csv.Error):  # the wrong separator can make a field too long

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, count, takewhile
+from operator import not_
 
 import numpy as np
 import polars as pl
@@ -84,11 +85,12 @@ def named_columns(
     require_distinct([name for name in names if name])
     stated = [reading.target, *filter(None, [reading.weight]), *reading.ignore]
     usual = respellings([name for name in names if name], [set(names)], stated, reading)
+    unnamed = len([*takewhile(not_, names)])
     table: dict[str, pl.Series] = {}
     for position, (name, series) in enumerate(zip(names, frame, strict=True)):
         if not name and gaps(series).all():
             continue
-        is_index = _INDEX_NAME.fullmatch(name) if name else position == 0
+        is_index = _INDEX_NAME.fullmatch(name) if name else position < unnamed
         if is_index and name not in stated and name not in reading.kinds:
             form = _index_form(series)
             if form is Form.DATE:

@@ -27,8 +27,9 @@ _LEAK = (
 )
 
 
-def warnings_of(model: Model, name: str = "NAME") -> list[str]:
-    found = twin_warnings(model) + _crowding(model, name)
+def warnings_of(model: Model, name: str | None = None) -> list[str]:
+    """Those of its growth quote a call, and so need its name."""
+    found = growth_warnings(model, name) if name else []
     if model.learned < FEWEST_SAMPLES:
         return found
     layout, summary = model.layout, model.learner.summary()
@@ -65,7 +66,12 @@ def reading_warnings(passed_over: Sequence[str], sentinels: Iterable[Sentinel]) 
     return found
 
 
-def twin_warnings(model: Model) -> list[str]:
+def growth_warnings(model: Model, name: str) -> list[str]:
+    """Quick enough for any batch, and safe while another thread folds."""
+    return _twin_levels(model) + _crowding(model, name)
+
+
+def _twin_levels(model: Model) -> list[str]:
     return [
         f"{shown(name)} has the levels {shown(one)} and {shown(other)}, which differ only in case"
         " and are kept apart. If they mean the same, spell them alike."
@@ -84,8 +90,8 @@ def _crowding(model: Model, name: str) -> list[str]:
     if columns < CROWDED * limit:
         return []
     room = f"The model has {columns:,} columns of the {limit:,} that it may have, past which"
-    widest = max(layout.levels, key=lambda feature: len(layout.levels[feature]), default=None)
-    late = [feature for feature, (_, is_late) in layout.flags.items() if is_late]
+    widest = max([*layout.levels], key=lambda feature: len(layout.levels[feature]), default=None)
+    late = [feature for feature, (_, is_late) in [*layout.flags.items()] if is_late]
     if widest is not None and len(layout.levels[widest]) > max(len(late), columns // 20):
         feature = layout.names[widest]
         cause = f"{shown(feature)} adds one for each new level"

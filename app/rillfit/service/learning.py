@@ -18,7 +18,7 @@ from rillfit.model.vetting import vet_change, vet_samples
 from rillfit.reading.reading import Batch, Findings
 from rillfit.reading.sentinels import suspected
 from rillfit.reading.values import shown
-from rillfit.reports.warnings import batch_warnings, reading_warnings, twin_warnings
+from rillfit.reports.warnings import batch_warnings, growth_warnings, reading_warnings
 from rillfit.service.bulk import write
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
@@ -62,12 +62,10 @@ async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) 
                 settings = settings.changed({"units": settings.units | findings.units})
             written = await _append(lanes, name, model, basis, settings, batch, claim)
         if not batch.single:
-            twins = twin_warnings(lanes.cached(name) or model)
+            growth = growth_warnings(lanes.cached(name) or model, name)
             sizes = batch.block.rows, len(batch.block.values)
             more = await computed(sizes, _remarks, batch.block, settings, findings, written)
-            written = written._replace(
-                warnings=[*dict.fromkeys([*written.warnings, *twins, *more])]
-            )
+            written = written._replace(warnings=[*written.warnings, *growth, *more])
         return Observed(batch, written, findings)
 
     return await upload.served(lanes, name, serve)
