@@ -121,6 +121,16 @@ def test_short_codes_and_names_in_one_row_stay_apart(new_model):
     assert set(model.describe()["coefficients"]) == {"T", "t", "gene=Aa", "gene=aa"}
 
 
+def test_levels_that_a_model_has_in_two_cases_stay_apart(new_model):
+    model, other = new_model(), new_model()
+    model.observe([{"c": "Red", "y": 1}] * 2)
+    other.observe([{"c": "red", "y": 5}] * 2)
+    ok(model.post("/import", other.get("/export").content, merge=True))
+    model.observe("c,y\nRed,1\nred,5\nRED,1\n")
+    assert model.describe()["features"]["c"]["levels"] == ["Red", "red"]
+    assert [model.predict(c=c)["prediction"] for c in ("Red", "red")] == pytest.approx([1, 5])
+
+
 def test_a_model_remembers_each_unit(new_model):
     model = new_model()
     for kilos in range(1, 5):

@@ -99,6 +99,12 @@ def test_a_refusal_counts_skipped_rows():
         read_records([{"a": 1, "y": None}, {"a": math.inf, "y": 1}], LEARN)
 
 
+@pytest.mark.parametrize("xs", [[{"a": "$5"}, {"a": "-"}], [{"a": 1}, {"A": 2}]])
+def test_separate_requests_settle_neither_amounts_nor_names_for_one_another(xs):
+    with pytest.raises(InvalidInput, match="one by one"):
+        read_records([{"x": x} for x in xs], Reading(False, {}, unrelated=True))
+
+
 def test_late_labels():
     batch = read_records([{"id": "a", "y": 1}, {"id": 7, "y": 2, "weight": 3}], LEARN)
     assert (batch.ids, batch.block.header.names) == (["a", "7"], ())

@@ -15,7 +15,7 @@ from rillfit.errors import InvalidInput
 from rillfit.reading import dates
 from rillfit.reading.amounts import POINT_CURRENCIES, SCALED, is_currency, same_unit
 from rillfit.reading.known import is_word
-from rillfit.reading.reading import UNSURE, NewUnit, Reading
+from rillfit.reading.reading import UNSURE, Entangled, NewUnit, Reading
 from rillfit.reading.values import (
     MISSING,
     Form,
@@ -161,7 +161,7 @@ def _with_amounts(
         return values
     units = {value.unit for value in values if value.form is Form.NUMBER and value.unit}
     if reading.unrelated and (kind is not None or units or any(word.unit for word in words)):
-        raise _one_by_one()
+        raise Entangled
     if cells.name in reading.units:
         units = {reading.units[cells.name]}
     elif len(only := {word.unit for word in words}) == 1:
@@ -199,10 +199,6 @@ def _require_one_unit(cells: Cells, values: list[Value], reading: Reading) -> No
         if reading.findings is None:
             raise NewUnit(f"{shown(cells.name)} has a unit that is new to the model.")
         reading.findings.units[cells.name] = first
-
-
-def _one_by_one() -> InvalidInput:
-    return InvalidInput("These rows must be read one by one.")
 
 
 def _inferred_kind(cells: Cells, values: list[Value]) -> Kind:
@@ -250,14 +246,11 @@ def _category(cells: Cells, values: list[Value], reading: Reading) -> Column:
             texts.append(level_text(cell if value.readings[1] is None else value.readings[1]))
         else:
             texts.append(level_text(cell))
-    spellings = _spellings(cells.name, texts, reading)
+    spellings = _spellings(cells, texts, reading)
     levels = sorted(set(spellings.values()))
-    for level in spellings:
-        if fault := text_fault(level):
-            problem = f"{fault}, so it cannot be a level. Change it, or list the column in ignore=."
-            raise cells.refusal(texts.index(level), problem)
-    places = {level: place for place, level in enumerate(levels)}
-    codes: dict[str | None, float] = {text: places[level] for text, level in spellings.items()}
+    codes: dict[str | None, float] = {level: code for code, level in enumerate(levels)}
+    for text, level in spellings.items():
+        codes[text] = codes[level]
     codes[None] = math.nan
     return Column(Kind.CATEGORY, [codes[text] for text in texts], levels)
 
@@ -266,16 +259,20 @@ def _is_bare(value: Value) -> bool:
     return value.form is Form.NUMBER and not value.unit
 
 
-def _spellings(name: str, texts: list[str | None], reading: Reading) -> dict[str, str]:
+def _spellings(cells: Cells, texts: list[str | None], reading: Reading) -> dict[str, str]:
     """Each text's level. A word is spelled as the model has it, or else as it first came."""
     spellings: dict[str, str] = {}
     firsts: dict[str, str] = {}
     for text in dict.fromkeys(texts):
-        if text is not None:
-            known = reading.known.level(name, text)
-            is_new_word = not known and is_word(text)
-            first = firsts.setdefault(text.casefold(), text) if is_new_word else text
-            spellings[text] = known or first
+        if text is None:
+            continue
+        if known := reading.known.level(cells.name, text):
+            spellings[text] = known
+        elif fault := text_fault(text):
+            problem = f"{fault}, so it cannot be a level. Change it, or list the column in ignore=."
+            raise cells.refusal(texts.index(text), problem)
+        else:
+            spellings[text] = firsts.setdefault(text.casefold(), text) if is_word(text) else text
     return spellings
 
 
@@ -304,7 +301,7 @@ def _side(cells: Cells, values: list[Value], form: Form, reading: Reading) -> in
     if form is Form.NUMBER and reading.decimal in DECIMAL_MARKS:
         return DECIMAL_MARKS.index(reading.decimal)
     if reading.unrelated:
-        raise _one_by_one()
+        raise Entangled
     settled = reading.findings.sides if reading.findings is not None else {}
     key = f"{form.name} {cells.name}"
     if key not in settled:

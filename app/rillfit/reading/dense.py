@@ -69,7 +69,7 @@ def _picked_block(xs: list[Any], picker: Picker, rows: Sequence[int], reading: R
         if numbers is not None:
             return Block(picker.header, len(xs), np.fromiter(numbers, np.float64, len(numbers)))
         columns = [raw[slot :: len(names)] for slot in range(len(names))]
-    if isinstance(xs[0], dict) and any(dict in map(type, column) for column in columns):
+    if dict in map(type, chain(*columns)) and isinstance(xs[0], dict):
         return features_block(
             flattened_rows(xs, rows, passed_over(reading), reading), rows, reading
         )

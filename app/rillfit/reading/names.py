@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from rillfit.errors import InvalidInput
-from rillfit.reading.reading import Reading
+from rillfit.reading.reading import Entangled, Reading
 from rillfit.reading.values import feature_name, shown, tidy
 
 DEPTH = 5  # the parts of a dotted name
@@ -39,7 +39,7 @@ def respellings(
         if usual != name and len(alike) <= 1 and name not in reading.ignore:
             found[name] = usual
     if found and reading.unrelated:
-        raise InvalidInput("These rows must be read one by one.")
+        raise Entangled
     apart: set[str] = set()
     for row in rows if found else ():
         taken: set[str] = set()

@@ -20,6 +20,13 @@ class NewUnit(InvalidInput):
     """A sample has a unit for the model to remember, which takes a request of its own."""
 
 
+class Entangled(InvalidInput):
+    """Rows of separate requests would settle how one another read."""
+
+    def __init__(self) -> None:
+        super().__init__("These rows must be read one by one.")
+
+
 class Shape(msgspec.Struct, omit_defaults=True):
     """How a delimited file is laid out."""
 

@@ -48,7 +48,7 @@ class JsonRows(msgspec.Struct, gc=False):
 def records_batch(records: Sequence[Any], reading: Reading) -> Batch:
     if not records:
         return no_more_rows(reading)
-    first = reading.findings.rows + 1 if reading.findings else 1
+    first = reading.first_row if reading.findings else 1  # spares lone samples the call
     rows = range(first, first + len(records))
     source = _plain_samples(records, rows, reading) or _any_records(records, rows, reading)
     return roles.read_batch(source, reading)
