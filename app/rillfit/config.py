@@ -11,9 +11,13 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from rillfit import limits
 
+_LOGIN = r"([^/?#\[\]]*@)?"
+_ADDRESS = r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?"
+_OPTIONS = r"(/\d*)?(\?[^@]*)?"
 REDIS_URL = (
-    r"rediss?://([^/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?(/\d*)?(\?[^@]*)?"
-    r"|unix://([^/?#\[\]]*@)?/.+"
+    rf"rediss?://{_LOGIN}{_ADDRESS}{_OPTIONS}"
+    rf"|rediss?\+sentinel://{_LOGIN}{_ADDRESS}(,{_ADDRESS})*/[^/?#@]+{_OPTIONS}"
+    rf"|unix://{_LOGIN}/.+"
 )
 
 
@@ -58,8 +62,9 @@ class Config(BaseSettings):
         """A misread URL would put part of the password where errors show the host."""
         if url and not re.fullmatch(REDIS_URL, url):
             raise ValueError(
-                "write it as redis://[user:password@]host[:port][/db], rediss://... or "
-                "unix:///path, and percent-encode the password"
+                "write it as redis://[user:password@]host[:port][/db], rediss://..., "
+                "redis+sentinel://host[:port],.../service or unix:///path, "
+                "and percent-encode the password"
             )
         return url
 

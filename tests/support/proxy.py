@@ -19,7 +19,7 @@ class Trap(NamedTuple):
 
 class Proxy:
     def __init__(self, target_port):
-        self._target = ("127.0.0.1", target_port)
+        self.point_at(target_port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self._trap, self._lock = None, threading.Lock()
@@ -31,6 +31,10 @@ class Proxy:
     def __exit__(self, *_):
         _cut(self._listener)
         self._listener.close()
+
+    def point_at(self, port):
+        """Open connections stay where they are, as when a name moves in the DNS."""
+        self._target = ("127.0.0.1", port)
 
     def lose_reply(self, marker, action=lambda port: None, early=False):
         """Pass on the next request that holds `marker`, then cut its connection.

@@ -95,6 +95,39 @@ class RedisServer(Process):
             wait_until(client.ping, tolerating=[redis.ConnectionError])
 
 
+def follow(replica, primary):
+    primary.call("CONFIG", "SET", "repl-diskless-sync-delay", 0, "repl-ping-replica-period", 1)
+    if isinstance(replica, ClusterNode):
+        replica.meet(primary)
+        name = primary.call("CLUSTER", "MYID")
+        wait_until(lambda: replica.call("CLUSTER", "REPLICATE", name), 20, [redis.ResponseError])
+    else:
+        replica.call("REPLICAOF", "127.0.0.1", primary.port)
+    await_copy(replica, primary)
+
+
+def await_copy(replica, primary):
+    """Until the replica has all that the primary has now."""
+    written = primary.call("INFO")["master_repl_offset"]
+
+    def has_it():
+        info = replica.call("INFO")
+        return info.get("master_link_status") == "up" and info["slave_repl_offset"] >= written
+
+    wait_until(has_it, 60)
+
+
+class Sentinel(RedisServer):
+    """It watches the primary under the name `models`, and decides alone."""
+
+    def __init__(self, folder, primary, *lines):
+        super().__init__(folder)
+        watch = f"sentinel monitor models 127.0.0.1 {primary.port} 1"
+        settings = ["bind 127.0.0.1", f"port {self.port}", f"dir {folder}", watch, *lines]
+        (folder / "sentinel.conf").write_text("\n".join(settings))
+        self.command = [find_server(), folder / "sentinel.conf", "--sentinel"]
+
+
 class ClusterNode(RedisServer):
     def __init__(self, folder, *options):
         self.bus_port = free_port()

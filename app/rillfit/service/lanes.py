@@ -12,6 +12,7 @@ from rillfit import limits
 from rillfit.errors import InvalidInput, NotFound, Unavailable
 from rillfit.formats import snapshots
 from rillfit.model.model import Model
+from rillfit.periodic import repeating
 from rillfit.quotas import Quotas
 from rillfit.service.lane import Lane, not_found
 from rillfit.service.offloading import Result, computed
@@ -21,7 +22,7 @@ from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
 from rillfit.store.connection import Client, connect_when_up
 from rillfit.store.log import Cursor, Entry, Log, Writer
-from rillfit.store.readiness import probe
+from rillfit.store.readiness import WATCH_SECONDS, probe, watch
 
 RUNNING_JOBS = 2
 _MODEL_NAME = re.compile(rf"(?!\.\.?$)[^/\x00-\x1f\x7f\ufffd]{{1,{limits.MODEL_NAME_LENGTH}}}")
@@ -153,4 +154,6 @@ class Lanes:
 @asynccontextmanager
 async def open_lanes(redis_url: str, on_round_trip: Callable[[], None]) -> AsyncIterator[Lanes]:
     async with connect_when_up(redis_url) as client:
-        yield Lanes(client, Calls(client, on_round_trip), Quotas())
+        calls = Calls(client, on_round_trip)
+        async with repeating(partial(watch, client, calls), WATCH_SECONDS):
+            yield Lanes(client, calls, Quotas())

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -12,8 +13,7 @@ from redis.asyncio import Redis
 from rillfit.errors import Unavailable
 from rillfit.store.checksums import Damaged
 from rillfit.store.connection import Client
-from rillfit.store.pipelines import Argument, ClusterPipelines, Command, ServerPipelines
-from rillfit.store.repair import CannotRewrite
+from rillfit.store.pipelines import Argument, ClusterPipelines, Command, ServerPipelines, Unfit
 
 PATIENCE_SECONDS = 3.0
 SLOWEST_BYTES_A_SECOND = 10e6
@@ -85,14 +85,18 @@ class Calls:
         if calls is self._waiting.get(node):
             del self._waiting[node]
         self._on_round_trip()
+        failed = False
         try:
             async with asyncio.timeout(PATIENCE_SECONDS + size / SLOWEST_BYTES_A_SECOND):
                 replies = await self._pipelines.send([command for command, _ in calls])
         except Exception as error:
-            replies = [error] * len(calls)
+            replies, failed = [error] * len(calls), True
         for (_, future), reply in zip(calls, replies, strict=True):
             if not future.done():
                 future.set_result(reply)
+        if failed:  # another server may have taken this one's place
+            with suppress(*FAILURES):
+                await self._pipelines.look_again(node)
 
 
 def _checked(reply: Any) -> Any:
@@ -106,7 +110,7 @@ def _checked(reply: Any) -> Any:
         raise Damaged
     if isinstance(reply, exceptions.ResponseError):
         raise Refused(f"Redis refused the call ({str(reply)[:200]}). Try again shortly.") from reply
-    if isinstance(reply, CannotRewrite):
+    if isinstance(reply, Unfit):
         raise Unavailable(str(reply))
     if isinstance(reply, FAILURES):
         raise Unavailable(

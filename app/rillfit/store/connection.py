@@ -1,17 +1,19 @@
-"""A client for a Redis URL: of one server, or of the cluster that it belongs to."""
+"""A client for a Redis URL: of one server, of the cluster that it belongs to, or by Sentinel."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException, RedisError, ResponseError
+from redis.exceptions import RedisClusterException, RedisError
 
 from rillfit.store.repair import Repair
+from rillfit.store.sentinel import SCHEME_SUFFIX, connect_by_sentinel
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +34,12 @@ async def connect(url: str, repair: Repair | None = None) -> AsyncIterator[Clien
         "socket_connect_timeout": 2,
         "max_connections": 10_000,
     }
+    if urlsplit(url).scheme.endswith(SCHEME_SUFFIX):
+        async with connect_by_sentinel(url, redis_connect_func=on_connect, **options) as primary:
+            yield primary
+        return
     async with Redis.from_url(url, redis_connect_func=on_connect, **options) as single:
-        if not await _is_cluster_node(single):
+        if (await greeting(single))["mode"] != "cluster":
             yield single
             return
     cluster = RedisCluster.from_url(url, require_full_coverage=False, **options)
@@ -59,8 +65,8 @@ async def connect_when_up(url: str) -> AsyncIterator[Client]:
         yield client
 
 
-async def _is_cluster_node(client: Redis) -> bool:
-    try:
-        return bool((await client.info("cluster")).get("cluster_enabled"))
-    except ResponseError:  # an ACL may deny INFO
-        return False
+async def greeting(client: Client, **route: Any) -> dict[str, str]:
+    """The server's `version`, `mode` and `role`. No ACL can deny these, as it can INFO."""
+    reply = await client.execute_command("HELLO", 2, **route)
+    pairs = zip(reply[::2], reply[1::2], strict=True)
+    return {key.decode(): value.decode() for key, value in pairs if isinstance(value, bytes)}

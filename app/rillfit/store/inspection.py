@@ -1,16 +1,20 @@
-"""The start-up check: is this Redis safe for models, and how durable is it?"""
+"""The start-up check: can this Redis keep models, and how durably?"""
 
 import asyncio
 import logging
+from contextlib import suppress
 from enum import Enum
 from typing import Any
 from urllib.parse import urlsplit
 
 from redis.asyncio import RedisCluster
-from redis.exceptions import RedisClusterException, RedisError, ResponseError
+from redis.exceptions import ClusterDownError, RedisClusterException, RedisError, ResponseError
 
 from rillfit.errors import Conflict, Unavailable
-from rillfit.store.connection import Client, connect
+from rillfit.store.calls import Script
+from rillfit.store.connection import RETRY_SECONDS, Client, connect, greeting
+from rillfit.store.pipelines import Argument, Unfit
+from rillfit.store.readiness import key_a_node
 from rillfit.store.repair import Repair
 
 log = logging.getLogger(__name__)
@@ -19,6 +23,7 @@ Version = tuple[int, int]
 
 OLDEST_VERSION = (6, 2)
 PATIENCE_SECONDS = 10
+TRIAL = Script.named("trial")
 
 
 class Durability(Enum):
@@ -43,15 +48,22 @@ async def check_redis(url: str, oldest: Version = OLDEST_VERSION) -> Durability:
     try:
         async with deadline, connect(url, repair) as client:
             found = [await _check_node(client, route, address, oldest) for route in _routes(client)]
+            await _try_commands(client, address)
     except (RedisError, RedisClusterException, Unavailable, OSError, ValueError) as error:
-        cause = str(error).rstrip(".") or f"no answer in {PATIENCE_SECONDS} seconds"
-        raise Unavailable(
-            f"Cannot use Redis at {address}: {cause}. Check --redis-url, and that it is running."
-        ) from None
+        cause = str(error).rstrip(".") or f"it did not serve within {PATIENCE_SECONDS} seconds"
+        raise Unavailable(f"Cannot use Redis at {address}: {cause}.{_advice(error)}") from None
     weakest = min(found, key=list(Durability).index)
     level = logging.INFO if weakest is Durability.SYNCED else logging.WARNING
     log.log(level, "Redis at %s %s", address, weakest.value)
     return weakest
+
+
+def _advice(error: Exception) -> str:
+    if isinstance(error, Unfit):
+        return ""
+    if isinstance(error, ResponseError):
+        return " It must be version 6.2 or later, take writes, and allow the documented ACL."
+    return " Check --redis-url, and that it is running."
 
 
 def _routes(client: Client) -> list[dict[str, Any]]:
@@ -64,9 +76,10 @@ async def _check_node(
     client: Client, route: dict[str, Any], address: str, oldest: Version
 ) -> Durability:
     name = f"Redis at {route['target_nodes'].name if route else address}"
+    _refuse_unsuited(await greeting(client, **route), name, oldest)
     try:
         info = await client.info(**route)
-        _refuse_unsafe(info, name, oldest)
+        _refuse_evicting(info, name)
         if not info.get("aof_enabled", True):
             return Durability.NO_LOG
         settings = await client.config_get("*appendfsync*", **route)
@@ -77,10 +90,36 @@ async def _check_node(
     return Durability.SYNCED if synced else Durability.UNSYNCED
 
 
-def _refuse_unsafe(info: dict[str, Any], name: str, oldest: Version) -> None:
-    version = str(info["redis_version"])
+async def _try_commands(client: Client, address: str) -> None:
+    for probe_key in key_a_node(client):
+        key = f"rillfit:{{{probe_key}}}:trial"
+        for command, script in ("EVAL", TRIAL.source), ("EVALSHA", TRIAL.sha):
+            if failed := await _once_formed(client, command, script, 1, key):
+                raise Conflict(
+                    f"Redis at {address} refuses {b', '.join(failed).decode()}, which the service"
+                    " needs. Allow that in the user's ACL."
+                )
+
+
+async def _once_formed(client: Client, *command: Argument) -> Any:
+    """The nodes of a cluster that has just started serve nothing for a few seconds."""
+    while True:
+        with suppress(ClusterDownError):
+            return await client.execute_command(*command)
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+def _refuse_unsuited(server: dict[str, str], name: str, oldest: Version) -> None:
+    if server["mode"] == "sentinel":
+        raise Conflict(f"{name} is a Sentinel. Give it as redis+sentinel://HOST:PORT/SERVICE.")
+    if server["role"] != "master":
+        raise Conflict(f"{name} is a replica, which cannot keep writes. Give its primary's URL.")
+    version = server["version"]
     if tuple(map(int, version.split(".")[:2])) < oldest:
         raise Conflict(f"{name} is version {version}. Use {oldest[0]}.{oldest[1]} or later.")
+
+
+def _refuse_evicting(info: dict[str, Any], name: str) -> None:
     # No key of ours expires, so the volatile-* policies never pick one.
     if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
         raise Conflict(

@@ -14,18 +14,16 @@ from collections.abc import Callable
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
+from rillfit.store.pipelines import Unfit
+
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05
 RETRY_SECONDS = 2  # after a failed rewrite: less recovers sooner, and forks Redis more often
-
-
-class CannotRewrite(exceptions.ConnectionError):
-    def __init__(self) -> None:
-        super().__init__(
-            "Redis cannot rewrite its append-only file, most likely because its disk is full."
-            " Free as much space as the models take; its log has the details."
-        )
+NO_REWRITE = (
+    "Redis cannot rewrite its append-only file, most likely because its disk is full. Free as"
+    " much space as the models take; Redis's log has the details."
+)
 
 
 class Repair:
@@ -66,7 +64,7 @@ class Repair:
             return True
         running = "1" in (info["aof_rewrite_in_progress"], info["aof_rewrite_scheduled"])
         if failed and not running and time.monotonic() < self._last_tried + RETRY_SECONDS:
-            raise CannotRewrite
+            raise Unfit(NO_REWRITE)
         self._last_tried = time.monotonic()
         if not running:
             await _start_rewrite(connection)
@@ -78,7 +76,7 @@ async def _start_rewrite(connection: AbstractConnection) -> None:
         await _ask(connection, "BGREWRITEAOF")
     except exceptions.ResponseError as error:
         if "Can't execute" in str(error):
-            raise CannotRewrite from error
+            raise Unfit(NO_REWRITE) from error
         if "already in progress" not in str(error):  # another worker asked first
             raise
 
