@@ -11,6 +11,8 @@ import numba
 from numba.extending import overload, register_jitable
 from platformdirs import user_cache_path
 
+from rillfit.kernel_cache import writable_cache
+
 if TYPE_CHECKING:
     from functools import _SingleDispatchCallable
 
@@ -39,15 +41,16 @@ def source_digest(package: Path) -> int:
     return zlib.crc32("".join(texts[path] for path in sorted(reached)).encode())
 
 
-numba.config.CACHE_DIR = str(
+CACHE = writable_cache(
     Path(numba.config.CACHE_DIR or user_cache_path("rillfit"))
     / f"kernels-{source_digest(Path(__file__).parent):08x}"
 )
+numba.config.CACHE_DIR = str(CACHE or "")
 
 
 def _compiled(function: Function, counts_references: bool) -> Function:
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": counts_references}
-    return cast(Function, numba.njit(**options)(function))
+    options = {"nogil": True, "error_model": "numpy", "_nrt": counts_references}
+    return cast(Function, numba.njit(cache=CACHE is not None, **options)(function))
 
 
 def kernel(function: Function) -> Function:

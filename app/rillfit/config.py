@@ -10,6 +10,9 @@ from pydantic import ByteSize, Field, SecretStr, field_validator, model_validato
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from rillfit import limits
+from rillfit.machine import memory_bytes
+
+READING_SHARE = 0.75  # of the machine: a body that needs more would get the worker killed
 
 _LOGIN = r"([^/?#\[\]]*@)?"
 _ADDRESS = r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d+)?"
@@ -42,6 +45,10 @@ class Config(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     workers: int = Field(default=1, ge=1)
     queued_requests: int = Field(default=limits.QUEUED_REQUESTS, ge=1)
+    stall_seconds: float = Field(default=limits.STALL_SECONDS, gt=0, allow_inf_nan=False)
+    reading_memory: ByteSize = Field(
+        default_factory=lambda: ByteSize(READING_SHARE * memory_bytes()), ge=limits.MIB
+    )
     redis_url: str | None = Field(default=None, repr=False)
     redis_memory: ByteSize | None = Field(default=None, ge=16 * limits.MIB)
     data_dir: Path = Field(default_factory=lambda: user_data_path("rillfit"))

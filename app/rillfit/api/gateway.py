@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import AbstractAsyncContextManager, nullcontext
 from time import perf_counter
 
 from starlette.applications import Starlette
@@ -9,8 +10,10 @@ from starlette.types import Message, Receive, Scope, Send
 
 from rillfit import limits
 from rillfit.api.access import READ_ONLY, Access
+from rillfit.api.headroom import Headroom, memory_to_read
 from rillfit.api.intake import Intake, Load
 from rillfit.api.messages import Answer, Headers, error_answer, refusal
+from rillfit.api.stalls import StallWatch
 from rillfit.api.streaming import HANDLERS, Call
 from rillfit.api.telemetry import count_request
 from rillfit.config import Config
@@ -28,7 +31,8 @@ class Gateway:
     def __init__(self, router: Starlette, config: Config) -> None:
         self._router, self._access = router, Access(config)
         self._queued_requests = config.queued_requests
-        self._load = Load()
+        self._load = Load(StallWatch(config.stall_seconds))
+        self._headroom = Headroom(config.reading_memory, config.workers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,6 +40,8 @@ class Gateway:
             return
         if scope["method"] == "HEAD":  # the server keeps its own scope, and leaves the body out
             scope = {**scope, "method": "GET"}
+        if prefix := scope.get("root_path"):
+            scope = {**scope, "path": scope["path"].removeprefix(prefix) or "/", "root_path": ""}
         started, intake = perf_counter(), Intake(receive, self._load)
         match = STREAMING_PATH.fullmatch(scope["path"])
         self._load.requests += 1
@@ -46,15 +52,19 @@ class Gateway:
                 posted = scope["method"] == "POST"
                 body = await intake.read(headers, limits.BODY_BYTES) if posted else b""
                 lanes, name = self._router.state.lanes, match[1] or "default"
-                answer = await handler(
-                    Call(lanes, name, scope["query_string"], headers, body, may_write)
-                )
+                call = Call(lanes, name, scope["query_string"], headers, body, may_write)
+                if len(body) <= limits.SMALL_BODY_BYTES:
+                    answer = await handler(call)
+                else:
+                    async with self._room_for(body, headers):
+                        answer = await handler(call)
             else:
                 if not may_write and scope["method"] != "GET":
                     raise Forbidden(READ_ONLY)
                 body = await intake.read(headers, _body_limit(scope["path"]))
                 scope["state"] = {"body": body, "may_write": may_write}
-                answer = await self._routed(scope, receive)
+                async with self._room_for(body, headers):
+                    answer = await self._routed(scope, receive)
         except RillfitError as error:
             answer = refusal(error)
         except Exception:
@@ -79,6 +89,12 @@ class Gateway:
         if b"%2f" in (scope.get("raw_path") or b"").lower():
             raise InvalidInput("A model's name cannot hold a slash. Choose another.")
         return may_write
+
+    def _room_for(self, body: bytes, headers: Headers) -> AbstractAsyncContextManager[None]:
+        """Small bodies never wait, so that uploads cannot starve other requests."""
+        if len(body) <= limits.SMALL_BODY_BYTES:
+            return nullcontext()
+        return self._headroom.taken(memory_to_read(body, headers.get(b"content-type", b"")))
 
     async def _routed(self, scope: Scope, receive: Receive) -> Answer:
         """The response is gathered whole, so that a route that raises has sent nothing."""

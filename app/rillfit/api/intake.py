@@ -10,6 +10,7 @@ from starlette.types import Receive
 
 from rillfit import limits
 from rillfit.api.messages import Headers
+from rillfit.api.stalls import Stalled, StallWatch
 from rillfit.errors import InvalidInput, TooLarge, Unavailable
 from rillfit.service.offloading import computed
 
@@ -20,6 +21,7 @@ INFLATED_AT_ONCE = 4 * limits.MIB
 class Load:
     """What a worker holds: its open requests, and the bytes of their bodies."""
 
+    stalls: StallWatch
     requests: int = 0
     size: int = 0
 
@@ -31,16 +33,17 @@ class Intake:
         self._receive, self._load, self._held = receive, load, 0
 
     async def read(self, headers: Headers, limit: int) -> bytes:
-        if int(headers.get(b"content-length", 0)) > limit:
+        announced = int(headers.get(b"content-length", 0))
+        if announced > limit:
             raise _too_large(limit)
-        chunks: list[bytes] = []
-        while True:
-            message = await self._receive()
-            if message["type"] == "http.disconnect":
-                raise InvalidInput("The body was cut short. Send it again.")
-            chunks.append(self._hold(message.get("body", b""), limit))
-            if not message.get("more_body"):
-                break
+        chunks = await self._chunks(limit)
+        # Some servers drop the body of a request that offers an upgrade. It is not an empty one.
+        dropped = not self._held and b"upgrade" in headers and b"transfer-encoding" in headers
+        if dropped or self._held < announced:
+            raise InvalidInput(
+                "The request announced a body that did not arrive whole. Send it again, as"
+                " HTTP/1.1 with no Upgrade header."
+            )
         body = chunks[0] if len(chunks) == 1 else await self._joined(chunks)
         if b"content-encoding" in headers:
             return await self._decoded(body, headers[b"content-encoding"].lower(), limit)
@@ -49,6 +52,27 @@ class Intake:
     def release(self) -> None:
         self._load.size -= self._held
         self._held = 0
+
+    async def _chunks(self, limit: int) -> list[bytes]:
+        chunks: list[bytes] = []
+        stalls, reader = self._load.stalls, asyncio.current_task()
+        assert reader
+        stalls.begin(reader)
+        try:
+            while True:
+                message = await self._receive()
+                if message["type"] == "http.disconnect":
+                    raise InvalidInput("The body was cut short. Send it again.")
+                chunks.append(self._hold(message.get("body", b""), limit))
+                if not message.get("more_body"):
+                    return chunks
+                stalls.credit(reader, len(chunks[-1]))
+        except asyncio.CancelledError:
+            if stalls.has_cancelled(reader) and not reader.uncancel():
+                raise Stalled from None
+            raise
+        finally:
+            stalls.end(reader)
 
     def _hold(self, chunk: bytes, limit: int) -> bytes:
         self._held += len(chunk)

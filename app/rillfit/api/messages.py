@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from rillfit import errors, limits
+from rillfit.api.stalls import Stalled
 from rillfit.errors import InvalidInput, RillfitError
 from rillfit.service.offloading import computed
 from rillfit.store.log import Claim
@@ -21,13 +22,18 @@ STATUS = {
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
+    Stalled: 408,
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.InvalidInput: 422,
     errors.Unavailable: 503,
 }
 JSON = (b"content-type", b"application/json")
-ERROR_HEADERS = {401: [(b"www-authenticate", b"Bearer")], 503: [(b"retry-after", b"1")]}
+ERROR_HEADERS = {
+    401: [(b"www-authenticate", b"Bearer")],
+    408: [(b"connection", b"close")],
+    503: [(b"retry-after", b"1")],
+}
 
 
 class Answer(msgspec.Struct, gc=False):

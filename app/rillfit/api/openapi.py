@@ -13,6 +13,7 @@ MEANINGS = {
     401: "The key is missing or wrong.",
     403: "The key is read-only, or the caller is another site's page.",
     404: "No such model or id.",
+    408: "The body stopped arriving; nothing was changed.",
     409: "The model's state does not allow it.",
     413: "Past a limit.",
     422: "Bad input; nothing was changed.",
@@ -45,6 +46,7 @@ REFUSALS: dict[int | str, Json] = {
 def complete_schema(app: FastAPI, unrouted: APIRouter) -> None:
     routes = [*unrouted.routes, *app.routes]
     schema = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=routes)
+    schema["servers"] = [{"url": "."}]  # beside the schema itself, under any prefix of a proxy
     schema["security"] = [{}, {"key": []}]
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     app.openapi = lambda: schema  # type: ignore[method-assign]

@@ -5,12 +5,13 @@
 
 import fcntl
 import logging.config
+from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import IO
 
 from numba.core import event
 
+from rillfit.compiled import CACHE
 from rillfit.logs import log_config
 from rillfit.service.warmup import warm_up
 
@@ -20,7 +21,7 @@ log = logging.getLogger("rillfit.kernels")
 class _OnFirstMiss(event.Listener):  # type: ignore[misc]
     """Numba reports a compilation only when its cache cannot supply the kernel."""
 
-    def __init__(self, lock: IO[bytes]) -> None:
+    def __init__(self, lock: IO[bytes] | None) -> None:
         self._lock = lock
         self._missed = False
 
@@ -28,12 +29,20 @@ class _OnFirstMiss(event.Listener):  # type: ignore[misc]
         if self._missed:
             return
         self._missed = True
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            fcntl.flock(self._lock, fcntl.LOCK_EX)
-        else:
-            log.info("Compiling the numeric kernels. This happens once, and takes up to a minute.")
+        if not self._waited_for_another():
+            when = "once" if CACHE else "at each start, as no folder can be written"
+            log.info(
+                "Compiling the numeric kernels. This happens %s, and takes up to a minute.", when
+            )
+
+    def _waited_for_another(self) -> bool:
+        if self._lock:
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                fcntl.flock(self._lock, fcntl.LOCK_EX)
+                return True
+        return False
 
     def on_end(self, _: object) -> None:
         pass
@@ -42,7 +51,7 @@ class _OnFirstMiss(event.Listener):  # type: ignore[misc]
 def prepare_kernels(lock_path: Path | None = None) -> None:
     """Processes that share a lock load side by side, but one compiles while the others wait."""
     with (
-        lock_path.open("wb") if lock_path else TemporaryFile() as lock,
+        lock_path.open("wb") if lock_path else nullcontext() as lock,
         event.install_listener("numba:compile", _OnFirstMiss(lock)),
     ):
         warm_up()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import uvicorn
 
-from rillfit.cli.protocol import JoinedWrites
+from rillfit.cli.protocol import Http1
 from rillfit.config import Config
 from rillfit.logs import log_config
 
@@ -31,14 +31,13 @@ def run_server(
     options = uvicorn.Config(
         create_app(config, redis_is_checked=True),
         loop="uvloop",
-        http=JoinedWrites,
+        http=Http1,
         ws="none",
         lifespan="on",
         log_config=log_config(config.json_logs),
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        date_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
         callback_notify=notify,
