@@ -17,7 +17,7 @@ class Quotas(NamedTuple):
     # and writes more. It may take this share of the time spent folding, at most.
     replay_seconds: float = 0.02
     snapshot_share: float = 0.2
-    trim_samples: int = 1000  # or `retain` if that is more: so many new samples count as that long
+    trim_samples: int = 1000  # or `retain` if that is more: so many new samples also make one due
     # A larger write is sent to Redis ahead, in records of so many values, so as not to block it.
     staged_bytes: int = 2 << 20
     piece_entries: int = PIECE_ENTRIES

@@ -1,7 +1,7 @@
 """Prometheus metrics. Several workers add theirs up through PROMETHEUS_MULTIPROC_DIR."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -10,6 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from rillfit.reports.replies import ModelPage
+from rillfit.store.usage import Usage
 
 REPORTED_MODELS = 50
 BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
@@ -38,7 +39,7 @@ def count_request(route: str, status: int, seconds: float) -> None:
 
 
 class _Models(Collector):
-    """Read from the models at each scrape, so every worker tells the same."""
+    """Read from Redis at each scrape, so every worker tells the same."""
 
     def __init__(self, page: ModelPage) -> None:
         self._page = page
@@ -56,7 +57,23 @@ class _Models(Collector):
         yield from (samples, errors)
 
 
-def exposition(page: ModelPage | None) -> bytes:
+class _Memory(Collector):
+    def __init__(self, usages: Sequence[Usage]) -> None:
+        self._usages = usages
+
+    def collect(self) -> Iterator[Metric]:
+        used = GaugeMetricFamily("rillfit_redis_memory_bytes", "Redis's memory", labels=["node"])
+        limit = GaugeMetricFamily(
+            "rillfit_redis_memory_limit_bytes", "Past this, Redis refuses writes", labels=["node"]
+        )
+        for usage in self._usages:
+            used.add_metric([usage.node], usage.used)
+            if usage.limit:
+                limit.add_metric([usage.node], usage.limit)
+        yield from (used, limit)
+
+
+def exposition(page: ModelPage | None, memory: Sequence[Usage] = ()) -> bytes:
     """`page` is None while Redis is away."""
     registry = CollectorRegistry()
     if os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
@@ -65,4 +82,5 @@ def exposition(page: ModelPage | None) -> bytes:
         registry.register(_registry)
     if page:
         registry.register(_Models(page))
+    registry.register(_Memory(memory))
     return generate_latest(registry)

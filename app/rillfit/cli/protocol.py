@@ -62,12 +62,14 @@ class Http1(JoinedWrites):
                 return
             except httptools.HttpParserUpgrade as offer:
                 if self.scope["method"] == "CONNECT":  # a tunnel, whatever its headers
-                    return self.send_400_response("CONNECT is not served.")
+                    self.send_400_response("CONNECT is not served.")
+                    return
                 data = self._head_without_offer() + data[offer.args[0] :]
                 self.parser = httptools.HttpRequestParser(self)
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
             except httptools.HttpParserError:
-                return self.send_400_response("Invalid HTTP request received.")
+                self.send_400_response("Invalid HTTP request received.")
+                return
 
     def _head_without_offer(self) -> bytes:
         method, version = self.scope["method"].encode(), self.scope["http_version"].encode()

@@ -35,9 +35,10 @@ class Lane:
         replica: Replica,
         create: Callable[["Lane"], Awaitable[object]],
         idle: Callable[["Lane"], None],
+        changed: Callable[[str, Model], None],
     ) -> None:
         self.name, self.replica = name, replica
-        self._create, self._idle = create, idle
+        self._create, self._idle, self._changed = create, idle, changed
         self._writes: list[Write] = []
         self._reads: list[Read] = []
         self._task: asyncio.Task[None] | None = None
@@ -129,6 +130,10 @@ class Lane:
             commit.append if commit.members else None, commit.records, commit.ahead
         )
         self._turned_away = reply.status in ("behind", "outdated", "wait")
+        if commit.members and replica.model:
+            self._changed(self.name, replica.model)
+            if commit.append.frees and reply.status in ("done", "resent"):
+                await replica.save(frees=True)  # the room is there when the request is answered
         again = self._conclude(commit, reply, predictions)
         for write, error in commit.refused:
             # The model that refused it may have been out of date.

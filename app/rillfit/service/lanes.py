@@ -18,11 +18,13 @@ from rillfit.service.lane import Lane, not_found
 from rillfit.service.offloading import Result, computed
 from rillfit.service.reads import Seen, View
 from rillfit.service.replica import Replica, loaded
+from rillfit.service.summaries import PUBLISH_SECONDS, Summaries
 from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
 from rillfit.store.connection import Client, connect_when_up
 from rillfit.store.log import Cursor, Entry, Log, Writer
 from rillfit.store.readiness import WATCH_SECONDS, probe, watch
+from rillfit.store.usage import memory_usage
 
 RUNNING_JOBS = 2
 _MODEL_NAME = re.compile(rf"(?!\.\.?$)[^/\x00-\x1f\x7f\ufffd]{{1,{limits.MODEL_NAME_LENGTH}}}")
@@ -32,6 +34,8 @@ class Lanes:
     def __init__(self, client: Client, calls: Calls, quotas: Quotas) -> None:
         self.quotas = quotas
         self.probe = partial(probe, client, calls)
+        self.memory_usage = partial(memory_usage, client)
+        self.summaries = Summaries(self)
         self.catalogue = Catalogue(calls, quotas.models)
         self._writer = Writer(calls, quotas)
         self._lanes: OrderedDict[str, Lane] = OrderedDict()
@@ -44,7 +48,8 @@ class Lanes:
         """Hand the lane its work at once: an idle one may be evicted at the next await."""
         lane = self._lanes.get(name)
         if lane is None:
-            lane = Lane(name, Replica(self.log(name), self.quotas), self._create_blank, self._rest)
+            replica = Replica(self.log(name), self.quotas)
+            lane = Lane(name, replica, self._create_blank, self._rest, self.summaries.note_change)
             self._lanes[name] = lane
         return lane
 
@@ -98,6 +103,7 @@ class Lanes:
         snapshot = await computed((model.nbytes,), snapshots.dump, model)
         created = await log.create(snapshot, model.n, entries, over)
         await self.catalogue.amend(name, True, log.exists)
+        self.summaries.note_change(name, model)
         return created
 
     async def delete(self, name: str) -> None:
@@ -122,6 +128,8 @@ class Lanes:
                 yield
         finally:
             self._jobs -= 1
+            if model := self.cached(name):
+                self.summaries.note_change(name, model)
 
     async def _create_blank(self, lane: Lane) -> None:
         await self.create(lane.name, Model())
@@ -155,5 +163,10 @@ class Lanes:
 async def open_lanes(redis_url: str, on_round_trip: Callable[[], None]) -> AsyncIterator[Lanes]:
     async with connect_when_up(redis_url) as client:
         calls = Calls(client, on_round_trip)
-        async with repeating(partial(watch, client, calls), WATCH_SECONDS):
-            yield Lanes(client, calls, Quotas())
+        lanes = Lanes(client, calls, Quotas())
+        async with (
+            repeating(partial(watch, client, calls), WATCH_SECONDS),
+            repeating(lanes.summaries.publish, PUBLISH_SECONDS),
+        ):
+            yield lanes
+            await lanes.summaries.publish()

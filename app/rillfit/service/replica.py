@@ -51,16 +51,30 @@ def _timed_dump(model: Model) -> tuple[bytes, float]:
     return timed(snapshots.dump, model)
 
 
+def _kept_samples(model: Model) -> int:
+    """How many of the newest samples a trim leaves in the log."""
+    return model.retained
+
+
 class Replica:
     """`model` is None while it is not loaded, or does not exist."""
 
-    __slots__ = ("_dump_seconds", "_quotas", "_replay_seconds", "cursor", "log", "model")
+    __slots__ = (
+        "_dump_seconds",
+        "_quotas",
+        "_replay_seconds",
+        "_saved_n",
+        "cursor",
+        "log",
+        "model",
+    )
 
     def __init__(self, log: Log, quotas: Quotas) -> None:
         self.log, self._quotas = log, quotas
         self.model: Model | None = None
         self.cursor: Cursor | None = None
         self._replay_seconds = self._dump_seconds = 0.0
+        self._saved_n = 0
 
     def drop(self) -> None:
         self.model = self.cursor = None
@@ -76,7 +90,7 @@ class Replica:
         undisturbed = reply.status == "done" and not reply.missed
         if ahead and undisturbed and ahead.cursor == self.cursor:
             self.model, self.cursor = ahead.model, reply.cursor
-            self._count_replay(self.model, own, ahead.folded.seconds)
+            self._replay_seconds += ahead.folded.seconds
             return reply, ahead.folded.predictions
         predictions = await self._take(reply, own if reply.status == "done" else ())
         following = reply
@@ -86,19 +100,25 @@ class Replica:
         return reply, predictions
 
     def snapshot_is_due(self) -> bool:
-        quotas, replay = self._quotas, self._replay_seconds
-        worthwhile = replay * quotas.snapshot_share >= self._dump_seconds
-        return replay >= quotas.replay_seconds and worthwhile and self.model is not None
+        """To load sooner, if that is worth a snapshot's cost; to trim, whatever it costs."""
+        quotas, replay, model = self._quotas, self._replay_seconds, self.model
+        if model is None:
+            return False
+        if replay >= quotas.replay_seconds and replay * quotas.snapshot_share >= self._dump_seconds:
+            return True
+        unsaved = model.n - self._saved_n
+        return unsaved >= quotas.trim_samples and unsaved >= _kept_samples(model)
 
-    async def save(self) -> None:
+    async def save(self, frees: bool = False) -> None:
+        """`frees` says that `retain` was just lowered."""
         model, cursor = self.model, self.cursor
         assert model
         assert cursor
-        self._replay_seconds = 0.0
+        self._replay_seconds, self._saved_n = 0.0, model.n
         snapshot, self._dump_seconds = await computed((model.nbytes,), _timed_dump, model)
         reach = model.within_byte_cap(max(self._quotas.rollback_samples, model.settings.retain))
         with contextlib.suppress(Unavailable):  # the log holds it all, and the next one will do
-            await self.log.save(cursor, snapshot, model.retained, reach)
+            await self.log.save(cursor, snapshot, _kept_samples(model), reach, frees)
 
     async def _take(self, reply: Exchange, own: Sequence[Sized]) -> list[Floats]:
         if reply.cursor is None:
@@ -107,6 +127,7 @@ class Replica:
         try:
             if reply.snapshot:
                 self.model, self._replay_seconds = await loaded(reply.snapshot, self._quotas), 0.0
+                self._saved_n = self.model.n
             if reply.missed:
                 sizes = len(reply.missed), sum(map(len, reply.missed))
                 await self._fold(await computed(sizes, decode_all, reply.missed))
@@ -125,11 +146,5 @@ class Replica:
         sizes = model.nbytes, len(records), sum(size for _, size in records)
         erratic = model.learner.pauses_within(sum(record.samples for record, _ in records))
         folded = await computed(sizes, fold_all, model, records, erratic=erratic)
-        self._count_replay(model, records, folded.seconds)
+        self._replay_seconds += folded.seconds
         return folded.predictions
-
-    def _count_replay(self, model: Model, records: Sequence[Sized], seconds: float) -> None:
-        """Bring the next snapshot nearer: by the time of replaying, or by samples to trim."""
-        samples = sum(record.samples for record, _ in records)
-        turnover = samples / max(model.retained, self._quotas.trim_samples)
-        self._replay_seconds += max(seconds, turnover * self._quotas.replay_seconds)

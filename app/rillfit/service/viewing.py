@@ -1,18 +1,16 @@
 """Looking at models: their list, their fit, their accuracy and their samples."""
 
-import asyncio
 import time
 from functools import partial
 from typing import Any
 
 from rillfit import limits
-from rillfit.errors import Conflict, NotFound
 from rillfit.formats.records import runs_of
 from rillfit.model.model import Model
 from rillfit.model.retained import Run
 from rillfit.reports import description, listing
 from rillfit.reports.listing import PLOTTED_SAMPLES
-from rillfit.reports.replies import Brief, Description, ModelPage, Plot, SamplePage
+from rillfit.reports.replies import Description, ModelPage, Plot, SamplePage
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.store.log import Cursor
@@ -21,15 +19,8 @@ PAGE_BYTES = 8 * limits.MIB
 
 
 async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> ModelPage:
-    async def brief(name: str) -> Brief | None:
-        look = partial(description.brief, name=name, now=time.time())
-        try:
-            return (await lanes.view(name, look)).value
-        except (NotFound, Conflict):
-            return None
-
     names, total = await lanes.catalogue.page(search, offset, limit)
-    found = [model for model in await asyncio.gather(*map(brief, names)) if model]
+    found = await lanes.summaries.briefs(names)
     return ModelPage(found, total - len(names) + len(found), offset, limit)
 
 

@@ -60,6 +60,12 @@ class Bulk(msgspec.Struct, eq=False):
         first = self.records[0][0]
         return isinstance(first, Observation) and bool(first.changes)
 
+    def frees(self, model: Model) -> bool:
+        """Whether it lowers `retain`, and adds no sample."""
+        first, retain = self.records[0][0], model.settings.retain
+        changes = first.changes if isinstance(first, Observation) and not first.samples else None
+        return bool(changes and changes.get("retain", retain) < retain)
+
     @property
     def size(self) -> int:
         return sum(size for _, size in self.records)
@@ -124,6 +130,7 @@ class Commit:
         count = sum(record.samples for record, _ in bulk.records)
         if self._admit([Member(bulk, count)], bulk.records, bulk.stored, grows):
             self.append.labels += bulk.labels
+            self.append.frees = bulk.frees(self._model)
 
     def _add_singles(self, singles: list[Single]) -> bool:
         """False if several must be taken one by one, as each would have been alone."""

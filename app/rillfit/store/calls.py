@@ -104,7 +104,8 @@ def _checked(reply: Any) -> Any:
         return reply
     if isinstance(reply, exceptions.OutOfMemoryError) or "OOM " in str(reply):
         raise Refused(
-            "Redis is full, so nothing was stored. Raise its maxmemory, or delete models."
+            "Redis is full, so nothing was stored. Lower a model's `retain`, delete models, or"
+            " raise its maxmemory (RILLFIT_REDIS_MEMORY, for the private one)."
         )
     if "smaller than the target stream top item" in str(reply):  # a record that we never counted
         raise Damaged

@@ -65,6 +65,13 @@ async def connect_when_up(url: str) -> AsyncIterator[Client]:
         yield client
 
 
+def primaries(client: Client) -> dict[str, dict[str, Any]]:
+    """By name, the options that send a command to each. A lone server needs neither."""
+    if isinstance(client, RedisCluster):
+        return {node.name: {"target_nodes": node} for node in client.get_primaries()}
+    return {"": {}}
+
+
 async def greeting(client: Client, **route: Any) -> dict[str, str]:
     """The server's `version`, `mode` and `role`. No ACL can deny these, as it can INFO."""
     reply = await client.execute_command("HELLO", 2, **route)

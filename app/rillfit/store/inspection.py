@@ -7,12 +7,11 @@ from enum import Enum
 from typing import Any
 from urllib.parse import urlsplit
 
-from redis.asyncio import RedisCluster
 from redis.exceptions import ClusterDownError, RedisClusterException, RedisError, ResponseError
 
 from rillfit.errors import Conflict, Unavailable
 from rillfit.store.calls import Script
-from rillfit.store.connection import RETRY_SECONDS, Client, connect, greeting
+from rillfit.store.connection import RETRY_SECONDS, Client, connect, greeting, primaries
 from rillfit.store.pipelines import Argument, Unfit
 from rillfit.store.readiness import key_a_node
 from rillfit.store.repair import Repair
@@ -47,7 +46,10 @@ async def check_redis(url: str, oldest: Version = OLDEST_VERSION) -> Durability:
     repair = Repair(while_waiting=lambda: deadline.reschedule(clock() + PATIENCE_SECONDS))
     try:
         async with deadline, connect(url, repair) as client:
-            found = [await _check_node(client, route, address, oldest) for route in _routes(client)]
+            found = [
+                await _check_node(client, route, f"Redis at {node or address}", oldest)
+                for node, route in primaries(client).items()
+            ]
             await _try_commands(client, address)
     except (RedisError, RedisClusterException, Unavailable, OSError, ValueError) as error:
         cause = str(error).rstrip(".") or f"it did not serve within {PATIENCE_SECONDS} seconds"
@@ -66,16 +68,9 @@ def _advice(error: Exception) -> str:
     return " Check --redis-url, and that it is running."
 
 
-def _routes(client: Client) -> list[dict[str, Any]]:
-    if isinstance(client, RedisCluster):
-        return [{"target_nodes": node} for node in client.get_primaries()]
-    return [{}]
-
-
 async def _check_node(
-    client: Client, route: dict[str, Any], address: str, oldest: Version
+    client: Client, route: dict[str, Any], name: str, oldest: Version
 ) -> Durability:
-    name = f"Redis at {route['target_nodes'].name if route else address}"
     _refuse_unsuited(await greeting(client, **route), name, oldest)
     try:
         info = await client.info(**route)

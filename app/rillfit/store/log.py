@@ -31,6 +31,8 @@ DISCARD = Script.named("discard")
 PAGE = Script.named("page")
 REMEMBER = Script.named("remember")
 RECALL = Script.named("recall")
+SUMMARY = Script.named("summary")
+SUMMARISE = Script.named("summarise")
 DELETE = Script.named("delete")
 
 Entry = tuple[int, bytes]  # the number of a record's last sample, and the record
@@ -78,12 +80,20 @@ class Receipt(NamedTuple):
         return cls(digest.decode(), int(n)) if text else None
 
 
+class Summarised(NamedTuple):
+    head: Cursor
+    snapshot_bytes: int
+    cursor: Cursor | None  # that the summary is as of, if there is one
+    summary: bytes
+
+
 class Append(msgspec.Struct):
     records: list[int | bytes] = []  # each one's count of samples, then its data or its part
     samples: int = 0
     size: int = 0
     grows: bool = False
     configures: bool = False  # it must come right after its cursor, and outdates all before it
+    frees: bool = False  # it lets the log be trimmed, so even a full Redis takes it
     wants_turn: bool = False  # if it is turned away, other writers must wait for its next try
     claims: list[tuple[str, str, int]] = []  # key, digest, samples up to that request's end
     labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
@@ -97,6 +107,8 @@ class Append(msgspec.Struct):
         terms: dict[str, object] = {"grows": True} if self.grows else {}
         if self.configures:
             terms["configures"] = True
+        if self.frees:
+            terms["frees"] = True
         if self.wants_turn:
             terms["wants_turn"] = True
         if self.claims:
@@ -197,10 +209,22 @@ class Log:
         size = len(snapshot) + len(previous)
         return bool(await self._calls.run(INSTALL, self._keys[:2], *arguments, size=size))
 
-    async def save(self, cursor: Cursor, snapshot: bytes, retain: int, reach: int) -> None:
+    async def save(
+        self, cursor: Cursor, snapshot: bytes, retain: int, reach: int, frees: bool
+    ) -> None:
         """Store a snapshot and trim. A rollback can hold up to `reach` samples back."""
-        arguments = cursor.spelled(), sealed(snapshot), retain, reach
+        arguments = cursor.spelled(), sealed(snapshot), retain, reach, int(frees)
         await self._calls.run(SNAPSHOT, self._keys[:2], *arguments, size=len(snapshot))
+
+    async def summary(self) -> Summarised | None:
+        """None if there is no model that this version can read."""
+        if not (reply := await self._calls.run(SUMMARY, self._keys[:2])):
+            return None
+        head, size, cursor, summary = reply
+        return Summarised(Cursor.parse(head), size, cursor and Cursor.parse(cursor), summary or b"")
+
+    async def summarise(self, cursor: Cursor, summary: bytes) -> None:
+        await self._calls.run(SUMMARISE, self._keys[:2], cursor.spelled(), summary)
 
     @asynccontextmanager
     async def held(self) -> AsyncIterator[None]:

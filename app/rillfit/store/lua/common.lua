@@ -35,6 +35,11 @@ local function now()
   return tonumber(redis.call('TIME')[1])
 end
 
+-- A full Redis refuses a script's first write unless that is a deletion, and no later one.
+local function write_even_if_full()
+  redis.call('HDEL', HEAD, '')
+end
+
 local function fields_of(prefix)
   local found = {}
   for _, field in ipairs(redis.call('HKEYS', HEAD)) do

@@ -84,6 +84,7 @@ for index = 6, #ARGV, 2 do
 end
 if #lost > 0 then return reply('lost', lost) end
 
+if terms.frees then write_even_if_full() end
 local first = head.n
 for index = 5, #ARGV, 2 do
   append(head, head.n + tonumber(ARGV[index]), ARGV[2] .. ARGV[3], ARGV[index + 1])

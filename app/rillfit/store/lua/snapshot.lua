@@ -1,15 +1,18 @@
 -- Store a snapshot, and trim the records that nothing needs any more.
--- ARGV: cursor, snapshot, samples to retain, and samples to keep at most for a rollback.
--- A job may read that many while as many again arrive.
+-- ARGV: cursor, snapshot, samples to retain, samples to keep at most for a rollback, and 1 if
+-- `retain` was just lowered. A job may read as many as a rollback, while as many again arrive.
 local stored = redis.call('HMGET', HEAD, 'cursor', 'snapshot_cursor', 'previous_cursor', 'format')
 if not stored[1] or refusal_of(stored[4]) then return 0 end
 local at, head = parse(ARGV[1]), parse(stored[1])
 if at.generation ~= head.generation or at.position <= parse(stored[2]).position then return 0 end
 if not follows(at, head) then return 0 end
 
+-- Trimming is the way out of a full Redis. There, if asked for room, a rollback holds nothing back.
+local needs_room = ARGV[5] == '1' and type(redis.pcall('HSET', HEAD, 'format', FORMAT)) == 'table'
+write_even_if_full()
 redis.call('HSET', HEAD, 'format', FORMAT, 'snapshot_cursor', ARGV[1], 'snapshot', ARGV[2])
 local first, reach = at.n - tonumber(ARGV[3]) + 1, at.n - tonumber(ARGV[4])
-if stored[3] and parse(stored[3]).n < reach then
+if stored[3] and parse(stored[3]).n < (needs_room and first - 1 or reach) then
   redis.call('HDEL', HEAD, 'previous_cursor', 'previous')
 elseif stored[3] then
   first = math.min(first, parse(stored[3]).n)
