@@ -3,13 +3,17 @@ from tests.support.fault_run import MOMENTS, run_faults
 PLAN = [
     *(
         (fault, moment, False)
-        for fault in ("lose Redis's reply", "kill Redis")
+        for fault in ("Redis's reply lost", "Redis killed")
         for moment in MOMENTS
     ),
-    *(("lose the HTTP reply", moment, False) for moment in ("observe", "refit", "delete")),
-    ("kill Redis", "observe", True),
-    ("kill all", "snapshot and trim", True),
-    ("kill a worker", "observe", False),
+    *(("HTTP reply lost", moment, False) for moment in ("observe", "refit", "delete")),
+    ("Redis killed", "observe", True),
+    ("Redis's file torn", "observe", False),
+    ("a failover", "observe", False),
+    ("Redis full", "create", True),
+    ("an upload stalled", "observe", False),
+    ("the whole service killed", "snapshot and trim", True),
+    ("a worker killed", "observe", False),
 ]
 
 

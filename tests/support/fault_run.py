@@ -1,19 +1,25 @@
-"""Kill processes and lose replies at chosen moments, while clients go on learning."""
+"""Faults at chosen moments, while clients go on learning."""
 
 import contextlib
+import itertools
+import random
+import shutil
+import socket
 from functools import partial
 
 import httpx
 import psutil
 
 from rillfit.store import log
-from tests.support.models import Remote
+from tests.support.models import Remote, ok
 from tests.support.proxy import Proxy
-from tests.support.servers import START_SECONDS, RedisServer, Service, wait_until
+from tests.support.servers import START_SECONDS, RedisServer, Service, follow, wait_until
+from tests.support.torn import file_sizes, tear_since
 from tests.support.traffic import STAGED_ROWS, Traffic
 
 WORKERS = 2
-FAULTS = ["lose Redis's reply", "lose the HTTP reply", "kill Redis", "kill a worker", "kill all"]
+STALL_SECONDS = 0.5
+REQUESTS_BETWEEN = 20
 # What marks each moment in a call to Redis, and in the HTTP request that leads to it.
 MOMENTS = {
     "observe": (b"claims", b"/observe"),
@@ -29,6 +35,7 @@ JOBS = [
     partial(Traffic.refit, name="brief"),
     partial(Traffic.observe, name="long"),
     partial(Traffic.observe, name="long", rows=7),
+    partial(Traffic.list_model, name="long"),
     partial(Traffic.live_and_die, name="doomed"),
     partial(Traffic.live_and_die, name="doomed-large", rows=STAGED_ROWS),
 ]
@@ -40,14 +47,12 @@ def run_faults(folder, plan, seed):
     Raises unless every acknowledged sample was learned exactly once; returns the clients' counts.
     """
     with contextlib.ExitStack() as stack:
-        rig = Rig(stack, folder)
-        with rig.service.client() as client:
-            Remote(client, "brief", retain=100)
-        with Traffic(f"http://127.0.0.1:{rig.front.port}", seed, *JOBS) as traffic:
-            for step in plan:
-                traffic.await_more(20)
-                rig.strike(traffic, *step)
-            traffic.await_more(20)
+        rig = Rig(stack, folder, seed)
+        with rig.traffic as traffic:
+            for fault, moment, early in plan:
+                traffic.await_more(REQUESTS_BETWEEN)
+                FAULTS[fault](rig, moment, early)
+            traffic.await_more(REQUESTS_BETWEEN)
         with rig.redis.client() as client:
             assert not client.keys("*doomed*")
             assert client.zrange("rillfit:models", 0, -1) == [b"brief", b"long"]
@@ -57,33 +62,111 @@ def run_faults(folder, plan, seed):
 class Rig:
     """Clients, a proxy, the service, another proxy, and a Redis that syncs each write."""
 
-    def __init__(self, stack, folder):
-        self.redis = stack.enter_context(RedisServer(folder, "--auto-aof-rewrite-min-size", "1mb"))
+    def __init__(self, stack, folder, seed):
+        self._stack, self._chance = stack, random.Random(seed)
+        self._folders = (folder / f"redis-{number}" for number in itertools.count())
+        self.redis = self._new_redis()
         self.back = stack.enter_context(Proxy(self.redis.port))
         redis_url = f"redis://127.0.0.1:{self.back.port}"
-        self.service = stack.enter_context(Service(redis_url, "--workers", WORKERS))
+        impatient = {"RILLFIT_STALL_SECONDS": str(STALL_SECONDS)}
+        self.service = Service(redis_url, "--workers", WORKERS, environment=impatient)
+        stack.enter_context(self.service)
         self.front = stack.enter_context(Proxy(httpx.URL(self.service.url).port))
+        self.traffic = Traffic(f"http://127.0.0.1:{self.front.port}", seed, *JOBS)
+        self._retains = itertools.count(100_000, -1)
+        with self.service.client() as client:
+            Remote(client, "brief", retain=100)
+            Remote(client, "long", retain=next(self._retains))
 
-    def strike(self, traffic, fault, moment, early):
-        in_redis, in_http = MOMENTS[moment]
-        victim = {"kill Redis": self.redis, "kill all": self.service}.get(fault)
-        if victim:
-            sprung = self.back.lose_reply(in_redis, lambda _: victim.kill(), early)
-        elif fault == "kill a worker":
-            sprung = self.back.lose_reply(in_redis, self._kill_worker, early)
-        elif fault == "lose Redis's reply":
-            sprung = self.back.lose_reply(in_redis, early=early)
-        else:
-            sprung = self.front.lose_reply(in_http)
-        wait_until(lambda: traffic.check() or sprung.is_set(), START_SECONDS)
-        if victim:
-            victim.start()
+    def lose_reply_of_redis(self, moment, early, action=lambda port: None, **hooks):
+        self._await(self.back.lose_reply(MOMENTS[moment][0], action, early, **hooks))
 
-    def _kill_worker(self, port):
-        """The one that called Redis from this port."""
-        children = psutil.Process(self.service.process.pid).children()
-        (worker,) = (child for child in children if port in _ports(child))
-        worker.kill()
+    def lose_http_reply(self, moment, _):
+        self._await(self.front.lose_reply(MOMENTS[moment][1]))
+
+    def kill_redis(self, moment, early):
+        self.lose_reply_of_redis(moment, early, lambda _: self.redis.kill())
+        self.redis.start()
+
+    def kill_service(self, moment, early):
+        self.lose_reply_of_redis(moment, early, lambda _: self.service.kill())
+        self.service.start()
+
+    def kill_worker(self, moment, early):
+        def kill_caller(port):
+            children = psutil.Process(self.service.process.pid).children()
+            for worker in [child for child in children if port in _ports(child)]:
+                worker.kill()
+                killed.append(worker)
+
+        killed = []
+        while not killed:  # a caller that has hung up already cannot be told
+            self.lose_reply_of_redis(moment, early, kill_caller)
+
+    def tear_log(self, moment, _):
+        """Only what was never acknowledged is torn. The harm would show at the second start."""
+
+        def mark():
+            self.back.mute()
+            sizes.update(file_sizes(self.redis.folder))
+
+        torn = False
+        while not torn:
+            sizes = {}
+            self.lose_reply_of_redis(moment, False, lambda _: self.redis.kill(), before=mark)
+            torn = tear_since(self.redis.folder, sizes, self._chance)
+            self.redis.start()
+            self.back.unmute()
+            self.traffic.await_more(REQUESTS_BETWEEN)
+        self.redis.kill()
+        self.redis.start()
+
+    def fail_over(self, moment, early):
+        """A planned one, which waits for the replica. Open connections stay on the old primary."""
+        old, new = self.redis, self._new_redis()
+        follow(new, old)
+        wait_until(lambda: old.call("INFO")["slave0"]["state"] == "online", START_SECONDS)
+        self.lose_reply_of_redis(moment, early, lambda _: old.call("FAILOVER"))
+        wait_until(lambda: new.call("INFO")["role"] == "master", START_SECONDS)
+        self.back.point_at(new.port)
+        self.traffic.await_more(REQUESTS_BETWEEN)
+        self.redis = new
+        old.kill()
+        shutil.rmtree(old.folder)
+
+    def fill_memory(self, moment, early):
+        limit = partial(self.redis.call, "CONFIG", "SET", "maxmemory")
+        self.lose_reply_of_redis(moment, early, lambda _: limit(1))
+        ok(self.traffic.call("PUT", "/models/long", json={"retain": next(self._retains)}))
+        limit(0)
+
+    def stall_upload(self, moment, early):
+        """Its whole rows would upset the audit, if they were learned."""
+        self.lose_reply_of_redis(moment, early)
+        head = "POST /models/long/observe HTTP/1.1\r\nHost: a\r\nContent-Type: text/csv\r\n"
+        with socket.create_connection(("127.0.0.1", self.front.port), START_SECONDS) as link:
+            link.sendall(f"{head}Content-Length: 9999\r\n\r\nx0,x1,x2,y\n1,1,1,99\n".encode())
+            assert link.recv(4096).startswith(b"HTTP/1.1 408")
+
+    def _new_redis(self):
+        server = RedisServer(next(self._folders), "--auto-aof-rewrite-min-size", "16mb")
+        return self._stack.enter_context(server)
+
+    def _await(self, sprung):
+        wait_until(lambda: self.traffic.check() or sprung.is_set(), START_SECONDS)
+
+
+FAULTS = {
+    "Redis's reply lost": Rig.lose_reply_of_redis,
+    "HTTP reply lost": Rig.lose_http_reply,
+    "Redis killed": Rig.kill_redis,
+    "a worker killed": Rig.kill_worker,
+    "the whole service killed": Rig.kill_service,
+    "Redis's file torn": Rig.tear_log,
+    "a failover": Rig.fail_over,
+    "Redis full": Rig.fill_memory,
+    "an upload stalled": Rig.stall_upload,
+}
 
 
 def _ports(process):

@@ -38,7 +38,7 @@ class Process:
 
     def __init__(self, command, environment=None, output=None):
         self.command, self.environment, self.output = command, environment or {}, output
-        self.process = None
+        self.process, self._launched = None, False
 
     def launch(self):
         inherited = {
@@ -51,6 +51,7 @@ class Process:
             stderr=self.output,
             start_new_session=True,
         )
+        self._launched = True
 
     def wait(self):
         raise NotImplementedError
@@ -61,8 +62,11 @@ class Process:
         return self
 
     def kill(self):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        """Only once for each start: by a later call, another process may have the id."""
+        if self._launched:
+            self._launched = False
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
     def __enter__(self):
@@ -77,7 +81,7 @@ class RedisServer(Process):
 
     def __init__(self, folder, *options):
         folder.mkdir(parents=True, exist_ok=True)
-        self.port = free_port()
+        self.folder, self.port = folder, free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         usual = ["--bind", "127.0.0.1", "--port", self.port, "--dir", folder, "--save", ""]
         durable = ["--appendonly", "yes", "--appendfsync", "always"]

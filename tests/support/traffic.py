@@ -17,6 +17,7 @@ from tests.support.servers import START_SECONDS, wait_until
 SLOPES = np.array([2.0, -1.0, 0.5])
 PAUSE_SECONDS = 0.02
 STAGED_ROWS = 70_000  # enough to be sent to Redis in parts
+OFFER_OF_HTTP2 = {"connection": "Upgrade", "upgrade": "h2c"}
 
 
 class Traffic:
@@ -61,7 +62,7 @@ class Traffic:
         def answer():
             try:
                 response = self._client.request(method, path, **options)
-                if response.status_code != 503:
+                if response.status_code not in (408, 503):
                     return response
             except httpx.TransportError:
                 pass
@@ -76,6 +77,8 @@ class Traffic:
         y = x @ SLOPES + generator.normal(size=rows)
         body, content_type = _body(x, y)
         headers = {"idempotency-key": uuid.uuid4().hex, "content-type": content_type}
+        if generator.random() < 0.5:
+            headers |= OFFER_OF_HTTP2
         response = self.call("POST", f"/models/{name}/observe", content=body, headers=headers)
         self._acknowledged.setdefault(name, []).append((ok(response)["n"], x, y))
         replayed = "idempotent-replayed" in response.headers
@@ -88,6 +91,14 @@ class Traffic:
         assert response.status_code in (200, 404, 409), response.text
         self._count(**{f"{action}s": int(response.is_success)})
         self._stopping.wait(5 * PAUSE_SECONDS)
+
+    def list_model(self, name, generator):
+        """A listing counts every sample that was acknowledged before it."""
+        known = max((n for n, _, _ in self._acknowledged.get(name, [])[-5:]), default=0)
+        (listed,) = ok(self.call("GET", "/models", params={"search": name}))["models"]
+        assert listed["n"] >= known
+        self._count(listings=1)
+        self._stopping.wait(10 * PAUSE_SECONDS)
 
     def live_and_die(self, name, generator, rows=30):
         self.observe(name, generator, rows)
