@@ -17,7 +17,7 @@ RUN pip install --no-cache-dir --no-deps .
 
 USER 10001
 WORKDIR /data
-# The cache stays writable: on a CPU unlike the builder's, the first start compiles again.
+# A CPU unlike the builder's compiles again at the first start: here, or in /tmp if read-only.
 ENV NUMBA_CACHE_DIR=/var/cache/rillfit \
     RILLFIT_DATA_DIR=/data \
     RILLFIT_HOST=0.0.0.0 \

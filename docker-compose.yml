@@ -30,7 +30,8 @@ x-node: &node
   profiles: [cluster]
   command: >-
     redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
-    --protected-mode no --cluster-enabled yes --cluster-require-full-coverage no
+    --maxmemory ${RILLFIT_REDIS_MEMORY:-4gb} --protected-mode no
+    --cluster-enabled yes --cluster-require-full-coverage no
 
 services:
   rillfit:
@@ -46,7 +47,7 @@ services:
     <<: *redis
     command: >-
       redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
-      --protected-mode no
+      --maxmemory ${RILLFIT_REDIS_MEMORY:-4gb} --protected-mode no
     volumes: ["redis:/data"]
 
   replica:

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import pytest
 
-from rillfit.errors import Unavailable
 from rillfit.service.lanes import open_lanes
-from rillfit.store.inspection import check_redis
+from rillfit.store.keys import Keys
+from rillfit.store.log import PART
 from tests.support.models import Remote, ok, refused
 from tests.support.servers import RedisServer, Service, free_port
 
@@ -135,11 +135,10 @@ def test_redis_full(server, model):
 def test_redis_fills_up_in_the_middle_of_an_upload(server, model):
     table = "x,y\n" + "1,2\n" * 500_000
     with server.client() as store:
-        before = store.hkeys(head := f"rillfit:{{{model.name}}}:head")
         store.config_set("maxmemory", store.info("memory")["used_memory"] + 5_000_000)
         try:
             assert "Redis is full" in refused(model.post("/observe", table), 503)
-            assert sorted(store.hkeys(head)) == sorted(before)
+            assert not any(PART in field for field in store.hkeys(Keys.of(model.name).head))
         finally:
             store.config_set("maxmemory", 0)
     assert_recovered(model, n=5)
@@ -182,9 +181,10 @@ def test_a_password_that_is_withdrawn_and_given_back(server, model):
     [("hunter2", "hunter3", "password"), ("ssl_ca_certs", "client_name", "certificate")],
 )
 def test_a_wrong_password_or_an_unknown_certificate_stops_the_start(server, part, mistake, cause):
-    with pytest.raises(Unavailable, match=cause) as refusal:
-        asyncio.run(check_redis(server.secure_url.replace(part, mistake)))
-    assert "hunter" not in str(refusal.value)
+    command = Service(server.secure_url.replace(part, mistake)).command
+    start = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=60)
+    assert (start.returncode, cause in start.stderr) == (1, True)
+    assert "hunter" not in start.stdout + start.stderr
 
 
 def test_a_worker_that_starts_while_redis_is_away_waits_for_it(server):

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from typing import Literal
 
@@ -165,6 +165,7 @@ async def open_lanes(redis_url: str, on_round_trip: Callable[[], None]) -> Async
         calls = Calls(client, on_round_trip)
         lanes = Lanes(client, calls, Quotas())
         async with (
+            aclosing(calls),
             repeating(partial(watch, client, calls), WATCH_SECONDS),
             repeating(lanes.summaries.publish, PUBLISH_SECONDS),
         ):

@@ -66,6 +66,12 @@ class Calls:
     async def call(self, *command: Argument, size: int = 0) -> Any:
         return _checked(await self._send(command, size))
 
+    async def aclose(self) -> None:
+        """Before the client closes: a call under way would connect again."""
+        for sender in self._senders:
+            sender.cancel()
+        await asyncio.gather(*self._senders, return_exceptions=True)
+
     def _send(self, command: Command, size: int) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
         future, node = loop.create_future(), self._pipelines.node_of(command)
