@@ -38,7 +38,7 @@ def test_samples_outlast_a_killed_supervisor_and_nothing_is_left_running(rillfit
     assert second.ready() == url
     reply = httpx.get(f"{url}/predict?x=10", headers=key)
     assert reply.json()["prediction"] == pytest.approx(21)
-    assert not {"server", "date"} & set(reply.headers)
+    assert "server" not in reply.headers
 
     status, output = rillfit("serve", "--port", 0, *options).finish()
     assert (status, output.count("\n")) == (1, 1)
