@@ -64,6 +64,8 @@ def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
             return Column(Kind.NUMBER, numbers, complete=True)
         if numbers := _numbers_with_gaps(cells.raw, reading):
             return Column(Kind.NUMBER, numbers)
+    if kind is Kind.CATEGORY and len(cells.raw) == 1 and (level := _known_level(cells, reading)):
+        return Column(Kind.CATEGORY, [0.0], [level])
     if date_format and dates.spells_digits(date_format):
         values = [_digits_value(cell, kind, date_format) for cell in cells.raw]
     else:
@@ -79,6 +81,14 @@ def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
         return _category(cells, values, reading)
     _require_one_unit(cells, amounts, reading)
     return _quantity(cells, amounts, kind, reading)
+
+
+def _known_level(cells: Cells, reading: Reading) -> str | None:
+    """A lone sample's level at once, if it is written just as the model has it."""
+    text = cells.raw[0]
+    if not isinstance(text, str) or reading.missing_values or reading.decimal:
+        return None
+    return text if reading.known.level(cells.name, text) == text else None
 
 
 def typed_otherwise(names: Sequence[str], reading: Reading) -> Iterable[int]:

@@ -161,7 +161,7 @@ def _is_irregular(body: bytes, separator: str) -> bool:
 def _has_asides(frame: pl.DataFrame, preamble: Preamble) -> bool:
     """Whether Polars has taken a note, or the header once more, for a row."""
     measured = [at for at in preamble.shape.measured if at < frame.width]
-    texts = [at for at in measured if frame.dtypes[at] == pl.String]
+    texts = [at for at in measured if frame.to_series(at).dtype == pl.String]
     if not texts:
         return False
     if (frame.to_series(texts[-1]) == preamble.names[texts[-1]]).any():

@@ -1,6 +1,7 @@
 """Which name a column goes by: a nested one is dotted, and letter case does not matter."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from rillfit.errors import InvalidInput
@@ -28,12 +29,11 @@ def respellings(
     Two names that stand in one row, such as T and t, are two columns.
     """
     by_folded = {name.casefold(): name for name in stated}
-    new = [name for name in names if name not in reading.kinds]
-    joined = "".join([*new, *by_folded.values()])
-    if not new or (joined == joined.casefold() and not reading.known.has_capitals()):
+    joined = "".join([*names, *by_folded.values()])
+    if joined == joined.casefold() and not reading.known.has_capitals():
         return {}
     found = {}
-    for name in new:
+    for name in filterfalse(reading.kinds.__contains__, names):
         alike = reading.known.features_like(name)
         usual = alike[0] if alike else by_folded.setdefault(name.casefold(), name)
         if usual != name and len(alike) <= 1 and name not in reading.ignore:

@@ -22,9 +22,6 @@ _ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
 def sparse_block(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Block:
     names, slots, raw, starts = _entries(xs)
     passed = passed_over(reading)
-    if dict in map(type, raw):
-        xs = flattened_rows(xs, rows, passed, reading)
-        names, slots, raw, starts = _entries(xs)
     if not _are_tidy(names):
         xs = [_tidied(x, passed) for x in xs]
         names, slots, raw, starts = _entries(xs)
@@ -36,6 +33,8 @@ def sparse_block(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Rea
     if len(names) <= limits.RLS_COLUMNS:  # beyond that, key order moves only round-off
         names, slots, raw = _in_name_order(names, slots, raw, starts)
     values = _plain_values(raw, reading)
+    if np.isnan(values).any() and dict in map(type, raw):
+        return sparse_block(flattened_rows(xs, rows, passed, reading), rows, reading)
     # Only names that hold something other than plain numbers are typed one by one.
     special = np.frombuffer(bytes(typed_otherwise(names, reading)), np.uint8) > 0
     special[slots[np.isnan(values)]] = True
