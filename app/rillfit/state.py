@@ -36,7 +36,8 @@ class Record:
     def __init_subclass__(cls) -> None:
         fields = [
             (name, kind) if isinstance(kind, type) else (name, float, get_args(kind)[1])
-            for name, kind in cls.__annotations__.items()
+            for ancestor in reversed(cls.__mro__[:-2])
+            for name, kind in ancestor.__annotations__.items()
         ]
         # As np.record, whose attributes take ten times as long.
         scalar = type(cls.__name__, (np.void,), {name: _attribute(name) for name, *_ in fields})
@@ -61,6 +62,14 @@ def widened(array: Array, width: int) -> Array:
     wider = np.zeros((*narrow.shape[:-1], width), narrow.dtype)
     wider[..., : narrow.shape[-1]] = narrow
     return cast(Array, wider)
+
+
+def lengthened(table: Records[Item], count: int) -> Records[Item]:
+    """With blank records appended. Spares are kept, as a sparse model meets new columns often."""
+    room: Any = table if (base := np.asarray(table).base) is None else base
+    if count > len(room):
+        room = widened(room, max(count, len(room) * 5 // 4))
+    return cast(Records[Item], room[:count])
 
 
 class Part:

@@ -57,7 +57,7 @@ def test_rolling_back_a_rebuild_restores_settings_and_forgotten_history(new_mode
     model.observe(csv(frame[:300]))
     settings = model.describe()["settings"]
     changes = {"features": {"shop": {"type": "category"}}, "learner": "sgd"}
-    assert rebuild(model, model, **changes)["replayed"] == 50
+    assert rebuild(model, model, **changes, forget_older=True)["replayed"] == 50
     model.observe(csv(frame[300:]))
     assert ok(model.post("/rollback"))["settings"] == settings
     twin.observe(csv(frame))
@@ -101,14 +101,16 @@ def test_a_rebuild_is_a_new_model_fed_the_same_samples(new_model, changes, in_pl
 
 
 @pytest.mark.parametrize(("in_place", "number"), [(True, 201), (False, 41)])
-def test_a_rebuild_has_only_the_retained_samples(new_model, in_place, number):
+def test_a_copy_has_only_the_retained_samples_and_a_rebuild_in_place_has_all(
+    new_model, in_place, number
+):
     x, y = linear(201)
     source = new_model(retain=40)
     source.learn(x[:200], y[:200])
     model = source if in_place else new_model()
     assert rebuild(model, source, horizon=2)["replayed"] == 40
     assert model.observe(samples(x, y)[200])["n"] == number
-    assert_allclose(model.weights(), least_squares(x[160:], y[160:]))
+    assert_allclose(model.weights(), least_squares(x[-number:], y[-number:]))
 
 
 def test_a_type_stays_through_rebuilds_until_it_is_changed(new_model):

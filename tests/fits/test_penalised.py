@@ -19,7 +19,11 @@ both = pytest.mark.parametrize("method", [ridge, lasso])
 
 def fit(method, x, y, weights=None, *, intercept=True, free=(), **options):
     weights = np.ones(len(y)) if weights is None else weights
-    factor = Factor.of_samples(np.column_stack([np.ones((len(y), int(intercept))), x, y]), weights)
+    factor = Factor.of_samples(
+        np.zeros(x.shape[1] + intercept),
+        np.column_stack([np.ones((len(y), int(intercept))), x, y]),
+        weights,
+    )
     penalised = np.arange(factor.width) >= intercept
     penalised[list(free)] = False
     asked(FITS[method.__name__], **options)

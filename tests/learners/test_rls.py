@@ -121,7 +121,7 @@ def test_a_freed_column_is_fitted_to_later_rows_alone(seed, column):
     x = with_ones(np.column_stack([rng.normal(size=(60, 2)), np.eye(3)[np.arange(60) % 3]]))
     y, late = rng.normal(size=60), np.arange(60) >= 40
     rows, rls = np.column_stack([x, y]), blank(5)
-    rls.live = Factor.of_samples(rows[:40], np.ones(40)).freed(np.arange(6) == column)
+    rls.live = Factor.of_samples(np.zeros(6), rows[:40], np.ones(40)).freed(np.arange(6) == column)
     learn(rls, x[late, 1:], y[late])
     design = np.column_stack([x, x[:, column] * ~late])
     expected = design[late] @ np.linalg.lstsq(design, y)[0]

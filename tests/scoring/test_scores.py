@@ -73,14 +73,14 @@ def test_unscored_rows_are_shown_and_rows_without_a_target_are_not():
     assert report["latest"]["prediction"] == [None, None, 3, 2]
 
 
-def test_a_rejected_row_counts_as_an_error_but_not_against_coverage():
+def test_a_rejected_row_counts_as_an_error_and_a_miss_but_widens_nothing():
     scores = scored(*noisy(100))
     before, width = score_report(scores), scores.half_widths(np.ones(1), np.nan, 0.9)
     record(scores, [1e6], [0], first=101, trust=0)
     after = score_report(scores)
     assert after["mae"] > 1000
-    assert after["coverage"] == before["coverage"]
-    assert after["recent"]["coverage"] == before["recent"]["coverage"]
+    assert after["accepted_coverage"] == before["coverage"]
+    assert after["coverage"] == after["recent"]["coverage"] == before["coverage"] * 95 / 96
     assert after["latest"]["lower"][-1] < 0 < after["latest"]["upper"][-1]
     assert scores.half_widths(np.ones(1), np.nan, 0.9) == width
 

@@ -68,4 +68,7 @@ def robust_fit(x, y, weights=None, *, intercept=True, indicators=(), **options):
     rows = np.column_stack([x, y])
     found = asked(Ransac, **options).consensus(rows, weights, intercept, marked)
     metric = metric_of(np.ones(x.shape[1], bool), intercept)
-    return RobustFit(*found, shortest(Factor.of_samples(rows, weights * found.inliers), metric))
+    return RobustFit(
+        *found,
+        shortest(Factor.of_samples(np.zeros(len(metric)), rows, weights * found.inliers), metric),
+    )

@@ -4,14 +4,19 @@ import numpy as np
 from scipy import sparse
 
 from rillfit.arrays import as_design
+from rillfit.design.layout import ColumnFacts
 from rillfit.learners.protocol import Options
 from rillfit.learners.registry import assembled
 from rillfit.learners.rows import Examples
 
 
+def facts(width, intercept=False):
+    return ColumnFacts(np.arange(width) >= intercept, np.zeros(width))
+
+
 def grown(base, width, **options):
     learner = assembled(base, Options(**options))
-    learner.grow(np.arange(width) >= learner.options.intercept)
+    learner.grow(facts(width, learner.options.intercept))
     return learner
 
 

@@ -25,14 +25,14 @@ class Level(Learner):
         super().__init__(options)
         self.fitted, self.total = np.zeros(0), 0.0
 
-    def grow(self, penalised):
-        self.fitted = widened(self.fitted, len(penalised))
+    def grow(self, facts):
+        self.fitted = widened(self.fitted, len(facts.penalised))
 
     def learn(self, examples, trail=NO_TRAIL):
         outcomes = Outcome.many(len(examples.targets))
         for index, row in enumerate(as_sparse(examples.design, len(self.fitted)).toarray()):
             guess, weight = row @ self.fitted if self.total else np.nan, examples.weights[index]
-            outcomes[index] = guess, guess, np.nan, np.nan, weight, guess
+            outcomes[index] = guess, guess, np.nan, np.nan, weight, guess, False
             if weight:
                 self.total += weight
                 error = examples.targets[index] - row @ self.fitted

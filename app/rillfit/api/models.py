@@ -31,6 +31,7 @@ from rillfit.service import configuring, transferring, viewing
 
 class WithSource(BaseModel, extra="forbid"):
     source: str | None = Field(None, alias="from", description="Replay that model's samples.")
+    forget_older: bool = Field(False, description="Go on without samples that cannot be carried.")
 
     @field_validator("source", mode="before")
     @classmethod
@@ -61,11 +62,11 @@ async def put_model(
     change: Annotated[WithSource, SETTINGS_BODY, MAY_BE_EMPTY],
 ) -> Description:
     """Create a model, or change the settings that are named. `from` rebuilds it."""
-    named = change.model_dump(mode="json", exclude_unset=True, exclude={"source"})
+    named = change.model_dump(mode="json", exclude_unset=True, exclude={*WithSource.model_fields})
     if change.source is None:
         await configuring.configure(models, name, named)
         return await viewing.describe(models, name, query.top)
-    replayed = await configuring.rebuild(models, name, change.source, named)
+    replayed = await configuring.rebuild(models, name, change.source, named, change.forget_older)
     description = await viewing.describe(models, name, query.top)
     description.replayed = replayed
     return description

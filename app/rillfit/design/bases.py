@@ -11,10 +11,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, field_validator
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices
+from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.block import Kind
 
 Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
+FAINTEST_WAVE = 1e-8  # covers the rounding of a value up to a million periods past the first
+CYCLE_PLACES = 140  # of all calendar parts together
 Terms = tuple[Indices, Floats]
 
 
@@ -40,12 +42,32 @@ class Basis(Spec):
         """How many leading columns are the powers of `shifted`."""
         return 0
 
+    def grain_of(self, raw_grain: float) -> list[float]:
+        """How far rounding of the raw value can move each of its first columns."""
+        return [raw_grain] if self.powers else []
+
     def labels(self, name: str) -> dict[str, list[str]]:
         """Column names, by the name of the part."""
         raise NotImplementedError
 
     def terms(self, raw: Floats, shifted: Floats, offsets: Floats) -> list[Terms]:
         raise NotImplementedError
+
+
+class Cyclic(Basis):
+    """A basis of where a value falls in one or more cycles, whose places are numbered in turn."""
+
+    @property
+    def place_count(self) -> int:
+        raise NotImplementedError
+
+    def places(self, raw: Floats, offsets: Floats) -> Indices:
+        """A row for each value, and a column for each cycle."""
+        raise NotImplementedError
+
+    def covered(self, seen: Mask) -> Mask:
+        """The places that are known from those seen."""
+        return seen
 
 
 def whole_part(values: Floats) -> list[Terms]:
@@ -67,10 +89,14 @@ class Polynomial(Basis):
         return whole_part(shifted[:, None] ** np.arange(1, self.degree + 1))
 
 
-class Fourier(Basis):
+class Fourier(Cyclic):
     basis: Literal["fourier"]
     period: float = Field(ge=1e-30, le=limits.MAGNITUDE, description="In days, for a date.")
     order: int = Field(1, ge=1, le=200)
+
+    def grain_of(self, raw_grain: float) -> list[float]:
+        slopes = (2 * np.pi * k / self.period for k in range(1, self.order + 1) for _ in "sc")
+        return [min(max(slope * raw_grain, FAINTEST_WAVE), 0.1) for slope in slopes]
 
     def labels(self, name: str) -> dict[str, list[str]]:
         orders = range(1, self.order + 1)
@@ -80,8 +106,22 @@ class Fourier(Basis):
         turns = np.mod(raw, self.period)[:, None] / self.period * np.arange(1, self.order + 1)
         angles = 2 * np.pi * np.mod(turns, 1.0)
         waves = np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(raw), -1)
-        waves[np.abs(waves) < 1e-13] = 0.0  # or sin(π) would pass for a column of tiny scale
+        waves[np.abs(waves) < FAINTEST_WAVE] = 0.0  # or sin(π) would pass for a column in use
         return whole_part(waves)
+
+    @property
+    def place_count(self) -> int:
+        return CYCLE_PLACES
+
+    def places(self, raw: Floats, offsets: Floats) -> Indices:
+        phases = np.mod(raw, self.period)[:, None] / self.period
+        return np.rint(phases * CYCLE_PLACES).astype(np.int64) % CYCLE_PLACES
+
+    def covered(self, seen: Mask) -> Mask:
+        """To an eighth of the shortest wave."""
+        reach = max(CYCLE_PLACES // (8 * self.order), 1)
+        nearby = np.arange(CYCLE_PLACES)[:, None] + np.arange(-reach, reach + 1)
+        return np.asarray(seen[nearby % CYCLE_PLACES].any(axis=1))
 
 
 class Spline(Basis):
@@ -163,7 +203,7 @@ CALENDAR = {
 PartName = Literal["minute", "hour", "weekday", "weekend", "day", "month", "quarter"]
 
 
-class Calendar(Basis):
+class Calendar(Cyclic):
     basis: Literal["calendar"]
     type: Literal["date"] = "date"
     parts: list[PartName] = Field(["hour", "weekday"], min_length=1, max_length=len(CALENDAR))
@@ -185,6 +225,15 @@ class Calendar(Basis):
         seconds = np.floor(days * 86_400 + 1e-4).astype(np.int64)
         ones = np.ones((len(raw), 1))
         return [(CALENDAR[part].position(seconds)[:, None], ones) for part in self.parts]
+
+    @property
+    def place_count(self) -> int:
+        return sum(len(CALENDAR[part].labels) for part in self.parts)
+
+    def places(self, raw: Floats, offsets: Floats) -> Indices:
+        firsts = np.cumsum([0] + [len(CALENDAR[part].labels) for part in self.parts])[:-1]
+        positions = np.hstack([positions for positions, _ in self.terms(raw, raw, offsets)])
+        return np.asarray(positions + firsts)
 
 
 def _basis_name(spec: Any) -> Any:

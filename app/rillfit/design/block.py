@@ -97,6 +97,11 @@ class Block(msgspec.Struct, array_like=True, omit_defaults=True):
         column[np.searchsorted(self.starts, entries, "right") - 1] = self.values[entries]
         return column
 
+    def offsets(self, slot: int) -> Floats:
+        """From UTC, in days, of the dates in a slot."""
+        zoned = self.header.kinds[slot + 1 : slot + 2] == bytes([Kind.OFFSET])
+        return np.nan_to_num(self.column(slot + 1)) if zoned else np.zeros(self.rows)
+
     def cut(self, start: int, stop: int) -> "Block":
         """Some consecutive rows, under the same header."""
         stop = min(stop, self.rows)

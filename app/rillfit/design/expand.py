@@ -10,7 +10,7 @@ from rillfit.arrays import Design, Indices, Mask
 from rillfit.compiled import kernel
 from rillfit.design.bases import Terms, whole_part
 from rillfit.design.binding import NO_INDICES, Binding, Places
-from rillfit.design.block import Block, Entries, Kind, row_start, slot_of
+from rillfit.design.block import Block, Entries, row_start, slot_of
 from rillfit.design.layout import FLAG, NONE, Layout
 
 
@@ -104,9 +104,7 @@ def _terms(layout: Layout, block: Block, feature: int, slot: int) -> list[Terms]
         found = positions[raw.astype(np.int64)][:, None]
         terms = [(found, (found != NONE).astype(float))]
     elif feature in layout.bases:
-        zoned = block.header.kinds[slot + 1 : slot + 2] == bytes([Kind.OFFSET])
-        offsets = np.nan_to_num(block.column(slot + 1)) if zoned else np.zeros(block.rows)
-        terms = layout.bases[feature].terms(raw, shifted, offsets)
+        terms = layout.bases[feature].terms(raw, shifted, block.offsets(slot))
     else:
         terms = whole_part(shifted[:, None])
     return [(positions, np.where(present[:, None], values, 0.0)) for positions, values in terms]

@@ -11,11 +11,13 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
-from rillfit.arrays import Indices, Mask
+from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.bases import Basis, Calendar, Plain, Spline
 from rillfit.design.block import FEW_ENOUGH, Kind
+from rillfit.linalg.factor import GRAIN
 
 NONE = -1
+NO_MASK: Mask = np.empty(0, bool)
 INTERCEPT_NAME = "intercept"
 FLAG = ":missing "  # ends the name of a flag's part; no feature's name ends in a space
 
@@ -56,6 +58,13 @@ class Growth(msgspec.Struct):
     texts: Annotated[list[str], FEW_ENOUGH] = []
     numbers: Annotated[list[float], FEW_ENOUGH] = []
     knots: dict[str, list[float]] = {}
+
+
+class ColumnFacts(NamedTuple):
+    """What a learner is told of each column."""
+
+    penalised: Mask
+    grains: Floats  # how far rounding may have moved its values, beyond what their size shows
 
 
 class Layout:
@@ -113,6 +122,28 @@ class Layout:
         mask[: self.recipe.intercept] = False
         mask[[column for column, _ in self.flags.values()]] = False
         return mask
+
+    def facts(self) -> ColumnFacts:
+        """A shifted value keeps the rounding of the raw one, as does its product with a level."""
+        grains, raw = np.zeros(self.width), GRAIN * np.abs(self.origins)
+        if not self.recipe.sparse:
+            own = np.frombuffer(self.own_column, np.int64)
+            grains[own[own != NONE]] = raw[own != NONE]
+        for feature, basis in self.bases.items():
+            if some := basis.grain_of(raw[feature]):
+                grains[self.parts[self.names[feature]][1][: len(some)]] = some
+        switches = self.level_columns() | ~self.penalised() if self.products else NO_MASK
+        for (left, right), column in self.products.items():
+            grains[column] = max(grains[left] * switches[right], grains[right] * switches[left])
+        return ColumnFacts(self.penalised(), grains)
+
+    def is_shifted(self, feature: int) -> bool:
+        curved = self.names[feature] in self._curved and not self.recipe.shift_curves
+        return self.flagged and feature not in self.levels and not curved
+
+    def move_origin(self, feature: int, origin: float) -> None:
+        features = [place for place, change in enumerate(self.history.changes) if change < LEVEL]
+        self.origins[feature] = self.history.numbers[features[feature]] = origin
 
     def columns_of(self, features: Iterable[int]) -> Mask:
         """The columns that depend on any of these features."""

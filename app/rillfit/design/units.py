@@ -20,8 +20,9 @@ class LinearMap(NamedTuple):
     entries: Floats
     size: int
 
-    def dense(self) -> Floats:
-        matrix = np.zeros((self.size, self.size))
+    def dense(self, height: int | None = None) -> Floats:
+        """`height` is the width of the other design, if that differs."""
+        matrix = np.zeros((self.size if height is None else height, self.size))
         np.add.at(matrix, (self.rows, self.columns), self.entries)
         return matrix
 

@@ -8,7 +8,6 @@ from rillfit.arrays import Floats, Mask
 from rillfit.design.units import from_user_units, to_user_units
 from rillfit.fits.penalised import Path, PenalisedFit, Problem
 from rillfit.fits.protocol import Solution, Source
-from rillfit.linalg.factor import Factor
 
 
 class PenalisedReport(TypedDict):
@@ -32,7 +31,7 @@ class PenaltyUnits:
             self.from_user = np.where(self.penalised[:, None], from_user_units(layout), same)
             rows = factor.triangle()
             rows[:, :-1] = rows[:, :-1] @ self.from_user
-            factor = Factor.standing_for(rows, factor.tally)
+            factor = factor.remade(rows)
         self.problem = Problem(factor, layout.recipe.intercept, self.penalised)
 
     def solution(

@@ -58,7 +58,8 @@ def split(data: bytes) -> tuple[list[Event], dict[str, tuple[int, Arrays]]]:
     timeline = msgspec.structs.asdict(old.timeline)
     events = timeline.pop("events")
     parts = {
-        "model": _arrays(counts | {"rejected": old.rejected, "selected": old.lasso}),
+        "model": _arrays(counts | {"selected": old.lasso}),
+        "rejections": _arrays({"numbers": old.rejected, "expired": 0}),
         "timeline": _arrays(timeline),
         "scores": _arrays(old.scores),
         "tracker": _arrays(old.tracker or {}),
@@ -67,11 +68,13 @@ def split(data: bytes) -> tuple[list[Event], dict[str, tuple[int, Arrays]]]:
         learner = parts["rls"] = _arrays(msgspec.structs.asdict(old.rls))
         parts["screen"] = _arrays(old.rls.screen)
         parts["horizon"] = {"ring": learner["ring"], "seen": learner["seen"]}
-    elif old.sgd:
-        learner = parts["sgd"] = _arrays(old.sgd | {"learned": old.learned})
+    else:
+        learner = parts["sgd"] = _arrays((old.sgd or {}) | {"learned": old.learned})
         parts["screen"] = _screen_of_sgd(learner)
         ring = learner["ring"][:, : int(learner["width"])]
         parts["horizon"] = {"ring": ring, "seen": learner["state"][0]}
+    width = int(learner["width"]) if old.sgd else learner["traits"].shape[-1]
+    parts["guard"] = _idle_guard(width, holding=not old.n)
     return events, {kind: (1, arrays) for kind, arrays in parts.items()}
 
 
@@ -87,7 +90,11 @@ def rls(old: Arrays) -> Arrays:
         factor = old["stack"][place]
         new |= {f"{name}.upper": factor[:-2, :-4], f"{name}.norms": factor[-2, :-4]}
         new |= _named(f"{name}.tally", "rows count weight log_weight rank", factor[-1, :5])
-    return new | _named("columns", "active metric penalty peak lead", old["traits"])
+    active, metric, penalty, peak, lead = old["traits"]
+    brought = new["live.upper"].diagonal()[:-1]
+    usual = np.minimum(peak, brought / max(new["live.tally.count"].item(), 1.0))
+    columns = active, metric, penalty, brought, usual, lead
+    return new | _named("columns", "active metric penalty brought usual lead", columns)
 
 
 def sgd(old: Arrays) -> Arrays:
@@ -114,7 +121,9 @@ def screen(old: Arrays) -> Arrays:
     fields = "accepted surprise average variance strikes log_errors overturned"
     return {
         "review_at": np.asarray(len(old["held"]), float),
-        **_named("noise", "scale jump excused run", [scale, jump, excused, 0]),
+        "ages": np.arange(count - 1, -1, -1),
+        **_named("noise", "scale jump excused", [scale, jump, excused]),
+        **_named("noise", "run bulk bulk_lean shoulders shoulder_lean stretch", np.zeros(6)),
         **_named("columns", fields, old["record"]),
         **_named("held.design", "starts columns values", [x.indptr, x.indices, x.data]),
         **_named("held", "targets weights", held[:, -2:].T),
@@ -152,6 +161,7 @@ def scores(old: Arrays) -> Arrays:
     block = "rows total squares loud blocks centre spread shift_variance size_variance jolt"
     board = {
         **_named("sums", f"{sums} bucket bucket_rows merges", totals[1:]),
+        **_named("sums", "intervals covered", [widths[6], by_level[3]]),
         **_named("past.slots", "target average widths", [past[:, 0], past[:, 1], past[:, 2:]]),
         "past.turns": totals[:1],
         **_named("latest", served, marked),
@@ -175,6 +185,17 @@ def _screen_of_sgd(old: Arrays) -> Arrays:
     seasoned = rows > 10 and usual_error > 0
     state = np.array([1.25 * usual_error * seasoned, 0, 0, 0])  # a normal SD, from the mean size
     return {"state": state, "record": record, "held": np.zeros((0 if seasoned else 4, 2))}
+
+
+def _idle_guard(width: int, holding: bool) -> Arrays:
+    fields = "count low high precedent"
+    return {
+        "holding": np.asarray(holding, float),
+        **_named("columns", fields, np.zeros((4, min(width, 1_000_001)))),
+        **_named("target", fields, np.zeros(4)),
+        **_named("held.design", "starts columns values", [np.zeros(1), np.zeros(0), np.zeros(0)]),
+        **_named("held", "targets weights", np.zeros((2, 0))),
+    }
 
 
 def _arrays(fields: Mapping[str, Any]) -> Arrays:

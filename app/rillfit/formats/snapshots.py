@@ -75,7 +75,8 @@ def _model(snapshot: Snapshot, data: bytes) -> Model:
             for part in snapshot.parts
         }
     for part in model.parts():
-        part.load(upgraded(part, *stored[part.kind]))
+        if snapshot.format == FORMAT or part.kind in stored:  # one that is newer starts blank
+            part.load(upgraded(part, *stored[part.kind]))
     return model
 
 

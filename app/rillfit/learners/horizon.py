@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from rillfit.arrays import Design, Floats, Mask
+from rillfit.arrays import Design, Floats
 from rillfit.compiled import uncounted
+from rillfit.design.layout import ColumnFacts
 from rillfit.learners.protocol import NO_TRAIL, Learner, Wrapper
 from rillfit.learners.rows import Examples, dot, features_of
 from rillfit.ring import Ring, advance, oldest
@@ -21,9 +22,13 @@ class Delayed(Wrapper):
         super().__init__(inner)
         self.past = Ring.of(np.zeros((self.options.horizon, 0)))
 
-    def grow(self, penalised: Mask) -> None:
-        self.inner.grow(penalised)
-        self.past = self.past._replace(slots=widened(self.past.slots, len(penalised)))
+    def grow(self, facts: ColumnFacts) -> None:
+        self.inner.grow(facts)
+        self.past = self.past._replace(slots=widened(self.past.slots, len(facts.penalised)))
+
+    def shift(self, matrix: Floats) -> None:
+        self.inner.shift(matrix)
+        self.past.slots[:] = self.inner.weights()
 
     def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
         count, width = len(examples.targets), self.past.slots.shape[1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from rillfit import limits
 from rillfit.arrays import Design, Floats, Mask
+from rillfit.design.layout import ColumnFacts
 from rillfit.learners.rows import Examples, dots
 from rillfit.linalg.factor import Factor
 from rillfit.scoring.outcome import Outcome
@@ -52,6 +53,13 @@ class Adoption(NamedTuple):
     factor: Factor | None  # which these weights solve; only for a learner that has a summary
 
 
+class Verdicts(NamedTuple):
+    """On some earlier rows, oldest first."""
+
+    ages: Floats  # how many rows have come since each
+    rejected: Mask
+
+
 class Learner(Part):
     """Its results must not depend on how rows are grouped, nor on columns that were all zero."""
 
@@ -59,13 +67,14 @@ class Learner(Part):
     sparse: ClassVar[bool] = False  # an absent value is 0, and no column is shifted to an origin
     follows_drift: ClassVar[bool] = False  # by itself, when `half_life` is "auto"
     takes_rate: ClassVar[bool] = False
+    exact: ClassVar[bool] = False  # it promises the batch fit of all rows, however wild
 
     def __init__(self, options: Options) -> None:
         """A learner with no columns yet."""
         self.options = options
 
-    def grow(self, penalised: Mask) -> None:
-        """Append columns, zero so far, until there is one for each entry of `penalised`."""
+    def grow(self, facts: ColumnFacts) -> None:
+        """Append columns, zero so far, until there is one for each entry of the facts."""
         raise NotImplementedError
 
     def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
@@ -82,6 +91,11 @@ class Learner(Part):
         values = dots(self.weights(), design)
         return Predicted(values, np.ones(len(values)))
 
+    def shift(self, matrix: Floats) -> None:
+        """An origin has moved, so that each row of X so far is now itself times the matrix."""
+        weights = np.asarray(np.linalg.solve(matrix, self.weights()), float)
+        self.adopt(Adoption(weights, np.ones(len(weights), bool), None))
+
     def models_noise(self) -> bool:
         """Whether its spreads are Student-t standard errors of the predictions that are scored."""
         return False
@@ -92,6 +106,10 @@ class Learner(Part):
     def pauses_within(self, rows: int) -> bool:
         """Whether so many more rows may take far longer than such rows usually do."""
         return False
+
+    def second_thoughts(self) -> Verdicts | None:
+        """Rows that were judged again since the last call."""
+        return None
 
     def parts(self) -> Iterator[Part]:
         yield self
@@ -108,8 +126,11 @@ class Merging:
         """Add another learner's history; the matrix maps its rows of [X y] to ours."""
         raise NotImplementedError
 
-    def keep_only(self, rows: Floats, weights: Floats, ages: Floats) -> None:
-        """Make these rows of [X y], each so many samples old, the ones that are kept."""
+    def keep_only(self, rows: Floats, weights: Floats, ages: Floats, whole: bool) -> None:
+        """Make these rows of [X y], each so many samples old, the ones that are kept.
+
+        Unless they are the `whole` history, what they cannot determine stays as it was.
+        """
         raise NotImplementedError
 
 
@@ -140,6 +161,9 @@ class Wrapper(Learner, Merging):
     def pauses_within(self, rows: int) -> bool:
         return self.inner.pauses_within(rows)
 
+    def second_thoughts(self) -> Verdicts | None:
+        return self.inner.second_thoughts()
+
     def parts(self) -> Iterator[Part]:
         yield from self.inner.parts()
         yield self
@@ -150,5 +174,5 @@ class Wrapper(Learner, Merging):
     def merge(self, other: Summary, to_own_columns: Floats) -> None:
         merging(self.inner).merge(other, to_own_columns)
 
-    def keep_only(self, rows: Floats, weights: Floats, ages: Floats) -> None:
-        merging(self.inner).keep_only(rows, weights, ages)
+    def keep_only(self, rows: Floats, weights: Floats, ages: Floats, whole: bool) -> None:
+        merging(self.inner).keep_only(rows, weights, ages, whole)

@@ -1,6 +1,9 @@
 """The learners, by the name that the `learner` setting gives, and the wrappers that options add."""
 
+from functools import partial
+
 from rillfit import limits
+from rillfit.learners.guarded.learner import Guarded
 from rillfit.learners.horizon import Delayed
 from rillfit.learners.protocol import Learner, Options
 from rillfit.learners.rls.learner import Rls
@@ -21,6 +24,12 @@ def check_options(base: type[Learner], options: Options) -> None:
 
 
 def assembled(base: type[Learner], options: Options) -> Learner:
+    if base.exact and not _is_tracked(base, options):
+        return _wrapped(base, options)
+    return Guarded(partial(_wrapped, base, options))
+
+
+def _wrapped(base: type[Learner], options: Options) -> Learner:
     learner = base(options)
     if options.robust and isinstance(learner, Stepwise):
         learner = Screened(learner)

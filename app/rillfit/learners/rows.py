@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from rillfit.arrays import Design, Floats, Slots, as_sparse
+from rillfit.arrays import Design, Floats, Mask, Slots, as_design, as_sparse, stacked
 from rillfit.compiled import inlined, kernel
 
 
@@ -20,6 +21,40 @@ class Examples(NamedTuple):
     def dense(self, width: int) -> Floats:
         """Rows of [X y]."""
         return np.column_stack([as_sparse(self.design, width).toarray(), self.targets])
+
+    def until_counted(self, wanted: int) -> int:
+        """How many rows it takes to have so many with a weight, or else all."""
+        return min(int(np.searchsorted(np.cumsum(self.weights > 0), wanted)) + 1, len(self.weights))
+
+    def extended(self, more: "Examples") -> "Examples":
+        """With those of more rows that have a weight."""
+        counted, (starts, columns, values) = more.weights > 0, more.design
+        lengths = np.diff(starts)
+        entries = np.repeat(counted, lengths)
+        design = Design(np.cumsum([0, *lengths[counted]]), columns[entries], values[entries])
+        targets = np.append(self.targets, more.targets[counted])
+        weights = np.append(self.weights, more.weights[counted])
+        return Examples(stacked([self.design, design]), targets, weights)
+
+    def shifted(self, matrix: Floats) -> "Examples":
+        x = sparse.csr_array(as_sparse(self.design, len(matrix)) @ matrix)
+        return self._replace(design=as_design(x))
+
+    def check(self, width: int, most: int) -> None:
+        """Of rows that were held, and came from a file."""
+        x = as_sparse(self.design, width)
+        x.check_format()
+        sound = x.shape[0] == len(self.targets) == len(self.weights) < most
+        if not (sound and x.nnz == len(self.design.values) and (self.weights > 0).all()):
+            raise ValueError("the rows that it holds are malformed")
+
+
+NO_EXAMPLES = Examples(stacked([]), np.empty(0), np.empty(0))
+
+
+def changed_columns(matrix: Floats) -> Mask:
+    changed: Mask = (matrix != np.eye(len(matrix))).any(axis=0)
+    return changed
 
 
 class Row(NamedTuple):

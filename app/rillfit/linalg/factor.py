@@ -11,6 +11,8 @@ from rillfit.state import Record
 # An entry under 1e-11 of its column's norm is round-off, and must not open a pivot.
 ROUND_OFF = 1e-22
 NEGLIGIBLE = 1e-120
+# Rounding can move a value by this share of its size, with a margin of four to eight times.
+GRAIN = 2 * np.finfo(float).eps
 
 
 class Tally(Record):
@@ -30,27 +32,30 @@ class Factor(NamedTuple):
 
     upper: Floats  # D on the diagonal, and U above it
     norms: Floats  # each column's sum of squares
+    grains: Floats  # how far rounding may have moved each column's values before they were shifted
     tally: Tally
 
     @classmethod
-    def blank(cls, width: int) -> "Factor":
-        return cls(np.zeros((width + 1, width + 1)), np.zeros(width + 1), Tally.one())
+    def blank(cls, grains: Floats) -> "Factor":
+        size = len(grains) + 1
+        return cls(np.zeros((size, size)), np.zeros(size), grains, Tally.one())
 
     @classmethod
-    def of_samples(cls, rows: Floats, weights: Floats, fading: Floats | float = 1.0) -> "Factor":
+    def of_samples(
+        cls, grains: Floats, rows: Floats, weights: Floats, fading: Floats | float = 1.0
+    ) -> "Factor":
         """Of rows of [X y], whose weights forgetting has multiplied by `fading`."""
-        factor, faded = cls.blank(rows.shape[1] - 1), weights * fading
-        absorb_rows(factor, np.ascontiguousarray(rows), faded)
-        counted, tally = faded[faded > 0], factor.tally
+        factor, left = cls.blank(grains), weights * fading
+        absorb_rows(factor, np.ascontiguousarray(rows), left)
+        counted, tally = left[left > 0], factor.tally
         tally.rows, tally.count = len(counted), np.sum(fading * (weights > 0))
         tally.weight, tally.log_weight = counted.sum(), np.log(counted).sum()
         return factor
 
-    @classmethod
-    def standing_for(cls, rows: Floats, tally: Tally) -> "Factor":
-        """Of a few rows that summarise the samples counted in `tally`."""
-        factor = cls.blank(rows.shape[1] - 1)
-        factor.add(rows, tally)
+    def remade(self, rows: Floats) -> "Factor":
+        """Of a few rows that stand for the same samples."""
+        factor = Factor.blank(self.grains)
+        factor.add(rows, self.tally)
         return factor
 
     @property
@@ -62,12 +67,14 @@ class Factor(NamedTuple):
         return float(self.upper[-1, -1])
 
     def add(self, rows: Floats, tally: Tally) -> None:
-        absorb_rows(self, np.ascontiguousarray(rows), np.ones(len(rows)))
+        """Rows that stand for the samples counted in `tally`, and hold the rounding of all."""
+        coarser = self._replace(grains=self.grains * np.sqrt(tally.weight))
+        absorb_rows(coarser, np.ascontiguousarray(rows), np.ones(len(rows)))
         _count_in(self.tally, tally)
 
-    def grown(self, width: int) -> "Factor":
+    def grown(self, grains: Floats) -> "Factor":
         """A copy, with all-zero columns before the target's."""
-        old, wider = self.width, Factor.blank(width)
+        old, wider = self.width, Factor.blank(grains)
         wider.upper[:old, :old] = self.upper[:old, :old]
         wider.upper[:old, -1], wider.upper[-1, -1] = self.upper[:old, -1], self.misfit
         wider.norms[:old], wider.norms[-1] = self.norms[:old], self.norms[-1]
@@ -76,7 +83,7 @@ class Factor(NamedTuple):
         return wider
 
     def copy(self) -> "Factor":
-        return self.grown(self.width)
+        return self.grown(self.grains)
 
     def equals(self, other: "Factor") -> bool:
         return self.tally == other.tally and np.array_equal(self.upper, other.upper)
@@ -94,7 +101,7 @@ class Factor(NamedTuple):
         rows = np.vstack([rows[:-1], np.column_stack([prior, np.zeros(len(prior))])])
         rows[:, :-1] *= active
         rows[:, -1] = rows[:, :-1] @ weights
-        moved = Factor.standing_for(rows, self.tally)
+        moved = self.remade(rows)
         moved.upper[-1, -1] = misfit**2
         return moved
 
@@ -104,8 +111,9 @@ class Factor(NamedTuple):
         nuisance = rows[:, :-1][:, columns]
         rows[:, :-1] *= ~columns
         # Taken from the bottom up, each row soon meets an empty pivot, so this is O(d²).
-        joint = Factor.standing_for(np.hstack([nuisance, rows])[::-1], self.tally)
-        rest = Factor.standing_for(joint.triangle()[count:, count:], self.tally)
+        wider = self._replace(grains=np.append(self.grains[columns], self.grains))
+        joint = wider.remade(np.hstack([nuisance, rows])[::-1])
+        rest = self.remade(joint.triangle()[count:, count:])
         rest.norms[:] = self.norms * np.append(~columns, True)
         return rest
 
@@ -137,14 +145,38 @@ def target_variance(factor: Factor, centred: bool) -> float:
     return squares / factor.tally.weight
 
 
+@uncounted
+def back_substitute(factor: Factor, column: int, out: Floats) -> None:
+    """Regress column c on those before it: wᵢ = Uᵢc − Σ Uᵢₖ wₖ. Dependent columns get 0."""
+    for pivot in range(len(out) - 1, -1, -1):
+        total = 0.0
+        if pivot < column and factor.upper[pivot, pivot] > 0.0:
+            total = factor.upper[pivot, column]
+            for later in range(np.uint64(pivot + 1), np.uint64(column)):
+                total -= factor.upper[pivot, later] * out[later]
+        out[pivot] = total
+
+
 @inlined
-def _is_round_off(factor: Factor, column: int, energy: float) -> bool:
-    return bool(energy <= ROUND_OFF * factor.norms[column] + NEGLIGIBLE)
+def _is_round_off(factor: Factor, column: int, energy: float, weight: float) -> bool:
+    """Whether rounding explains what a row of this weight has left in a column."""
+    own = ROUND_OFF * factor.norms[column] + weight * factor.grains[column] ** 2 + NEGLIGIBLE
+    return bool(energy <= own or energy <= own + _inherited_noise(factor, column, weight))
+
+
+@kernel
+def _inherited_noise(factor: Factor, column: int, weight: float) -> float:
+    """Σ βₖ² noiseₖ, where β regresses the column on those before it, each with its rounding."""
+    slopes, noise = np.empty(column), 0.0
+    back_substitute(factor, column, slopes)
+    for k in range(column):
+        noise += slopes[k] ** 2 * (weight * factor.grains[k] ** 2 + GRAIN**2 * factor.norms[k])
+    return noise
 
 
 @uncounted
 def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
-    """Rotate `row` = [x y] into the factor, destroying it (Gentleman 1973). At each pivot i:
+    """Rotate `row` = [x y] into the factor (Gentleman 1973), leaving w xᵢ² in it. At each pivot i:
 
         D'ᵢ = Dᵢ + w xᵢ²,   U'ᵢₖ = (Dᵢ Uᵢₖ + w xᵢ xₖ) / D'ᵢ,   x'ₖ = xₖ − xᵢ Uᵢₖ,   w' = w Dᵢ / D'ᵢ
 
@@ -154,20 +186,21 @@ def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
     upper, size = factor.upper, len(factor.norms)
     for column in range(size):
         factor.norms[column] += weight * row[column] * row[column]
-    leverage = 0.0
+    given, leverage = weight, 0.0
     for pivot in range(size - 1):
         entry = row[pivot]
         if entry == 0.0:
             continue
         before, energy = upper[pivot, pivot], weight * entry * entry
         if before == 0.0:
-            if _is_round_off(factor, pivot, energy):
+            if _is_round_off(factor, pivot, energy, given):
+                row[pivot] = 0.0
                 continue
             factor.tally.rank += 1
         after = before + energy
         keep, gain = before / after, weight * entry / after
         leverage += entry * entry / before
-        upper[pivot, pivot] = after
+        upper[pivot, pivot], row[pivot] = after, energy
         # Unsigned indices let the loop vectorise.
         for later in range(np.uint64(pivot + 1), np.uint64(size)):
             value, unit = row[later], upper[pivot, later]
@@ -175,6 +208,7 @@ def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
             upper[pivot, later] = keep * unit + gain * value
         weight *= keep
         if weight == 0.0:
+            row[pivot + 1 :] = 0.0
             return np.nan, np.nan
         if weight < 1e-60:  # the entries are growing as fast as the weight shrinks
             for column in range(pivot + 1, size):
@@ -211,7 +245,8 @@ def probe(factor: Factor, row: Floats) -> tuple[float, float, bool]:
         if entry == 0.0:
             continue
         if upper[pivot, pivot] == 0.0:
-            novel = novel or not _is_round_off(factor, pivot, typical * entry * entry)
+            energy = entry * entry / (1.0 / typical + leverage)
+            novel = novel or not _is_round_off(factor, pivot, energy, typical)
             continue
         leverage += entry * entry / upper[pivot, pivot]
         for later in range(np.uint64(pivot + 1), np.uint64(size)):
@@ -221,14 +256,19 @@ def probe(factor: Factor, row: Floats) -> tuple[float, float, bool]:
 
 @uncounted
 def fade(factor: Factor, decay: float) -> None:
-    """Scale every past sample's weight: D' = decay D. Norms stay, because past round-off does."""
+    """Scale every past sample's weight: D' = decay D.
+
+    An empty pivot's norm stays, because the round-off in its column does.
+    """
     for pivot in range(len(factor.norms)):
-        factor.upper[pivot, pivot] = _faded(factor.upper[pivot, pivot], decay)
+        if factor.upper[pivot, pivot] > 0.0:
+            factor.upper[pivot, pivot] = faded(factor.upper[pivot, pivot], decay)
+            factor.norms[pivot] = faded(factor.norms[pivot], decay)
     tally = factor.tally
-    tally.count, tally.weight = _faded(tally.count, decay), _faded(tally.weight, decay)
-    tally.log_weight = _faded(tally.log_weight, decay)
+    tally.count, tally.weight = faded(tally.count, decay), faded(tally.weight, decay)
+    tally.log_weight = faded(tally.log_weight, decay)
 
 
 @inlined
-def _faded(value: float, decay: float) -> float:
+def faded(value: float, decay: float) -> float:
     return value * decay if abs(value) > NEGLIGIBLE else value

@@ -4,24 +4,12 @@ import numpy as np
 
 from rillfit.arrays import Floats, Mask
 from rillfit.compiled import inlined, kernel, uncounted
-from rillfit.linalg.factor import Factor, target_variance
+from rillfit.linalg.factor import Factor, back_substitute, target_variance
 
 # Columns outside the norm get a trace of it, to break ties among themselves.
 OUTSIDE_NORM = 1e-14
 CAUTIOUS_STEPS = 4  # more come nearer to the ridge, and each costs O(d²) a row
 CLEAR_FIT = 0.01  # the share of the variance that it is expected to leave on new rows
-
-
-@uncounted
-def back_substitute(factor: Factor, column: int, out: Floats) -> None:
-    """Regress column c on those before it: wᵢ = Uᵢc − Σ Uᵢₖ wₖ. Dependent columns get 0."""
-    for pivot in range(len(out) - 1, -1, -1):
-        total = 0.0
-        if pivot < column and factor.upper[pivot, pivot] > 0.0:
-            total = factor.upper[pivot, column]
-            for later in range(np.uint64(pivot + 1), np.uint64(column)):
-                total -= factor.upper[pivot, later] * out[later]
-        out[pivot] = total
 
 
 @inlined
@@ -105,7 +93,7 @@ def without(factor: Factor, metric: Floats, dropped: Mask, weights: Floats) -> t
     rows = factor.triangle()[:-1]
     rows[:, -1] = rows[:, :-1] @ (weights * dropped)
     rows[:, :-1] *= ~dropped
-    reduced = Factor.standing_for(rows, factor.tally)
+    reduced = factor.remade(rows)
     return weights * ~dropped + shortest(reduced, metric), reduced.misfit / reduced.tally.weight
 
 

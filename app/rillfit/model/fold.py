@@ -9,9 +9,8 @@ from rillfit.arrays import Floats
 from rillfit.design.block import NO_FLOATS
 from rillfit.design.expand import expand, rows_at_once
 from rillfit.errors import RillfitError
-from rillfit.learners.protocol import merging
 from rillfit.learners.rows import Examples
-from rillfit.model.merging import column_map, merge_steps, obstacle_to_merge
+from rillfit.model.merging import add_history, merge_steps, obstacle_to_merge
 from rillfit.model.model import Model
 from rillfit.model.records import LogRecord, Merge, Observation
 from rillfit.model.timeline import Event
@@ -46,15 +45,24 @@ def _learn(model: Model, record: Observation) -> Floats:
     most, scored, start = rows_at_once(model.layout, block), np.empty(block.rows), 0
     while start < block.rows:
         to_point = model.timeline.until_next_point(model.n, model.layout.width)
-        count = min(to_point, most, block.rows - start)
-        rows = slice(start, start + count)
-        design = expand(model.layout, block, binding, rows.start, rows.stop)
+        stop = min(start + min(to_point, most), block.rows)
+        stop, origins = model.origins.next_move(block, binding, start, stop)
+        if stop == start:
+            binding = model.move_origins(block, binding, origins)
+            continue
+        rows, count = slice(start, stop), stop - start
+        design = expand(model.layout, block, binding, start, stop)
         outcomes = model.learner.learn(Examples(design, known[rows], weights[rows]))
         if record.served is not None:
             outcomes["ahead"], outcomes["spread"] = record.served[:, rows]
         model.scores.record(model.n + 1, targets[rows], outcomes)
         scored[rows] = outcomes["ahead"]
-        start, model.n, model.learned = rows.stop, model.n + count, model.learned + count
+        rejected = model.extent.take(block, binding, start, weights[rows], outcomes)
+        start, model.n, model.learned = stop, model.n + count, model.learned + count
+        if rejected:
+            model.reject(np.arange(model.n - count + 1.0, model.n + 1), outcomes["rejected"] > 0)
+        if verdicts := model.learner.second_thoughts():
+            model.reject(model.n - verdicts.ages, verdicts.rejected)
         if count == to_point:
             model.timeline.add_point(model.n, model.coefficients())
     return scored
@@ -67,7 +75,8 @@ def _merge(model: Model, record: Merge) -> None:
     model.layout.history.knots.update(other.layout.history.knots)
     if steps := merge_steps(model.layout, other.layout, empty=not model.learned):
         model.grow(steps)
-    merging(model.learner).merge(summary, column_map(model.layout, other.layout))
-    model.rejected = np.concatenate([model.rejected, other.rejected + model.n])
-    model.learned += other.learned
+    add_history(model, other, summary)
+    numbers = other.rejections.numbers + model.n
+    model.reject(numbers, np.ones(len(numbers), bool))
+    model.rejections.expired += other.rejections.expired
     model.timeline.note(Event("merge", model.n + other.n, record.time))

@@ -9,7 +9,7 @@ from scipy import special
 from typing_extensions import TypedDict
 
 from rillfit import limits
-from rillfit.arrays import Floats
+from rillfit.arrays import Floats, Mask
 from rillfit.design.binding import Binding
 from rillfit.design.block import Block
 from rillfit.design.expand import designs, expand
@@ -30,8 +30,10 @@ class Forecast(msgspec.Struct):
     spreads: Floats
     half_widths: Floats
     warming_up: bool = False
-    missing: list[str] = []  # features that were never missing before
-    unseen: list[str] = []  # features with a level that is new
+    # Features, each with the rows concerned.
+    missing: dict[str, Mask] = {}  # which were never missing before
+    unseen: dict[str, Mask] = {}  # with a level that is new
+    extrapolated: dict[str, Mask] = {}
 
 
 class Explanation(TypedDict):
@@ -52,6 +54,7 @@ def forecast(model: Model, batch: Batch, level: float) -> Forecast:
         predictions[rows], spreads[rows], dof = model.learner.predict(design)
     half_widths = model.scores.half_widths(spreads, dof, level)
     result = Forecast(predictions, spreads, half_widths, model.learner.warming_up())
+    result.extrapolated = model.extent.outside(model.layout, block, binding, model.learned)
     if binding.steps:
         _allow_for_news(model, block, binding, result, level, strict=not batch.ids)
     return result
@@ -95,14 +98,15 @@ def _allow_for_news(
             gaps.append(int(number))
         elif change == Change.LEVEL and number < len(layout.names):
             new_levels.setdefault(int(number), set()).add(text)
-    result.missing = [layout.names[feature] for feature in gaps]
-    result.unseen = [layout.names[feature] for feature in new_levels]
+    for feature in gaps:
+        result.missing[layout.names[feature]] = np.isnan(_values(model, block, feature))
+    for feature, texts in new_levels.items():
+        codes = [code for code, text in enumerate(block.header.levels) if text in texts]
+        result.unseen[layout.names[feature]] = np.isin(_values(model, block, feature), codes)
     if not model.learner.summary():
         return
     doubt = _predict_around(model, block, binding, gaps, result) if gaps else np.zeros(block.rows)
-    for feature, texts in new_levels.items():
-        codes = [code for code, text in enumerate(block.header.levels) if text in texts]
-        rows = np.isin(_values(model, block, feature), codes)
+    for feature, rows in zip(new_levels, result.unseen.values(), strict=True):
         doubt[rows] += model.learner.weights()[list(layout.levels[feature].values())].var()
     result.half_widths = np.hypot(
         result.half_widths, special.ndtri((1 + level) / 2) * np.sqrt(doubt)
@@ -115,7 +119,7 @@ def _predict_around(
     """Use the fit without each row's missing features; returns the variance that this adds."""
     layout, summary, fitted = model.layout, model.learner.summary(), model.learner.weights()
     assert summary
-    absent = np.column_stack([np.isnan(_values(model, block, feature)) for feature in gaps])
+    absent = np.column_stack(list(result.missing.values()))
     patterns, which = np.unique(absent, axis=0, return_inverse=True)
     if len(patterns) * (layout.width**3 + 1e6) > limits.GAP_WORK:
         raise TooLarge(

@@ -8,6 +8,7 @@ from rillfit.design.bases import Basis
 from rillfit.design.block import Kind
 from rillfit.design.layout import NONE, Change, Layout, Step
 from rillfit.design.units import Combination, combined, factor_columns, flag_flipping, moved
+from rillfit.learners.protocol import Summary, merging
 from rillfit.model.model import Model
 from rillfit.model.settings import Settings
 
@@ -44,6 +45,8 @@ def merge_steps(layout: Layout, other: Layout, empty: bool) -> list[Step]:
     ]
     count = len(layout.names)
     for theirs, name in enumerate(other.names):
+        if name in layout.recipe.ignore:
+            continue
         feature = layout.index.get(name, count)
         if name not in layout.index:
             count += 1
@@ -56,8 +59,19 @@ def merge_steps(layout: Layout, other: Layout, empty: bool) -> list[Step]:
     return steps
 
 
+def add_history(model: Model, other: Model, summary: Summary) -> None:
+    """Add a summary of the other's samples, once the model has grown the columns that it wants."""
+    merging(model.learner).merge(summary, column_map(model.layout, other.layout))
+    model.extent.merge(model.layout, other.extent, other.layout)
+    model.learned += other.learned
+
+
+def column_identities(layout: Layout) -> dict[tuple[str, str], int]:
+    return {_identity(layout, column): column for column in range(layout.width)}
+
+
 def column_map(layout: Layout, other: Layout) -> Floats:
-    """The matrix that turns the other's rows of [X y] into this layout's, which covers them."""
+    """The matrix that turns the other's rows of [X y] into this layout's."""
     theirs = {_identity(other, column): column for column in factor_columns(other)}
     terms: dict[int, Combination] = {}
     for column in factor_columns(layout):
@@ -69,7 +83,7 @@ def column_map(layout: Layout, other: Layout) -> Floats:
             moves[feature] = layout.origins[feature] - other.origins[other.index[name]]
         elif feature in layout.flags:  # missing from all of their rows
             terms[layout.flags[feature][0]] = [(0, 1.0)]
-    placing = combined(terms, layout, other).dense()[: other.width]
+    placing = combined(terms, layout, other).dense(other.width)
     shifting = moved(layout, moves, flags_mark_gaps=True).dense()
     return np.asarray(linalg.block_diag(flag_flipping(other).dense() @ placing @ shifting, 1.0))
 

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats
+from rillfit.arrays import Floats, Mask
 from rillfit.design.bases import Spline
 from rillfit.design.binding import Binding, SlotMap, bind, map_slots
-from rillfit.design.block import NO_FLOATS, Block, Header
+from rillfit.design.block import Block, Header
 from rillfit.design.expand import CELLS_AT_ONCE
 from rillfit.design.layout import Change, Growth, Layout, Step
-from rillfit.design.units import LinearMap, to_user_units
+from rillfit.design.units import LinearMap, moved, to_user_units
 from rillfit.learners.registry import assembled
 from rillfit.linalg.solutions import metric_of
+from rillfit.model.extent import Extent
+from rillfit.model.origins import Origins
+from rillfit.model.rejections import Rejections
 from rillfit.model.settings import DEFAULTS, Settings
 from rillfit.model.timeline import Timeline
 from rillfit.reading.conform import retyped, without_sentinels
@@ -28,8 +31,7 @@ MODEL_BYTES, COLUMN_BYTES = 12_000, 220
 
 class Model(Part):
     kind = "model"
-    stored = ("n", "learned", "row_bytes", "rejected", "selected")
-    resizable = ("rejected",)
+    stored = ("n", "learned", "row_bytes", "selected")
     byte_cap = limits.RETAINED_BYTES
     scores: Scores
     _slot_map: SlotMap | None
@@ -41,14 +43,14 @@ class Model(Part):
         self.n = 0  # the number of the newest sample
         self.learned = 0  # under n after a rebuild that could not replay every sample
         self.row_bytes = 0.0  # the recent size of a sample in the log
-        self.rejected = NO_FLOATS  # numbers of the samples that a robust refit left out
         self.selected = False  # the last fit held some weights at zero
-        self.timeline = Timeline()
+        self.timeline, self.rejections = Timeline(), Rejections()
         self._lay_out(settings, history)
         self._start_learning()
 
     def parts(self) -> Iterator[Part]:
-        yield from (self, self.timeline, self.scores, *self.learner.parts())
+        yield from (self, self.timeline, self.rejections, self.origins, self.extent, self.scores)
+        yield from self.learner.parts()
 
     def check(self) -> None:
         if not (0 <= self.learned <= self.n < 2**46 and 0 <= self.row_bytes < limits.BODY_BYTES):
@@ -59,14 +61,6 @@ class Model(Part):
         self._lay_out(settings, self.layout.history if self.n else None)
         if not self.n:
             self._start_learning()
-
-    def continue_from(self, undone: "Model") -> None:
-        """After a rollback, keep what the refit never changed: the accuracy of what was served."""
-        kinds = [event.kind for event in undone.timeline.events]
-        self.timeline.events = undone.timeline.events
-        if [kind for kind in kinds if kind in ("refit", "rebuild")][-1:] == ["refit"]:
-            self.scores, self.timeline = undone.scores, undone.timeline
-            self.configure(undone.settings)
 
     @property
     def nbytes(self) -> int:
@@ -164,8 +158,29 @@ class Model(Part):
                 self.layout.history.knots.setdefault(name, knots or spec.spread_from(origin))
         self.layout.apply(steps)
         self._bound = None
-        self.learner.grow(self.layout.penalised())
+        self._fit_layout()
         return True
+
+    def move_origins(self, block: Block, binding: Binding, origins: Floats) -> Binding:
+        """Each slot of the block gets this origin; returns the block's binding then."""
+        before = np.array(self.layout.origins)
+        self.origins.move(self.layout, binding.slot_map.places, origins)
+        self.learner.grow(self.layout.facts())
+        self.learner.shift(moved(self.layout, np.array(self.layout.origins) - before).dense())
+        self._slot_map = None
+        return self.conformed(block)[1]
+
+    def reject(self, numbers: Floats, rejected: Mask) -> None:
+        self.rejections.judge(numbers, rejected, self.n - self.retained + 1)
+
+    @property
+    def rejected(self) -> Floats:
+        return self.rejections.numbers
+
+    def _fit_layout(self) -> None:
+        self.learner.grow(self.layout.facts())
+        self.origins.grow(self.layout)
+        self.extent.grow(self.layout)
 
     def _lay_out(self, settings: Settings, history: Growth | None) -> None:
         self.settings, self.layout = settings, Layout(settings.recipe(), history)
@@ -175,5 +190,6 @@ class Model(Part):
 
     def _start_learning(self) -> None:
         self.learner = assembled(self.settings.base, self.settings.options)
-        self.learner.grow(self.layout.penalised())
+        self.origins, self.extent = Origins(), Extent()
+        self._fit_layout()
         self.scores = Scores(self.settings.horizon, self.learner.models_noise())

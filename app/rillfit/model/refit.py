@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from rillfit.arrays import Floats
 from rillfit.errors import Conflict
 from rillfit.fits.protocol import Fit, Solution
 from rillfit.learners.protocol import Adoption
+from rillfit.linalg.completion import completed, undetermined
 from rillfit.linalg.solutions import shortest
 from rillfit.model.model import Model
-from rillfit.model.refit_source import ModelSource, most_rows
-from rillfit.model.retained import Run
+from rillfit.model.recalibration import CALIBRATING_ROWS, Recalibration
+from rillfit.model.refit_source import ModelSource, most_rows, samples_needed
+from rillfit.model.retained import Run, newest
 
 DEFAULT_SVD_WORK = 10**10  # rows × columns², which is a few seconds
 
@@ -22,11 +25,19 @@ def default_method(model: Model) -> str:
     return "svd" if model.learner.summary() or narrow else "gd"
 
 
+def samples_read(model: Model, fit: Fit) -> int:
+    return max(samples_needed(model, fit), min(CALIBRATING_ROWS, model.retained))
+
+
 def refit(model: Model, fit: Fit, runs: list[Run]) -> Mapping[str, Any]:
-    """Fit and apply, on a copy that the caller may keep; returns the fit's own report."""
+    """Fit and apply, on a copy that the caller may keep; returns the fit's own report.
+
+    The runs are the newest `samples_read`.
+    """
     if not model.layout.width:
         raise Conflict("The model has no columns to fit. Observe samples with features.")
-    source = ModelSource(model, fit, runs)
+    recalibration = Recalibration(model, runs)
+    source = ModelSource(model, fit, newest(runs, samples_needed(model, fit)))
     try:
         solution = fit.solve(source)
     except np.linalg.LinAlgError:
@@ -36,21 +47,48 @@ def refit(model: Model, fit: Fit, runs: list[Run]) -> Mapping[str, Any]:
         ) from None
     if solution.outliers is not None:
         source.reject(solution.outliers)
-    model.learner.adopt(_adoption(model, source, solution))
+    partial = fit.last is not None and fit.last < model.learned
+    partial |= samples_needed(model, fit) > 0 and not source.is_whole
+    if partial and (fit.reads == "sparse_rows" or not model.learner.summary()):
+        solution = _with_absent_columns(model, source, solution)
+    model.learner.adopt(_adoption(model, source, solution, partial))
+    recalibration.apply_if_changed()
     model.selected = solution.active is not None
     model.scores.restart_drift()
     return solution.report
 
 
-def _adoption(model: Model, source: ModelSource, solution: Solution) -> Adoption:
+def _adoption(model: Model, source: ModelSource, solution: Solution, partial: bool) -> Adoption:
+    """After a fit of a `partial` history, what its samples cannot determine stays as learned."""
     _, weights, prior, active, _ = solution
     active = np.ones(model.layout.width, bool) if active is None else active
+    if not (summary := model.learner.summary()):
+        return Adoption(_weights(model, source, solution), active, None)
+    factor = source.digest().factor
+    if partial and len((rest := undetermined(factor, summary.kept)).rows):
+        factor = completed(factor, rest)
+        if weights is not None:
+            weights, active = rest.settled(weights), active | rest.directions.any(axis=1)
     if weights is None:
-        digest = source.digest()
-        weights = digest.unshifted(shortest(digest.factor, model.metric()))
-        return Adoption(weights, active, digest.factor)
-    if not model.learner.summary():
-        return Adoption(weights, active, None)
+        return Adoption(shortest(factor, model.metric()), active, factor)
     rows = np.empty((0, len(weights))) if prior is None else prior.toarray()
-    factor = source.digest().factor.solved_by(weights, active, rows[rows.any(axis=1)])
-    return Adoption(weights, active, factor)
+    return Adoption(weights, active, factor.solved_by(weights, active, rows[rows.any(axis=1)]))
+
+
+def _with_absent_columns(model: Model, source: ModelSource, solution: Solution) -> Solution:
+    """For want of a factor: an absent number keeps its weight, and a level its prediction."""
+    layout, x = model.layout, source.sparse_rows().x
+    learned, weights = model.learner.weights(), _weights(model, source, solution)
+    absent = np.bincount(x.indices, x.data != 0, layout.width) == 0
+    kept, lost = np.where(absent, learned, weights), x.mean(axis=0) * (learned - weights)
+    for feature, levels in layout.levels.items():
+        columns = np.array(list(levels.values()), int)
+        kept[columns[absent[columns]]] += lost[~layout.columns_of([feature])].sum()
+    active = None if solution.active is None else solution.active | absent
+    return solution._replace(weights=kept, active=active)
+
+
+def _weights(model: Model, source: ModelSource, solution: Solution) -> Floats:
+    if solution.weights is not None:
+        return solution.weights
+    return source.digest().unshifted(shortest(source.digest().factor, model.metric()))

@@ -9,7 +9,7 @@ from rillfit.arrays import Floats, Mask
 from rillfit.errors import Conflict, TooLarge
 from rillfit.fits.protocol import DenseRows, Digest, Fit, SparseRows
 from rillfit.learners.protocol import merging
-from rillfit.linalg.factor import Factor
+from rillfit.linalg.factor import GRAIN, Factor
 from rillfit.model.model import Model
 from rillfit.model.retained import Run, dense_rows, sparse_rows
 
@@ -22,6 +22,7 @@ class ModelSource:
         self._model, self._fit, self._runs = model, fit, runs
         self._digest: Digest | None = None
         self._dense: DenseRows | None = None
+        self.is_whole = sum(run.block.rows for run in runs) >= model.learned
 
     def digest(self) -> Digest:
         if self._digest:
@@ -50,12 +51,13 @@ class ModelSource:
         """Leave these of the judged rows out of this fit and later ones. Older verdicts stand."""
         model, rows, judged = self._model, self._rows(), self.rows_to_judge()
         start = len(rows.numbers) - len(judged.numbers)
-        stands = (model.rejected > model.n - model.retained) & (model.rejected < judged.numbers[0])
-        rejected = np.concatenate([np.isin(rows.numbers[:start], model.rejected), outliers])
-        model.rejected = np.concatenate([model.rejected[stands], judged.numbers[outliers]])
+        model.reject(judged.numbers, outliers)
+        rejected = np.concatenate([model.rejections.among(rows.numbers[:start]), outliers])
         weights = np.where(rejected, 0.0, rows.weights)
         if model.learner.summary():
-            merging(model.learner).keep_only(rows.xy, weights, model.n - rows.numbers)
+            merging(model.learner).keep_only(
+                rows.xy, weights, model.n - rows.numbers, self.is_whole
+            )
         if not start and (summary := model.learner.summary()):
             self._digest = _whole(summary.kept)
         else:
@@ -79,11 +81,12 @@ class ModelSource:
         if self.layout.recipe.sparse and self.layout.recipe.intercept:  # it has no origins
             shift[1:-1] = xy[counted.argmax(), 1:-1]
             xy = xy - shift
-        factor = Factor.of_samples(xy, rows.weights, self._fading(rows.numbers))
+        grains = np.maximum(self.layout.facts().grains, GRAIN * np.abs(shift[:-1]))
+        factor = Factor.of_samples(grains, xy, rows.weights, self._fading(rows.numbers))
         return Digest(factor, shift[:-1], int(count))
 
     def _admitted(self, numbers: Floats) -> Mask:
-        return np.isin(numbers, self._model.rejected, invert=True) | self._fit.include_outliers
+        return ~self._model.rejections.among(numbers) | self._fit.include_outliers
 
     def _fading(self, numbers: Floats) -> Floats | float:
         """What forgetting has left of these samples' weights."""

@@ -21,6 +21,15 @@ class Run(NamedTuple):
     time: float
 
 
+def newest(runs: list[Run], count: int) -> list[Run]:
+    first = runs[-1].first + runs[-1].block.rows - count if runs else 0
+    return [
+        Run(max(start, first), block.cut(max(first - start, 0), block.rows), time)
+        for start, block, time in runs
+        if start + block.rows > first
+    ]
+
+
 def sparse_rows(model: Model, runs: list[Run]) -> SparseRows:
     """Rows with no weight, or with a sentinel for a target, are left out."""
     pieces, targets, cells = [], [NO_FLOATS], 0

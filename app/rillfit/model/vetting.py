@@ -21,6 +21,11 @@ from rillfit.reading.values import shown
 def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
     if binding.steps:
         vet_growth(model, binding.steps)
+    vet_values(model, batch, binding)
+
+
+def vet_values(model: Model, batch: Batch, binding: Binding) -> None:
+    if binding.steps:
         for slot in binding.slot_map.fresh if model.settings.features else ():
             name = batch.block.header.names[slot]
             spec = model.settings.features.get(name)

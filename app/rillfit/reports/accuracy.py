@@ -6,7 +6,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from rillfit.arrays import Floats
-from rillfit.scoring.calibration import LEVELS
+from rillfit.scoring.calibration import HEADLINE, LEVELS
 from rillfit.scoring.scores import Scores
 from rillfit.scoring.tally import Served
 from rillfit.state import Records
@@ -54,6 +54,7 @@ class Latest(TypedDict):
 
 class ScoreReport(Accuracy):
     scored: int
+    accepted_coverage: float | None
     coverage_by_level: dict[str, float | None]
     recent: Recent
     baselines: Baselines
@@ -65,8 +66,8 @@ def score_report(scores: Scores) -> ScoreReport:
     sums, intervals, recent = scores.board.sums, scores.board.intervals, _scored(scores)
     (buckets, sizes), latest = scores.buckets(), scores.latest()
     by_level = {
-        str(level): _ratio(count, intervals.judged)
-        for level, count in zip(LEVELS, intervals.covered, strict=True)
+        str(level): _ratio(count, sums.intervals)
+        for level, count in zip(LEVELS, sums.covered, strict=True)
     }
 
     def baseline(error: str, squared: float) -> Baseline:
@@ -82,6 +83,7 @@ def score_report(scores: Scores) -> ScoreReport:
         rmse=_root_mean(sums.squared, sums.scored),
         r2=_r2(sums.squared, sums.variation),
         coverage=by_level["0.95"],
+        accepted_coverage=_ratio(intervals.covered[HEADLINE], intervals.judged),
         coverage_by_level=by_level,
         recent=_recent(recent),
         baselines=Baselines(
@@ -123,7 +125,7 @@ def _recent(rows: Records[Served]) -> Recent:
     errors, deviations = rows["actual"] - rows["prediction"], rows["actual"] - rows["actual"][:1]
     n, squared = len(rows), float(errors @ errors)
     deviations -= deviations.sum() / max(n, 1)
-    judged = ~np.isnan(rows["half_width"]) & (rows["rejected"] == 0)
+    judged = ~np.isnan(rows["half_width"])
     return Recent(
         n=n,
         mae=_ratio(np.abs(errors).sum(), n),

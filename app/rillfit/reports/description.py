@@ -69,6 +69,7 @@ def metrics(model: Model, now: float) -> dict[str, Any]:
         "n": model.n,
         "rate": timeline.rate(now),
         "horizon": model.settings.horizon,
+        "rejected": len(model.rejections),
         **score_report(model.scores),
         "events": sorted(timeline.events + drifts, key=lambda event: event.n),
         "paths": {

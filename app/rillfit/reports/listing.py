@@ -48,7 +48,7 @@ def plot(model: Model, runs: list[Run], name: str | None) -> Plot:
         x=[values[number] for number in numbers],
         y=(table.targets - (others - typical)).tolist(),
         fitted=(table.x @ (weights * own) + typical).tolist(),
-        outlier=np.isin(table.numbers, model.rejected).tolist(),
+        outlier=model.rejections.among(table.numbers).tolist(),
     )
 
 

@@ -47,6 +47,9 @@ class Calibration(Record):
     covered: Annotated[Floats, COUNT]
 
 
+WIDTH_FIELDS = [name for name in Calibration.__annotations__ if name not in ("judged", "covered")]
+
+
 def blank(modelled: bool) -> Calibration:
     state = Calibration.one()
     state.corrected = not modelled

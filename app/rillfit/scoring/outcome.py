@@ -12,6 +12,7 @@ class Outcome(Record):
     dof: float  # the residual degrees of freedom behind `spread`
     weight: float  # as applied: 0 for a rejected row
     slow: float  # a prediction that adapts too slowly to hide a drift
+    rejected: bool  # it had a weight, and was taken for an outlier
 
 
 # The rows that `slow` takes to follow a change. More show a smaller drift, and hide a second one.

@@ -62,6 +62,13 @@ class Scores(Part):
     def drifts(self) -> list[int]:
         return [int(number) for number in self.board.changes.events if number > 0]
 
+    def calibrate_as(self, other: "Scores") -> None:
+        """Serve the widths that the other does. The counts of coverage go on."""
+        own, (theirs, past) = self.board.intervals, (other.board.intervals, other.board.past)
+        for field in calibration.WIDTH_FIELDS:
+            setattr(own, field, getattr(theirs, field))
+        self.board.past.slots["widths"] = past.slots["widths"][past.turns[0] % len(past.slots) - 1]
+
     def restart_drift(self) -> None:
         drift.restart(self.board.changes)
 

@@ -27,6 +27,8 @@ class Sums(Record):
     squared: float  # errors of the model, then of the two baselines
     mean_squared: float
     last_squared: float
+    intervals: float  # this and the next are of all rows, where `Calibration` has the accepted
+    covered: Annotated[Floats, COUNT]
     bucket: int  # the open one
     bucket_rows: int
     merges: int  # a full bucket has 2 to this power of rows
@@ -101,8 +103,12 @@ def _score(board: Board, served: Served, outcome: Outcome, modelled: bool) -> No
     spread, judged = outcome.spread if modelled else 1.0, False
     if 0.0 <= spread <= ABSURD:
         served.half_width = spread * _width(board, outcome.dof, HEADLINE, modelled)
+        judged, unit = not math.isnan(served.half_width), 1.0 / max(spread, TINY)
+        board.sums.intervals += judged
+        for level in range(COUNT if judged else 0):
+            width = _width(board, outcome.dof, level, modelled)
+            board.sums.covered[level] += abs(error) * unit <= width
         if not served.rejected:
-            judged, unit = not math.isnan(served.half_width), 1.0 / max(spread, TINY)
             if judged:
                 _judge(board, abs(error) * unit, outcome.dof, modelled)
             size = max(abs(error), resolution) * unit

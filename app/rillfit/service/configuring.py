@@ -8,6 +8,7 @@ from rillfit.design.block import NO_FLOATS, Block, Header
 from rillfit.errors import Conflict, NotFound
 from rillfit.formats import snapshots
 from rillfit.formats.records import encode_record, entries_of
+from rillfit.model.carrying import carried
 from rillfit.model.model import Model
 from rillfit.model.rebuild import rebuilt, renumbered
 from rillfit.model.records import Observation
@@ -40,7 +41,9 @@ async def configure(lanes: Lanes, name: str, changes: dict[str, Any]) -> None:
     await write(lanes, name, None, [(record, encode_record(record))], vet)
 
 
-async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, Any]) -> int:
+async def rebuild(
+    lanes: Lanes, name: str, source_name: str, changes: dict[str, Any], forget_older: bool = False
+) -> int:
     """Returns how many samples were replayed."""
 
     async def attempt() -> int | None:
@@ -55,7 +58,9 @@ async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, 
             )
         runs = runs if in_place else renumbered(runs)
         model = await asyncio.to_thread(rebuilt, source, settings, runs)
+        replayed = model.learned
         if in_place:
+            model = await asyncio.to_thread(carried, source, model, runs, forget_older)
             model.n, model.timeline.events = source.n, source.timeline.events
         model.timeline.note(Event("rebuild", model.n, time.time()))
         if in_place:
@@ -63,7 +68,7 @@ async def rebuild(lanes: Lanes, name: str, source_name: str, changes: dict[str, 
             done = await lanes.log(name).install(cursor, after, before)
         else:
             done = await lanes.create(name, model, await asyncio.to_thread(entries_of, runs), over)
-        return model.learned if done else None
+        return replayed if done else None
 
     async with lanes.job(source_name):
         return await until_installed(attempt)

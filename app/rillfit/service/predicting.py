@@ -7,12 +7,12 @@ from rillfit.errors import Conflict, Forbidden, InvalidInput
 from rillfit.model.forecast import explanation, forecast
 from rillfit.model.model import Model
 from rillfit.model.pending import pending_rows
-from rillfit.model.vetting import vet_samples
+from rillfit.model.vetting import vet_values
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Batch
 from rillfit.service.lane import not_found
 from rillfit.service.lanes import Lanes
-from rillfit.service.reads import NO_SAMPLES, Question, Reply, remarks, row_replies
+from rillfit.service.reads import NO_SAMPLES, Question, Reply, batch_reply, row_replies
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Outdated
 
@@ -80,7 +80,7 @@ async def _read(model: Model, upload: Upload, pairs: Pairs | None) -> Batch:
 def _reply(model: Model, batch: Batch, level: float, explain: bool) -> tuple[Reply, dict[str, str]]:
     """The answer, and the rows to remember."""
     if batch.ids:
-        vet_samples(model, batch, model.conformed(batch.block)[1])
+        vet_values(model, batch, model.conformed(batch.block)[1])
     elif not model.learned:
         raise Conflict(NO_SAMPLES)
     result = forecast(model, batch, level)
@@ -89,7 +89,5 @@ def _reply(model: Model, batch: Batch, level: float, explain: bool) -> tuple[Rep
         if explain and model.learned:
             reply["explanation"] = explanation(model, batch)
     else:
-        middle, reach = result.predictions, result.half_widths
-        reply = {"predictions": middle, "lower": middle - reach, "upper": middle + reach}
-        reply |= remarks(model, result)
+        reply = batch_reply(model, result)
     return reply, pending_rows(batch, result) if batch.ids else {}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from rillfit.errors import Conflict
@@ -16,6 +17,7 @@ from rillfit.service.offloading import Result
 from rillfit.store.log import Cursor
 
 Reply = dict[str, Any]
+REMARKS = "missing", "unseen", "extrapolated"
 NO_SAMPLES = "The model has no samples yet. POST some to its /observe first."
 
 
@@ -66,22 +68,31 @@ def answers(model: Model, questions: list[Question]) -> list[Reply | Exception]:
 
 
 def row_replies(model: Model, result: Forecast) -> list[Reply]:
-    shared = remarks(model, result)
-    return [
+    shared = _standing(model, result)
+    replies = [
         {"prediction": middle, "lower": middle - reach, "upper": middle + reach, **shared}
         for middle, reach in zip(
             result.predictions.tolist(), result.half_widths.tolist(), strict=True
         )
     ]
+    for remark in REMARKS:
+        for name, rows in getattr(result, remark).items():
+            for row in np.flatnonzero(rows):
+                replies[row].setdefault(remark, []).append(name)
+    return replies
 
 
-def remarks(model: Model, result: Forecast) -> Reply:
-    """`n`, and those of the other remarks that apply."""
-    reply: Reply = {"n": model.n}
-    if result.warming_up:
-        reply["warming_up"] = True
-    if result.missing:
-        reply["missing"] = result.missing
-    if result.unseen:
-        reply["unseen"] = result.unseen
-    return reply
+def batch_reply(model: Model, result: Forecast) -> Reply:
+    middle, reach = result.predictions, result.half_widths
+    reply = {"predictions": middle, "lower": middle - reach, "upper": middle + reach}
+    rows = {
+        remark: {name: np.flatnonzero(rows).tolist() for name, rows in features.items()}
+        for remark in REMARKS
+        if (features := getattr(result, remark))
+    }
+    remarks = {remark: list(features) for remark, features in rows.items()}
+    return reply | _standing(model, result) | remarks | ({"rows": rows} if rows else {})
+
+
+def _standing(model: Model, result: Forecast) -> Reply:
+    return {"n": model.n, "warming_up": True} if result.warming_up else {"n": model.n}

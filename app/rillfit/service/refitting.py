@@ -8,16 +8,17 @@ from typing import Any
 from rillfit.errors import Conflict
 from rillfit.fits.protocol import Fit
 from rillfit.formats import snapshots
+from rillfit.model.fold import fold
 from rillfit.model.model import Model
-from rillfit.model.refit import default_method, refit
-from rillfit.model.refit_source import samples_needed
+from rillfit.model.refit import default_method, refit, samples_read
+from rillfit.model.rollback import continued, vet_replay, vet_rollback
 from rillfit.model.timeline import Event
 from rillfit.reports.description import fitted
 from rillfit.reports.listing import PLOTTED_SAMPLES, plot
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import Result
 from rillfit.service.reads import NO_SAMPLES
-from rillfit.service.replica import decode_all, fold_all, loaded
+from rillfit.service.replica import decode_all, loaded
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Entry
 
@@ -48,7 +49,7 @@ async def refit_model(
         if not model.learned:
             raise Conflict(NO_SAMPLES)
         asked, log = options_for(default_method(model)), lanes.log(name)
-        runs = await newest_runs(lanes, name, cursor, samples_needed(model, asked))
+        runs = await newest_runs(lanes, name, cursor, samples_read(model, asked))
         shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None else 0
         plotted_runs = await newest_runs(lanes, name, cursor, shown)
 
@@ -79,12 +80,13 @@ async def roll_back(lanes: Lanes, name: str) -> None:
             )
         start, snapshot = previous
         model, replayed = await loaded(snapshot, lanes.quotas), 0
+        vet_rollback(model, current)
         async for page in log.pages(start.n, start.position, cursor):
             await asyncio.to_thread(_replay, model, page)
             replayed += len(page)
         if replayed != cursor.position - start.position:
             return None
-        model.continue_from(current)
+        continued(model, current)
         model.timeline.note(Event("rollback", model.n, time.time()))
         return await log.install(cursor, await asyncio.to_thread(snapshots.dump, model)) or None
 
@@ -93,4 +95,6 @@ async def roll_back(lanes: Lanes, name: str) -> None:
 
 
 def _replay(model: Model, entries: list[Entry]) -> None:
-    fold_all(model, decode_all([data for _, data in entries]))
+    for record, size in decode_all([data for _, data in entries]):
+        vet_replay(model, record)
+        fold(model, record, size)

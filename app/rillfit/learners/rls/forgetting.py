@@ -3,45 +3,57 @@
 from typing import NamedTuple
 
 from rillfit.arrays import Floats
-from rillfit.compiled import uncounted
-from rillfit.linalg.factor import Factor, absorb
-from rillfit.linalg.solutions import back_substitute
+from rillfit.compiled import inlined, uncounted
+from rillfit.learners.rows import Row
+from rillfit.linalg.factor import ROUND_OFF, Factor, absorb, back_substitute, faded
 from rillfit.scoring.outcome import SLOW_ROWS
 
-# No direction keeps less information than this share of one average sample. More would bend
+# No direction keeps less information than this share of one usual sample. More would bend
 # the fit of a rare feature toward its past; less would let it jump when it comes back.
 FLOOR = 0.01
+# The most that one row changes what is usual. More follows a new range sooner, and lets a
+# wild value, or a flicker of an idle feature, count for more.
+USUAL_STEP = 2.0
 LEAD_STRIDE = 16  # rows between two updates of the lead, each of which takes two solves
 
 
 class PerColumn(NamedTuple):
-    """One entry a column."""
-
     active: Floats  # 0 where a fit dropped the column, else 1
     metric: Floats  # what it counts for in the norm of the weights
     penalty: Floats
-    peak: Floats  # the most that samples have told of it, on average over a spell
+    brought: Floats  # the faded information that samples have brought to its pivot
+    usual: Floats  # that, for one sample, when the column was last in use
     lead: Floats  # how far its weight is from the all-history one, averaged over time
 
 
-@uncounted
-def top_up(factor: Factor, unfaded: Factor, columns: PerColumn, live: bool, work: Floats) -> None:
-    """Where Dᵢ has faded below FLOOR × one sample's, add that much of row i of the unfaded fit.
+@inlined
+def follow_usual(columns: PerColumn, row: Row, gains: Floats, decay: float, count: float) -> None:
+    """`gains` is what the row added to each Dᵢ.
 
-    Until then the fit is exactly the weighted one; after it, an idle feature keeps its weight.
+    A column is in use while its non-zeros bring about as much as fades, or a fair share of
+    their own size. An idle one's gains die away faster than that, as the means above it settle.
     """
-    width = len(work) - 1
-    for pivot in range(width):
-        if live:  # a trend varies far more over all history than over a spell, and is not idle
-            recent = factor.upper[pivot, pivot] / max(factor.tally.count, 1.0)
-            columns.peak[pivot] = max(columns.peak[pivot], recent)
-        floor = FLOOR * min(unfaded.upper[pivot, pivot] / unfaded.tally.rows, columns.peak[pivot])
-        if factor.upper[pivot, pivot] < floor and (columns.active[pivot] or not live):
-            for column in range(width + 1):
-                wanted = column > pivot and (column == width or columns.active[column] or not live)
-                work[column] = unfaded.upper[pivot, column] if wanted else 0.0
-            work[pivot] = 1.0
-            absorb(factor, work, floor)
+    for pivot in range(len(columns.brought)):
+        columns.brought[pivot] = faded(columns.brought[pivot], decay) + gains[pivot]
+    for entry in range(len(row.values)):
+        pivot = row.columns[entry]
+        brought, usual = columns.brought[pivot], columns.usual[pivot]
+        own = row.weight * row.values[entry] ** 2
+        enough = min(0.25 * (1.0 - decay) * brought, FLOOR * own)
+        if own > 0.0 and gains[pivot] > max(enough, ROUND_OFF * own):
+            latest = brought / max(count, 1.0)
+            bounded = min(max(latest, usual / USUAL_STEP), usual * USUAL_STEP)
+            columns.usual[pivot] = bounded if usual else latest
+
+
+@inlined
+def hold_up(factor: Factor, usual: Floats) -> None:
+    """Dᵢ ≥ FLOOR × the usual, against wind-up: an idle feature keeps its weight, and its pivot
+    the row of U that it had. Until a pivot meets the floor, the fit is the exact weighted one.
+    """
+    for pivot in range(len(usual)):
+        if factor.upper[pivot, pivot] > 0.0:
+            factor.upper[pivot, pivot] = max(factor.upper[pivot, pivot], FLOOR * usual[pivot])
 
 
 @uncounted

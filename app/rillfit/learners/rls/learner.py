@@ -1,18 +1,21 @@
 """Exact recursive least squares, with the summaries of history that refits read."""
 
 import numpy as np
+from scipy import linalg
 
 from rillfit.arrays import Design, Floats, Indices, Mask
+from rillfit.design.layout import ColumnFacts
 from rillfit.learners.protocol import Adoption, Merging, Options, Predicted, Summary
 from rillfit.learners.rls.forgetting import PerColumn
 from rillfit.learners.rls.steps import CHEAP_NULLITY, RlsStep, predict_rows
 from rillfit.learners.rows import Examples
 from rillfit.learners.stepwise import Stepwise
 from rillfit.linalg import solutions
-from rillfit.linalg.factor import Factor, absorb_rows, fade
+from rillfit.linalg.completion import completed, undetermined
+from rillfit.linalg.factor import Factor, Tally, absorb_rows, fade
 from rillfit.state import Arrays, widened
 
-ABSENT = Factor.blank(-1)
+ABSENT = Factor(np.zeros((0, 0)), np.zeros(0), np.zeros(0), Tally.one())
 
 
 class Rls(Stepwise, Merging):
@@ -20,41 +23,49 @@ class Rls(Stepwise, Merging):
 
     kind, version = "rls", 2
     stored = ("live", "kept", "whole", "unfaded", "columns", "seen", "refitted")
+    exact = True
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         half_life = options.half_life
         self.decay = 1.0 if half_life is None or half_life == "auto" else 0.5 ** (1 / half_life)
-        self.live = Factor.blank(0)
-        self.kept = Factor.blank(0) if options.ridge else None
-        self.whole = Factor.blank(0) if options.robust else None
-        self.unfaded = Factor.blank(0) if self.decay < 1 else None
+        self.live = Factor.blank(np.zeros(0))
+        self.kept = Factor.blank(np.zeros(0)) if options.ridge else None
+        self.whole = Factor.blank(np.zeros(0)) if options.robust else None
+        self.unfaded = Factor.blank(np.zeros(0)) if self.decay < 1 else None
         self.columns = PerColumn._make(np.zeros(0) for _ in PerColumn._fields)
         self.seen = np.zeros(1, np.int64)
         self.refitted = False
         self._weights: Floats | None = None
         self._warming_up: bool | None = None
 
-    def grow(self, penalised: Mask) -> None:
-        old, width = self.live.width, len(penalised)
-        self.live = self.live.grown(width)
+    def grow(self, facts: ColumnFacts) -> None:
+        old, width = self.live.width, len(facts.penalised)
+        self.live = self.live.grown(facts.grains)
         self.kept, self.whole, self.unfaded = (
-            factor and factor.grown(width) for factor in (self.kept, self.whole, self.unfaded)
+            factor and factor.grown(facts.grains)
+            for factor in (self.kept, self.whole, self.unfaded)
         )
         self.columns = PerColumn(
             active=np.append(self.columns.active, np.ones(width - old)),
-            metric=solutions.metric_of(penalised, self.options.intercept),
-            penalty=np.where(penalised, float(self.options.ridge), 0.0),
-            peak=widened(self.columns.peak, width),
+            metric=solutions.metric_of(facts.penalised, self.options.intercept),
+            penalty=np.where(facts.penalised, float(self.options.ridge), 0.0),
+            brought=widened(self.columns.brought, width),
+            usual=widened(self.columns.usual, width),
             lead=widened(self.columns.lead, width),
         )
         self._penalise(np.arange(width) >= old)
 
+    def dump(self) -> Arrays:
+        """The grains follow from the layout."""
+        return {name: array for name, array in super().dump().items() if "grains" not in name}
+
     def load(self, arrays: Arrays) -> None:
+        grains = self.live.grains
         for name in "kept", "whole":
             if f"{name}.upper" in arrays:
-                setattr(self, name, Factor.blank(self.live.width))
-        super().load(arrays)
+                setattr(self, name, Factor.blank(grains))
+        super().load(arrays | {f"{name}.grains": grains for name in Summary._fields[:4]})
 
     def check(self) -> None:
         super().check()
@@ -112,15 +123,29 @@ class Rls(Stepwise, Merging):
         self.columns.active[:] = fit.active
         self.refitted = True
 
-    def keep_only(self, rows: Floats, weights: Floats, ages: Floats) -> None:
-        if self.unfaded:
-            self.unfaded = Factor.of_samples(rows, weights)
-        kept = Factor.of_samples(rows, weights, self.decay**ages if self.unfaded else 1.0)
-        self._hold(self.live, kept, self.summary().whole.copy())
+    def shift(self, matrix: Floats) -> None:
+        matrix = linalg.block_diag(matrix, 1.0)
+        self.live = self.live.remade(self.live.triangle() @ matrix)
+        self.kept, self.whole, self.unfaded = (
+            factor and factor.remade(factor.triangle() @ matrix)
+            for factor in (self.kept, self.whole, self.unfaded)
+        )
+        self.columns.lead[:] = 0.0
+        self._weights = self._warming_up = None
+
+    def keep_only(self, rows: Floats, weights: Floats, ages: Floats, whole: bool) -> None:
+        def replacing(older: Factor, fading: Floats | float) -> Factor:
+            factor = Factor.of_samples(older.grains, rows, weights, fading)
+            return factor if whole else completed(factor, undetermined(factor, older))
+
+        summary = self.summary()
+        kept = replacing(summary.kept, self.decay**ages if self.unfaded else 1.0)
+        self.unfaded = self.unfaded and replacing(self.unfaded, 1.0)
+        self._hold(self.live, kept, summary.whole.copy())
 
     def restart(self, examples: Examples) -> None:
         ages = np.arange(len(examples.targets) - 1.0, -1, -1)
-        self.keep_only(examples.dense(self.live.width), examples.weights, ages)
+        self.keep_only(examples.dense(self.live.width), examples.weights, ages, whole=True)
         summary = self.summary()
         self._hold(summary.kept.copy(), summary.kept, summary.whole)
         self._penalise(np.ones(self.live.width, bool))
@@ -130,7 +155,9 @@ class Rls(Stepwise, Merging):
 
         def anew(factor: Factor, active: Floats) -> Factor:
             factor = factor.freed(freed)
-            sample = Factor.of_samples(row.dense(len(freed)) * np.append(active, 1), row.weights)
+            sample = Factor.of_samples(
+                self.live.grains, row.dense(len(freed)) * np.append(active, 1), row.weights
+            )
             factor.add(sample.triangle(), sample.tally)
             return factor
 
@@ -144,17 +171,19 @@ class Rls(Stepwise, Merging):
         if other.whole is not other.kept and not self.whole:  # ours are about to differ too
             self.whole = self.summary().kept.copy()
         pairs = [(self.live, other.kept), (self.kept, other.kept), (self.whole, other.whole)]
+        left = max(self.decay**other.seen, 1e-100)
         for own, theirs in *pairs, (self.unfaded, other.unfaded):
             if own is None:
                 continue
             if self.unfaded and own is not self.unfaded:
-                fade(own, max(self.decay**other.seen, 1e-100))
+                fade(own, left)
             rows = theirs.triangle() @ to_own_columns
             if own is self.live:
                 rows[:, :-1] *= self.columns.active
             own.add(rows, theirs.tally)
         self.seen += other.seen
-        self._weights = self._warming_up = None
+        self.columns.brought[:] = self.live.upper.diagonal()[:-1]
+        self._penalise(np.full(self.live.width, 1.0 - left))
 
     @property
     def _settled(self) -> bool:
@@ -163,10 +192,14 @@ class Rls(Stepwise, Merging):
 
     def _hold(self, live: Factor, kept: Factor, whole: Factor) -> None:
         self.live, self._weights, self._warming_up = live, None, None
+        self.columns.brought[:] = live.upper.diagonal()[:-1]
+        one_sample = self.columns.brought / max(live.tally.count, 1.0)
+        np.minimum(self.columns.usual, one_sample, out=self.columns.usual)
         self.kept = kept if self.options.ridge or not kept.equals(live) else None
         self.whole = whole if self.options.robust or not whole.equals(kept) else None
 
-    def _penalise(self, columns: Mask) -> None:
+    def _penalise(self, columns: Mask | Floats) -> None:
+        """Give each column this share of its penalty."""
         self._weights = self._warming_up = None
         if self.options.ridge:
             penalties = self.columns.penalty * self.columns.active * columns

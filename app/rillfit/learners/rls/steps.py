@@ -10,13 +10,22 @@ from rillfit.learners.rls.forgetting import (
     LEAD_STRIDE,
     PerColumn,
     follow_lead,
+    follow_usual,
+    hold_up,
     renew_penalty,
-    top_up,
 )
 from rillfit.learners.rows import Row, dot, features_of
 from rillfit.learners.stepwise import Assessment, assess, learn_row, write_weights
 from rillfit.linalg import solutions
-from rillfit.linalg.factor import Factor, absorb, count_row, fade, probe, target_variance
+from rillfit.linalg.factor import (
+    Factor,
+    absorb,
+    back_substitute,
+    count_row,
+    fade,
+    probe,
+    target_variance,
+)
 from rillfit.scoring.outcome import SLOW_ROWS, Outcome
 
 # Past this many dependent columns, the shortest solution costs too much for every sample.
@@ -110,8 +119,10 @@ def _take(rls: RlsStep, factor: Factor, row: Row, weight: float, live: bool) -> 
             factor, _masked(work, rls.columns.active) if live else work, weight
         )
         count_row(factor.tally, weight)
+        if live and rls.decay < 1.0:
+            follow_usual(rls.columns, row, work, rls.decay, factor.tally.count)
     if rls.decay < 1.0:
-        top_up(factor, rls.unfaded, rls.columns, live, rls.work)
+        hold_up(factor, rls.columns.usual)
     return error, leverage
 
 
@@ -159,7 +170,7 @@ def _write_weights(rls: RlsStep, out: Floats) -> None:
     if _is_young(rls):
         solutions.write_cautious(live, int(rls.intercept), out)
         return
-    solutions.back_substitute(live, len(out), out)
+    back_substitute(live, len(out), out)
     nullity = solutions.count_nulls(live)
     if 0 < nullity <= len(rls.nulls):
         nulls, stamp = rls.nulls[:nullity], nullity + 2 * int(live.tally.rank)

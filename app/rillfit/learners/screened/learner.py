@@ -7,9 +7,10 @@ its weight is learned anew.
 
 import numpy as np
 
-from rillfit.arrays import Floats, Indices, Mask, as_design, as_sparse
-from rillfit.learners.protocol import NO_TRAIL, Adoption, Summary, Wrapper
-from rillfit.learners.rows import Examples
+from rillfit.arrays import Floats, Indices, as_design, as_sparse
+from rillfit.design.layout import ColumnFacts
+from rillfit.learners.protocol import NO_TRAIL, Adoption, Summary, Verdicts, Wrapper
+from rillfit.learners.rows import NO_EXAMPLES, Examples, changed_columns
 from rillfit.learners.screened import probation
 from rillfit.learners.screened.steps import MOST_STRIKES, Evidence, Noise, Screen, screen_rows
 from rillfit.learners.stepwise import Stepwise
@@ -19,23 +20,27 @@ from rillfit.state import Records, widened
 
 class Screened(Wrapper):
     kind, version = "screen", 2
-    stored = ("noise", "columns", "held", "review_at")
-    resizable = ("held",)
+    stored = ("noise", "columns", "held", "ages", "review_at")
+    resizable = ("held", "ages")
     inner: Stepwise
 
     def __init__(self, inner: Stepwise) -> None:
         super().__init__(inner)
         self.noise, self.columns = Noise.one(), Evidence.many(0)
-        self.held = probation.NO_EXAMPLES
+        self.held, self.ages = NO_EXAMPLES, np.empty(0)  # the rows that have come since each
+        self._reviewed: Verdicts | None = None
         self.review_at = probation.FIRST_REVIEW  # a count of held rows; 0 once probation is over
 
-    def grow(self, penalised: Mask) -> None:
-        self.inner.grow(penalised)
-        self.columns = widened(self.columns, len(penalised))
+    def grow(self, facts: ColumnFacts) -> None:
+        self.inner.grow(facts)
+        self.columns = widened(self.columns, len(facts.penalised))
 
     def check(self) -> None:
         super().check()
-        probation.check(self.held, self.review_at, len(self.columns))
+        self.held.check(len(self.columns), max(self.review_at, 1))
+        longest = 2 * probation.LONGEST_PROBATION
+        if not 0 <= self.review_at <= longest or len(self.ages) != len(self.held.targets):
+            raise ValueError("the rows on probation are miscounted")
 
     def models_noise(self) -> bool:
         return self.inner.models_noise()
@@ -43,50 +48,68 @@ class Screened(Wrapper):
     def pauses_within(self, rows: int) -> bool:
         return 0 < self.review_at <= len(self.held.targets) + rows
 
+    def second_thoughts(self) -> Verdicts | None:
+        verdicts, self._reviewed = self._reviewed, None
+        return verdicts
+
     def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
         return self._learn(examples, trail, revising=False)
 
     def adopt(self, fit: Adoption) -> None:
         self.inner.adopt(fit)
-        self._end_probation()
+        self._trust_the_fit()
 
     def merge(self, other: Summary, to_own_columns: Floats) -> None:
         super().merge(other, to_own_columns)
-        self._end_probation()
+        self._trust_the_fit()
+
+    def shift(self, matrix: Floats) -> None:
+        self.inner.shift(matrix)
+        self.held = self.held.shifted(matrix)
+        self.columns[changed_columns(matrix)] = Evidence.one()
 
     def _learn(self, examples: Examples, trail: Floats, revising: bool) -> Records[Outcome]:
         count, done = len(examples.targets), 0
         outcomes = Outcome.many(count)
         while done < count:
-            stop = done + self._until_review(examples.weights[done:])
-            some = examples.cut(done, stop) if stop - done < count else examples
+            some = examples.cut(done, count) if done else examples
+            if self.review_at:
+                some = some.cut(0, some.until_counted(self.review_at - len(self.held.targets)))
             screen = Screen(self.noise, self.columns, nudges=self.inner.follows_drift)
             inner = self.inner.begin(some, revising)
             taken, overturned = screen_rows(screen, inner, some, outcomes[done:], trail[done:])
             done += taken
+            if self._reviewed and not revising:
+                self._reviewed.ages[:] += taken
             if self.review_at:
-                self.held = probation.extended(self.held, some.cut(0, taken), len(self.columns))
+                self.held = self.held.extended(some.cut(0, taken))
+                ages = taken - 1.0 - np.flatnonzero(some.weights[:taken])
+                self.ages = np.append(self.ages + taken, ages)
             if self.pauses_within(0):
                 self._review()
             elif overturned:
                 self._overturn(some.cut(taken - 1, taken))
         return outcomes
 
-    def _until_review(self, weights: Floats) -> int:
-        if not self.review_at:
-            return len(weights)
-        wanted = self.review_at - len(self.held.targets)
-        return min(int(np.searchsorted(np.cumsum(weights > 0), wanted)) + 1, len(weights))
-
     def _end_probation(self) -> None:
-        self.held, self.review_at = probation.NO_EXAMPLES, 0
+        self.held, self.ages, self.review_at = NO_EXAMPLES, np.empty(0), 0
+
+    def _trust_the_fit(self) -> None:
+        """Nothing is screened without a scale. If no review gave one, a run of strikes may."""
+        self._end_probation()
+        if not self.noise.scale:
+            live = (summary := self.inner.summary()) and summary.live
+            variance = live.misfit / max(live.tally.count, 1) if live else 0.0
+            self.noise.scale = max(np.sqrt(variance), 1e-100)
+            self.columns["accepted"] = MOST_STRIKES
 
     def _review(self) -> None:
         """Begin again from the rows on probation that prove sound."""
-        held, width = self.held, len(self.columns)
+        held, ages, width = self.held, self.ages, len(self.columns)
         sound, unproven, scale = probation.review(held, width, self.options.intercept)
         self.inner.restart(held._replace(weights=held.weights * sound))
-        x = as_sparse(held.design, width)
+        x = as_sparse(held.design, width).copy()
+        x.eliminate_zeros()
         if not self.inner.summary():  # it only approaches the fit that the review found
             errors = (held.targets - x @ self.inner.weights()) * np.sqrt(held.weights)
             scale = max(scale, probation.spread_of(errors[sound]))
@@ -94,9 +117,10 @@ class Screened(Wrapper):
         self.noise.scale = max(scale, 1e-100)
         self._end_probation()
         again = Examples(as_design(x[unproven]), held.targets[unproven], held.weights[unproven])
-        self._learn(again, NO_TRAIL, revising=True)
+        sound[unproven] = self._learn(again, NO_TRAIL, revising=True)["rejected"] == 0
+        self._reviewed = Verdicts(ages.copy(), ~sound)
         if review_at := probation.next_review(held):
-            self.held, self.review_at = held, review_at
+            self.held, self.ages, self.review_at = held, ages, review_at
 
     def _start_from(self, columns: Indices, values: Floats, rows: int) -> None:
         """Forget all but the non-zeros of these sound rows."""
@@ -133,7 +157,7 @@ class Screened(Wrapper):
         else:
             self.noise.scale = np.exp(first.log_errors / first.strikes) / 2
         self._clear_strikes(slice(None))
-        self.held = probation.NO_EXAMPLES  # they are from before the change
+        self.held, self.ages = NO_EXAMPLES, np.empty(0)  # they are from before the change
 
     def _clear_strikes(self, columns: Indices | slice) -> None:
         for field in "strikes", "log_errors", "overturned":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Mask, as_design, as_sparse, require_shape, stacked
+from rillfit.arrays import Floats, Mask
 from rillfit.errors import RillfitError
 from rillfit.fits.ransac import Ransac
 from rillfit.learners.rows import Examples
@@ -17,7 +17,6 @@ FIRST_REVIEW, SHORTEST_PROBATION, LONGEST_PROBATION = 4, 200, 2048
 ROWS_A_COLUMN, GROWTH = 8, 1.25
 FEWEST_ODD = 5  # rows that prove a level whose targets are far from the others
 SD_PER_MEDIAN_DISTANCE = 1.4826
-NO_EXAMPLES = Examples(stacked([]), np.empty(0), np.empty(0))
 
 
 class Review(NamedTuple):
@@ -26,33 +25,12 @@ class Review(NamedTuple):
     scale: float  # of the sound rows' errors, at unit weight
 
 
-def extended(held: Examples, more: Examples, width: int) -> Examples:
-    """Rows with no weight, and entries that are zero, are not held."""
-    counted = more.weights > 0
-    x = as_sparse(more.design, width)[counted]
-    x.eliminate_zeros()
-    targets = np.append(held.targets, more.targets[counted])
-    weights = np.append(held.weights, more.weights[counted])
-    return Examples(stacked([held.design, as_design(x)]), targets, weights)
-
-
 def next_review(held: Examples) -> int:
     """How many rows it waits for; 0 if probation is over."""
-    count, used = len(held.targets), len(np.unique(held.design.columns))
+    count, used = len(held.targets), len(np.unique(held.design.columns[held.design.values != 0]))
     if count >= min(max(SHORTEST_PROBATION, ROWS_A_COLUMN * used), LONGEST_PROBATION):
         return 0
     return count + int(count * (GROWTH - 1)) + 1
-
-
-def check(held: Examples, review_at: int, width: int) -> None:
-    count = len(held.targets)
-    require_shape(held.weights, count)
-    x = as_sparse(held.design, width)
-    x.check_format()
-    if x.shape[0] != count or not count < max(review_at, 1) <= 2 * LONGEST_PROBATION:
-        raise ValueError("the rows on probation are miscounted")
-    if review_at < 0 or (held.weights <= 0).any():
-        raise ValueError("a row on probation has no weight")
 
 
 def review(held: Examples, width: int, intercept: bool) -> Review:
@@ -86,7 +64,7 @@ def _by_consensus(rows: Floats, weights: Floats, near: Mask, intercept: bool) ->
     x, sound = rows[:, :-1], near.copy()
     indicators = np.asarray(((x == 0) | (x == 1)).all(axis=0))
     sound[near] = Ransac().consensus(rows[near], weights[near], intercept, indicators).inliers
-    fit = Factor.of_samples(rows[sound], weights[sound])
+    fit = Factor.of_samples(np.zeros(x.shape[1]), rows[sound], weights[sound])
     spare = max(fit.tally.rows - fit.tally.rank, 1)
     scale = float(np.sqrt(fit.misfit / spare))
     # As in the screen, far values count only in a run, and if leverage explains their errors.

@@ -9,6 +9,7 @@ from rillfit.compiled import inlined, uncounted
 from rillfit.learners.rows import Examples, Row, row_of
 from rillfit.learners.stepwise import Assessment, assess, learn_row, write_weights
 from rillfit.limits import MAGNITUDE
+from rillfit.linalg.factor import faded
 from rillfit.scoring.outcome import SLOW_ROWS, Outcome
 from rillfit.state import Record, Records
 
@@ -18,6 +19,10 @@ MEDIAN_ERROR = 0.6745  # of a standard normal variable
 SCALE_STEP = 1.02  # a larger step follows the noise sooner, and jitters more
 # Runs of rows that show a real change. Shorter ones follow it sooner, and let bursts of faults in.
 MOST_STRIKES, FEWEST_EXCUSED = 12, 4
+BULK, SHOULDER, SKEW_MEMORY = 1.0, 2.0, 2000.0  # in standard errors, and in rows
+LOPSIDED = 2.5  # in SDs of a count. Less finds skew sooner, and takes more faults for it.
+# More keeps more of a long tail, and lets in larger faults.
+STRETCH_STEP, MOST_STRETCH = 0.3, 6.0
 
 
 class Noise(Record):
@@ -25,6 +30,11 @@ class Noise(Record):
     jump: float  # the fading sum of the level's shifts
     excused: float  # the run of rows whose only fault was an odd feature
     run: float  # of rows that lost weight with errors of one sign, which it has too
+    bulk: float  # a fading count of small errors
+    bulk_lean: float  # how many more of those were positive than negative
+    shoulders: float  # the same, of fairly large errors
+    shoulder_lean: float
+    stretch: float  # the logarithm of what the bounds are multiplied by, for a skewed tail
 
 
 class Evidence(Record):
@@ -61,7 +71,7 @@ def screen_rows(
             if screen.nudges and _continues_a_run(screen, row, fit.prediction, share):
                 learned, weight = _clipped(screen.noise, row, fit.prediction), row.weight
         learn_row(inner, learned, weight, outcome)
-        outcome.weight = share * row.weight * vouched
+        outcome.weight, outcome.rejected = share * row.weight * vouched, share == 0.0
         outcome.slow -= screen.noise.jump
         if len(trail):
             write_weights(inner, trail[index])
@@ -84,13 +94,17 @@ def _judge(screen: Screen, row: Row, fit: Assessment) -> tuple[float, bool]:
     scale = max(noise.scale, 1e-9 * abs(row.target) * np.sqrt(weight))
     # Leverage excuses little, or a wild feature value would excuse its own error.
     size = abs(error) * np.sqrt(weight / (1.0 + min(fit.leverage * weight, 1.0)))
-    share = min(max((NO_WEIGHT - size / scale) / (NO_WEIGHT - FULL_WEIGHT), 0.0), 1.0)
+    stretched = size / scale
+    if noise.stretch and stretched > FULL_WEIGHT and not _strays(screen.columns, row):
+        stretched *= np.exp(-noise.stretch)
+    share = min(max((NO_WEIGHT - stretched) / (NO_WEIGHT - FULL_WEIGHT), 0.0), 1.0)
     oddness = abs(error) / np.sqrt(fit.target_variance) if share < 1.0 else 0.0
     if fit.novel:  # nothing is known of a new level, but that it is unlikely to dwarf the others
         share = 1.0 if share > 0.0 or oddness < FULL_WEIGHT else 0.0
     else:
         above = size > MEDIAN_ERROR * scale
         noise.scale = max(scale * SCALE_STEP if above else scale / SCALE_STEP, 1e-100)
+        _follow_skew(noise, np.sign(error) * size / scale, 0.0 < share < 1.0)
     # A wild value would flatten its own slope and then pass for sound, so it takes a run of
     # them, with errors that their leverage explains, to show that a feature has left its range.
     explained = abs(error) < NO_WEIGHT * scale * np.sqrt(1.0 / weight + fit.leverage)
@@ -108,6 +122,26 @@ def _judge(screen: Screen, row: Row, fit: Assessment) -> tuple[float, bool]:
         elif value != 0.0 and _strike(column, error, size, oddness):
             column.overturned, overturned = error, True
     return share, overturned
+
+
+@inlined
+def _follow_skew(noise: Noise, error: float, on_the_edge: bool) -> None:
+    """Faults leave the sound errors symmetric. With a skewed tail, one shoulder is the fuller and
+    the bulk leans the other way. The bounds then move out while rows keep falling between them.
+    """
+    keep, side = 1.0 - 1.0 / SKEW_MEMORY, np.sign(error)
+    in_bulk, in_shoulder = abs(error) < BULK, SHOULDER < abs(error) < NO_WEIGHT
+    noise.bulk = faded(noise.bulk, keep) + in_bulk
+    noise.bulk_lean = faded(noise.bulk_lean, keep) + in_bulk * side
+    noise.shoulders = faded(noise.shoulders, keep) + in_shoulder
+    noise.shoulder_lean = faded(noise.shoulder_lean, keep) + in_shoulder * side
+    skewed = (
+        noise.bulk_lean * noise.shoulder_lean < 0.0
+        and noise.bulk_lean**2 > LOPSIDED**2 * noise.bulk
+        and noise.shoulder_lean**2 > LOPSIDED**2 * noise.shoulders
+    )
+    step = STRETCH_STEP * on_the_edge - 0.1 / SKEW_MEMORY if skewed else -2.0 / SKEW_MEMORY
+    noise.stretch = min(max(noise.stretch + step, 0.0), np.log(MOST_STRETCH))
 
 
 @inlined

@@ -8,6 +8,7 @@ from rillfit.learners.rows import Row
 from rillfit.state import Record, Records
 
 EXPERTS = 4
+WILD_START = 1e4  # times the next value; less would also restart sound columns that are skewed
 SMALLEST_VARIANCE = 1e-140
 
 
@@ -67,7 +68,9 @@ def standardise(listed: Listed, column: SgdColumn, rows: float, levels_count: bo
 
 @inlined
 def count_value(column: SgdColumn, value: float) -> None:
-    """The running mean and variance (Welford 1962)."""
+    """The running mean and variance (Welford 1962). A wild first value or two do not count."""
+    if column.count < 3.0 and WILD_START * abs(value) < abs(column.average):
+        column.count = column.variance = column.average = 0.0
     column.count += 1.0
     rate, deviation = 1.0 / column.count, value - column.average
     column.average += rate * deviation

@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats, Indices, Mask
+from rillfit.arrays import Design, Floats, Indices
+from rillfit.design.layout import ColumnFacts
 from rillfit.learners.mixer import Mixer
 from rillfit.learners.protocol import Adoption, Options, Predicted
 from rillfit.learners.rows import Examples
 from rillfit.learners.sgd.columns import EXPERTS, Listed, SgdColumn
 from rillfit.learners.sgd.steps import SgdStep, Totals, predict_rows
 from rillfit.learners.stepwise import Stepwise
-from rillfit.state import Arrays, Records, widened
+from rillfit.state import Arrays, Records, lengthened, widened
 
 AUTO_HALF_LIFE = 1000.0  # the quick experts follow faster drift than this in any case
 WARM_UP = 100
@@ -26,7 +27,6 @@ class Sgd(Stepwise):
     sparse = follows_drift = takes_rate = True
     columns: Records[SgdColumn]
     mixer: Mixer
-    _room: Records[SgdColumn]
     _listing: Records[Listed]
 
     def __init__(self, options: Options) -> None:
@@ -36,11 +36,8 @@ class Sgd(Stepwise):
         self.seen = 0
         self._clear(0)
 
-    def grow(self, penalised: Mask) -> None:
-        """Spare columns are kept, since a sparse model meets new ones in most requests."""
-        if len(penalised) > len(self._room):
-            self._room = widened(self._room, max(len(penalised), len(self._room) * 5 // 4))
-        self.columns = self._room[: len(penalised)]
+    def grow(self, facts: ColumnFacts) -> None:
+        self.columns = lengthened(self.columns, len(facts.penalised))
 
     def load(self, arrays: Arrays) -> None:
         super().load(arrays)
@@ -101,7 +98,7 @@ class Sgd(Stepwise):
 
     def _clear(self, width: int) -> None:
         self.totals, self.targets = Totals.one(), SgdColumn.one()
-        self.columns = self._room = SgdColumn.many(width)
+        self.columns = SgdColumn.many(width)
         self.mixer = Mixer(regrets=np.zeros(EXPERTS), shares=np.eye(EXPERTS)[0].copy())
         self._listing = Listed.many(0)
 

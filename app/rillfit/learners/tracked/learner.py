@@ -3,7 +3,8 @@
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats, Mask
+from rillfit.arrays import Design, Floats
+from rillfit.design.layout import ColumnFacts
 from rillfit.learners.mixer import Mixer
 from rillfit.learners.protocol import NO_TRAIL, Adoption, Learner, Predicted, Summary, Wrapper
 from rillfit.learners.rows import Examples
@@ -26,9 +27,9 @@ class Tracked(Wrapper):
         super().__init__(inner)
         self._clear(0)
 
-    def grow(self, penalised: Mask) -> None:
-        self.inner.grow(penalised)
-        self._widen(len(penalised))
+    def grow(self, facts: ColumnFacts) -> None:
+        self.inner.grow(facts)
+        self._widen(len(facts.penalised))
 
     def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
         outcomes, size = self.inner.learn(examples, trail), len(self.inputs)
@@ -64,6 +65,12 @@ class Tracked(Wrapper):
         self.inner.adopt(fit)
         self._clear(len(fit.active))
         self.inputs["muted"][FIRST_COLUMN:] = ~fit.active
+
+    def shift(self, matrix: Floats) -> None:
+        self.inner.shift(matrix)
+        muted = self.inputs["muted"]
+        self._clear(len(matrix))
+        self.inputs["muted"] = muted
 
     def _clear(self, width: int) -> None:
         horizon, regrets = self.options.horizon, np.append(np.full(FILTERS, FIRST_REGRET), 0.0)

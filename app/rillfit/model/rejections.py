@@ -1,0 +1,32 @@
+"""Which samples were taken for outliers, as they came or by a robust refit."""
+
+import numpy as np
+
+from rillfit.arrays import Floats, Mask
+from rillfit.design.block import NO_FLOATS
+from rillfit.state import Part
+
+
+class Rejections(Part):
+    kind = "rejections"
+    stored = ("numbers", "expired")
+    resizable = ("numbers",)
+
+    def __init__(self) -> None:
+        self.numbers = NO_FLOATS  # of the retained ones
+        self.expired = 0  # a count of the others
+
+    def __len__(self) -> int:
+        return self.expired + len(self.numbers)
+
+    def among(self, numbers: Floats) -> Mask:
+        return np.isin(numbers, self.numbers)
+
+    def judge(self, numbers: Floats, rejected: Mask, oldest: int) -> None:
+        """Replace the verdicts on these samples, which are in order. `oldest` is retained."""
+        earlier = self.numbers
+        if len(earlier) and len(numbers) and numbers[0] <= earlier[-1]:
+            earlier = earlier[~np.isin(earlier, numbers)]
+        marked = np.sort(np.append(earlier, numbers[rejected]), kind="stable")
+        gone = int(np.searchsorted(marked, oldest))
+        self.numbers, self.expired = marked[gone:], self.expired + gone
