@@ -24,7 +24,7 @@ def check_options(base: type[Learner], options: Options) -> None:
 
 
 def assembled(base: type[Learner], options: Options) -> Learner:
-    if base.exact and not _is_tracked(base, options):
+    if base.exact and (options.robust or not _is_tracked(base, options)):
         return _wrapped(base, options)
     return Guarded(partial(_wrapped, base, options))
 
