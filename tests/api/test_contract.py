@@ -41,6 +41,7 @@ def test_lists_are_numbered_features_and_two_points_make_a_line(new_model):
     line, plane = new_model(), new_model()
     line.observe([{"x": 1, "y": 3}, {"x": 2, "y": 5}])
     reply = line.predict(x=10)
+    assert reply.pop("extrapolated") == ["x"]
     assert reply == {"prediction": pytest.approx(21), "lower": None, "upper": None, "n": 2}
     x = np.random.default_rng(0).normal(size=(20, 3))
     plane.learn(x, x @ [1, 2, 3])

@@ -86,6 +86,7 @@ class Remarks(TypedDict):
     warming_up: NotRequired[bool]
     missing: NotRequired[list[str]]
     unseen: NotRequired[list[str]]
+    extrapolated: NotRequired[list[str]]
     stale: NotRequired[bool]
 
 
@@ -97,6 +98,7 @@ class PredictedOne(Remarks):
 
 
 class PredictedBatch(Remarks):
+    rows: NotRequired[dict[str, dict[str, list[int]]]]
     predictions: Numbers
     lower: Numbers
     upper: Numbers
@@ -118,5 +120,6 @@ class Metrics(ScoreReport):
     n: int
     rate: float
     horizon: int
+    rejected: int
     events: list[ReportedEvent]
     paths: Paths
