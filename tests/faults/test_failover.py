@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from redis import ResponseError
 
+from rillfit.config import Config
 from rillfit.errors import Conflict, Unavailable
 from rillfit.service.lanes import open_lanes
 from rillfit.service.learning import observe_one
@@ -113,6 +114,24 @@ async def test_sentinel_is_followed_while_the_old_primary_still_takes_writes(pai
             await asyncio.to_thread(wait_until, has_left)
             assert await observed(lanes, "moved", "second") == 2
             assert replica.call("XLEN", "rillfit:{moved}:log") == 2
+
+
+async def test_sentinel_and_the_primary_each_have_their_own_login(tmp_path):
+    with (
+        RedisServer(tmp_path / "primary", "--user", "me", "on", ">a/b", "~*", "+@all") as primary,
+        Sentinel(tmp_path / "sentinel", primary) as sentinel,
+    ):
+        sentinel.call("ACL", "SETUSER", "default", ">s3cret")
+        address = f"me:a%2Fb@127.0.0.1:{sentinel.port}"
+        url = f"redis+sentinel://{address}/models/3?sentinel_password=s3cret"
+        async with lanes_on(Config(redis_url=url).redis_url) as lanes:
+            await observed(lanes, "moved", "first")
+            assert ("me", "3") in {
+                (each["user"], each["db"]) for each in primary.call("CLIENT LIST")
+            }
+        with pytest.raises(Unavailable, match="password") as refusal:
+            await check_redis(url + "-mistyped")
+        assert "s3cret" not in str(refusal.value)
 
 
 async def test_a_hung_primary_of_a_cluster_is_left_for_its_replica(tmp_path):

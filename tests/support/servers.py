@@ -100,7 +100,8 @@ class RedisServer(Process):
 
 
 def follow(replica, primary):
-    primary.call("CONFIG", "SET", "repl-diskless-sync-delay", 0, "repl-ping-replica-period", 1)
+    primary.call("CONFIG", "SET", "repl-diskless-sync-delay", 0)
+    primary.call("CONFIG", "SET", "repl-ping-replica-period", 1)
     if isinstance(replica, ClusterNode):
         replica.meet(primary)
         name = primary.call("CLUSTER", "MYID")
@@ -124,10 +125,10 @@ def await_copy(replica, primary):
 class Sentinel(RedisServer):
     """It watches the primary under the name `models`, and decides alone."""
 
-    def __init__(self, folder, primary, *lines):
+    def __init__(self, folder, primary):
         super().__init__(folder)
         watch = f"sentinel monitor models 127.0.0.1 {primary.port} 1"
-        settings = ["bind 127.0.0.1", f"port {self.port}", f"dir {folder}", watch, *lines]
+        settings = ["bind 127.0.0.1", f"port {self.port}", f"dir {folder}", watch]
         (folder / "sentinel.conf").write_text("\n".join(settings))
         self.command = [find_server(), folder / "sentinel.conf", "--sentinel"]
 
