@@ -8,6 +8,7 @@ IMPORT_BYTES = 512 * MIB
 TABLE_CELLS = 30_000_000
 NAME_LENGTH = 256
 MODEL_NAME_LENGTH = 128
+NESTING = 5
 
 # Sums of squares of these, and ratios of such sums, stay far inside float64.
 MAGNITUDE = 1e50

@@ -1,5 +1,8 @@
 """Refits, rebuilds and rollbacks keep what was learned, or refuse."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 
@@ -152,3 +155,21 @@ def test_intervals_fit_the_model_as_soon_as_it_is_rolled_back(new_model, setting
     assert model.predict(a=1) == pytest.approx(twin.predict(a=1))
     model.observe(city_rows(1000, None, 5, seed=2))
     assert [event["kind"] for event in model.metrics()["events"]] == ["refit", "rollback"]
+
+
+@pytest.mark.parametrize("way", range(3))
+def test_each_call_that_the_column_limit_suggests_works(new_model, way):
+    model = new_model(half_life="auto", retain=100)
+    model.observe([{"a": k % 7, "shop": f"s{k}", "y": k % 7} for k in range(499)])
+    row = {"a": 3, "shop": "new"}
+    assert model.predict({"id": 1, "x": row})["prediction"] == pytest.approx(3, abs=0.5)
+    calls = re.findall(r"{.*?}", refused(model.post("/observe", {"id": 1, "y": 3})))
+    ok(model.put(**json.loads(calls[way])))
+    assert model.observe({"id": 1, "y": 3})["n"] == 500
+
+
+def test_an_sgd_model_is_warned_of_a_leak_in_its_samples(new_model):
+    model = new_model(learner="sgd")
+    for row in city_rows(120, "Oslo", 5):
+        model.observe(row | {"total": row["y"] + 1})
+    assert "'total' gives the target away" in model.describe()["warnings"][0]

@@ -64,3 +64,4 @@ def test_one_worker_reports_too(api, new_model):
     before = scrape(api)["rillfit_samples_total",]
     new_model().observe({"x": 1, "y": 1})
     assert scrape(api)["rillfit_samples_total",] == before + 1
+    assert scrape(api)["rillfit_redis_memory_bytes", ""] > 0

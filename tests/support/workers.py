@@ -92,8 +92,11 @@ class Worker:
     def predict(self, rows):
         return predicting.predict(self.lanes, self.name, _upload(rows, {}), 0.95, explain=False)
 
-    def refit(self, **options):
-        return refitting.refit_model(self.lanes, self.name, lambda _: Svd(**options))
+    async def refit(self, **options):
+        reply, _ = await refitting.refit_model(
+            self.lanes, self.name, None, lambda _: Svd(**options)
+        )
+        return reply
 
     def roll_back(self):
         return refitting.roll_back(self.lanes, self.name)

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from rillfit.api import examples
 from rillfit.api.openapi import replies, takes
 from rillfit.api.queries import PreviewOptions, Top
-from rillfit.api.routing import MAY_BE_EMPTY, Models, NameOrDefault, Route, json_body
+from rillfit.api.routing import MAY_BE_EMPTY, Keyed, Models, NameOrDefault, Route, json_body
 from rillfit.api.telemetry import REFITS
 from rillfit.errors import InvalidInput
 from rillfit.fits.protocol import Fit
@@ -61,6 +61,7 @@ def router() -> APIRouter:
         models: Models,
         name: NameOrDefault,
         query: Preview,
+        key: Keyed,
         fit: Annotated[object, json_body(any_fit | DefaultFit, fit_or_default), MAY_BE_EMPTY],
     ) -> dict[str, Any]:
         """Fit a batch of the model's samples. Learning goes on from the fit, if it is applied."""
@@ -70,8 +71,10 @@ def router() -> APIRouter:
                 return from_json(adapter, {"method": default_method, **(fit.model_extra or {})})
             return fit
 
-        reply = await refitting.refit_model(models, name, options_for, query.top, query.plot)
-        REFITS.labels(reply["method"], str(reply["applied"]).lower()).inc()
+        reply, key.repeated = await refitting.refit_model(
+            models, name, key.claim, options_for, query.top, query.plot
+        )
+        REFITS.labels(reply["method"], str(reply["applied"]).lower()).inc(not key.repeated)
         return reply
 
     @routes.post(
@@ -84,15 +87,16 @@ def router() -> APIRouter:
         models: Models,
         name: NameOrDefault,
         query: Preview,
+        key: Keyed,
         fit: Annotated[object, json_body(FITS["ransac"], ransac_only), MAY_BE_EMPTY],
     ) -> dict[str, Any]:
         """Refit by RANSAC, leaving outliers out."""
-        return await refit(models, name, query, fit)
+        return await refit(models, name, query, key, fit)
 
     @routes.post("/rollback", responses=replies(examples.MODEL))
-    async def rollback(models: Models, name: NameOrDefault, query: Top) -> Description:
+    async def rollback(models: Models, name: NameOrDefault, query: Top, key: Keyed) -> Description:
         """Go back to the fit before the last refit or rebuild, keeping the samples since."""
-        await refitting.roll_back(models, name)
+        key.repeated = await refitting.roll_back(models, name, key.claim)
         return await viewing.describe(models, name, query.top)
 
     return routes

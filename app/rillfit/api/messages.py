@@ -75,6 +75,9 @@ def query_pairs(query: bytes) -> list[tuple[str, str]]:
         raise InvalidInput("The query string is not UTF-8. Percent-encode it as UTF-8.") from None
 
 
+REPEATED = [(b"idempotent-replayed", b"true")]
+
+
 async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:
     key = headers.get(b"idempotency-key")
     if key is None:

@@ -20,7 +20,7 @@ from rillfit.api.queries import (
     SampleOptions,
     Top,
 )
-from rillfit.api.routing import MAY_BE_EMPTY, IdempotencyKey, Models, Name, Route, json_body
+from rillfit.api.routing import MAY_BE_EMPTY, Keyed, Models, Name, Route, json_body
 from rillfit.api.spreadsheet import samples_csv
 from rillfit.errors import Forbidden, InvalidInput
 from rillfit.model.settings import Settings
@@ -59,16 +59,21 @@ async def put_model(
     models: Models,
     name: Name,
     query: Top,
+    key: Keyed,
     change: Annotated[WithSource, SETTINGS_BODY, MAY_BE_EMPTY],
 ) -> Description:
     """Create a model, or change the settings that are named. `from` rebuilds it."""
     named = change.model_dump(mode="json", exclude_unset=True, exclude={*WithSource.model_fields})
     if change.source is None:
-        await configuring.configure(models, name, named)
+        key.repeated = await configuring.configure(models, name, named, key.claim)
         return await viewing.describe(models, name, query.top)
-    replayed = await configuring.rebuild(models, name, change.source, named, change.forget_older)
+    replayed = await configuring.rebuild(
+        models, name, change.source, named, change.forget_older, key.claim
+    )
+    key.repeated = replayed is None
     description = await viewing.describe(models, name, query.top)
-    description.replayed = replayed
+    if replayed is not None:
+        description.replayed = replayed
     return description
 
 
@@ -78,8 +83,8 @@ async def get_model(models: Models, name: Name, query: Top) -> Description:
 
 
 @router.delete("/{name}", responses=replies({"deleted": "houses"}))
-async def delete_model(models: Models, name: Name, _: NoOptions) -> schemas.Deleted:
-    await models.delete(name)
+async def delete_model(models: Models, name: Name, key: Keyed, _: NoOptions) -> schemas.Deleted:
+    key.repeated = await models.delete(name, key.claim)
     return {"deleted": name}
 
 
@@ -130,17 +135,17 @@ async def import_model(
     models: Models,
     name: Name,
     query: Annotated[ImportOptions, Query()],
-    _: IdempotencyKey = None,
+    key: Keyed,
 ) -> Description:
     """Restore a model from an export file, or merge the file's history into it."""
     file = await request.body()
     if query.merge and query.replace:
         raise InvalidInput("An import either merges or replaces. Give one of the two.")
     if query.merge:
-        claim = await claim_of(dict(request.headers.raw), b"merge", file)
-        await transferring.merge(models, name, file, claim)
+        claim = await claim_of(dict(request.headers.raw), b"merge", file)  # as stored receipts are
+        key.repeated = await transferring.merge(models, name, file, claim)
     else:
-        await transferring.restore(models, name, file, query.replace)
+        key.repeated = await transferring.restore(models, name, file, query.replace, key.claim)
     return await viewing.describe(models, name, query.top)
 
 

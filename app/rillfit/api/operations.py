@@ -52,7 +52,8 @@ async def metrics(models: Models, _: NoOptions) -> Response:
     page = None
     with contextlib.suppress(Unavailable):
         page = await viewing.list_models(models, "", 0, telemetry.REPORTED_MODELS)
-    return Response(telemetry.exposition(page), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    text = telemetry.exposition(page, await models.memory_usage())
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.post(

@@ -1,6 +1,7 @@
 """How a FastAPI route gets its models, its model's name and its body, and sends its reply."""
 
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
 from functools import wraps
 from typing import Annotated, Any
 
@@ -8,14 +9,15 @@ from fastapi import APIRouter, Body, Depends, Header, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import PlainValidator
 
-from rillfit.api.messages import to_json
+from rillfit.api.messages import REPEATED, claim_of, to_json
 from rillfit.errors import InvalidInput
 from rillfit.reading.readers import parse_json
 from rillfit.service.lanes import Lanes
+from rillfit.store.log import Claim
 
 Name = Annotated[str, Path(examples=["houses"])]
 IdempotencyKey = Annotated[
-    str | None, Header(alias="Idempotency-Key", description="A repeat under it learns nothing.")
+    str | None, Header(alias="Idempotency-Key", description="A repeat under it changes nothing.")
 ]
 MAY_BE_EMPTY = Body(default_factory=bytes, validate_default=True)
 
@@ -46,7 +48,10 @@ class Route(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_read(request: Request) -> Response:
-            return await handle(_ReadRequest(request.scope, request.receive))
+            response = await handle(_ReadRequest(request.scope, request.receive))
+            if (key := getattr(request.state, "key", None)) and key.repeated:
+                response.raw_headers += REPEATED
+            return response
 
         return handle_read
 
@@ -63,6 +68,20 @@ def json_body(kind: object, validate: Callable[[dict[str, Any]], object]) -> Pla
     return PlainValidator(parse, json_schema_input_type=kind)
 
 
+@dataclass
+class Key:
+    """A write's idempotency key. The route says whether it proved to be a repeat."""
+
+    claim: Claim | None
+    repeated: bool = False
+
+
+async def _key(request: Request, _: IdempotencyKey = None) -> object:
+    call = f"{request.method} {request.url.path.rpartition('/')[2]}?{request.url.query}".encode()
+    request.state.key = Key(await claim_of(dict(request.headers.raw), call, await request.body()))
+    return request.state.key
+
+
 async def _lanes(request: Request) -> object:
     return request.app.state.lanes
 
@@ -76,6 +95,7 @@ async def _name_in_path(name: Name) -> None:
 
 
 Models = Annotated[Lanes, Depends(_lanes)]
+Keyed = Annotated[Key, Depends(_key)]
 NameOrDefault = Annotated[str, Depends(_name_or_default)]
 
 

@@ -9,7 +9,15 @@ from pydantic import TypeAdapter
 
 from rillfit import limits
 from rillfit.api.access import READ_ONLY
-from rillfit.api.messages import Answer, Headers, claim_of, json_answer, query_pairs, to_json
+from rillfit.api.messages import (
+    REPEATED,
+    Answer,
+    Headers,
+    claim_of,
+    json_answer,
+    query_pairs,
+    to_json,
+)
 from rillfit.api.queries import DEFAULT_LEVEL, ObserveOptions, PredictOptions, TableOptions
 from rillfit.api.telemetry import SAMPLES
 from rillfit.errors import Forbidden
@@ -30,7 +38,6 @@ QUERY_OPTIONS = {
     "_decimal": "decimal",
     "_date_format": "date_format",
 }
-REPEATED = [(b"idempotent-replayed", b"true")]
 
 _observe_options = TypeAdapter(ObserveOptions)
 _predict_options = TypeAdapter(PredictOptions)

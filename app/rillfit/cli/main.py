@@ -62,7 +62,11 @@ def serve(
     ] = None,
     redis_url: Annotated[
         str | None,
-        Option(metavar="URL", help="A Redis or Redis Cluster.  [default: start a private one]"),
+        Option(metavar="URL", help="A Redis, Cluster or Sentinel.  [default: start a private one]"),
+    ] = None,
+    redis_memory: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="The private Redis's limit.  [default: half the memory]"),
     ] = None,
     data_dir: Annotated[
         Path | None, Option(help="Where the private Redis stores.  [default: your data folder]")

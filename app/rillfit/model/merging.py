@@ -11,6 +11,7 @@ from rillfit.design.units import Combination, combined, factor_columns, flag_fli
 from rillfit.learners.protocol import Summary, merging
 from rillfit.model.model import Model
 from rillfit.model.settings import Settings
+from rillfit.reading.amounts import same_unit
 
 
 def obstacle_to_merge(model: Model, source: Model) -> str:
@@ -27,6 +28,9 @@ def obstacle_to_merge(model: Model, source: Model) -> str:
             return f"{name!r} is a category in one and a number in the other"
         if name in settings.ignore:
             return f"{name!r} is ignored in one and learned in the other"
+    for name, unit in theirs.units.items():
+        if not same_unit(unit, own := settings.units.get(name, unit)):
+            return f"{name!r} is in {own!r} in one and {unit!r} in the other"
     for name, knots in other.history.knots.items():
         if layout.history.knots.get(name, knots) != knots:
             return f"their splines of {name!r} have different knots"

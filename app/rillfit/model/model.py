@@ -32,7 +32,7 @@ MODEL_BYTES, COLUMN_BYTES = 12_000, 220
 class Model(Part):
     kind = "model"
     stored = ("n", "learned", "row_bytes", "selected")
-    byte_cap = limits.RETAINED_BYTES
+    name, byte_cap = "", limits.RETAINED_BYTES  # the service sets these, and neither is stored
     scores: Scores
     _slot_map: SlotMap | None
     _bound: tuple[Block, Binding] | None
@@ -172,10 +172,6 @@ class Model(Part):
 
     def reject(self, numbers: Floats, rejected: Mask) -> None:
         self.rejections.judge(numbers, rejected, self.n - self.retained + 1)
-
-    @property
-    def rejected(self) -> Floats:
-        return self.rejections.numbers
 
     def _fit_layout(self) -> None:
         self.learner.grow(self.layout.facts())

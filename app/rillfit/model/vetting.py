@@ -1,5 +1,6 @@
 """The checks that samples and settings pass before they reach a model's log."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -46,19 +47,34 @@ def vet_growth(model: Model, steps: list[Step]) -> None:
     if settings.allows(width):
         return
     culprit = model.layout.widest_after(steps)
-    ways = ["leave it out with ignore", "group its rare levels"]
+    ways = [f"leave it out, with {call_to_ignore(model, culprit)}"]
     base, options, limit = settings.base, settings.options, settings.column_limit
-    if column_limit(base, options._replace(horizon=1)) > limit:
-        ways.append("shorten the horizon")
-    elif column_limit(base, options._replace(half_life=None)) > limit:
-        ways.append("give half_life as a number")
+    changes: list[dict[str, Any]] = [{"horizon": 1}, {"half_life": None}]
+    for change in changes:
+        if column_limit(base, options._replace(**change)) > limit:
+            ways.append(f"make room, with {_call(model, change, carries=True)}")
     for name, other in LEARNERS.items():
         if (most := column_limit(other, options)) > limit:
-            ways.append(f'use "learner": "{name}", which takes {most:,} columns')
+            call = _call(model, {"learner": name}, carries=False)
+            ways.append(f"take {most:,} columns, with {call}")
     raise InvalidInput(
         f"Feature {shown(culprit)} would bring the model to {width - settings.intercept:,} columns,"
-        f" past its limit of {settings.column_limit:,}. You can {', or '.join(ways)}."
+        f" past its limit of {limit:,}. Group its rare levels, or PUT the model to"
+        f" {', or to '.join(ways)}."
     )
+
+
+def call_to_ignore(model: Model, feature: str) -> str:
+    return _call(model, {"ignore": [*model.settings.ignore, feature]}, carries=True)
+
+
+def _call(model: Model, changes: dict[str, Any], carries: bool) -> str:
+    """The body of a PUT. `carries` says that a summary can take the older samples through it."""
+    if model.n and model.name:
+        changes = {"from": model.name, **changes}
+        if model.learned > model.retained and not (carries and model.learner.summary()):
+            changes["forget_older"] = True
+    return json.dumps(changes, ensure_ascii=False)
 
 
 def vet_reach(model: Model, batch: Batch) -> None:
@@ -88,7 +104,7 @@ def _refuse(batch: Batch, faulty: Any, name: str, fault: str) -> None:
         raise InvalidInput(f"Row {number}: the value of {shown(name)} {fault}.")
 
 
-def vet_change(model: Model, changes: dict[str, Any], name: str = "") -> Settings:
+def vet_change(model: Model, changes: dict[str, Any]) -> Settings:
     """The changed settings, unless the model's samples would have been learned otherwise."""
     wanted = model.settings.changed(changes)
     if not model.n:
@@ -116,7 +132,7 @@ def vet_change(model: Model, changes: dict[str, Any], name: str = "") -> Setting
     if keys:
         raise Conflict(
             f"Changing {', '.join(keys)} needs relearning, and the model has {model.n:,} samples."
-            f' PUT the settings with "from": {shown(name)} to rebuild it from its retained samples,'
+            f' PUT the settings with "from": {shown(model.name)} to rebuild it,'
             " or use another model."
         )
     return wanted

@@ -19,7 +19,6 @@ from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.arrow_size import FILE_MARK, batch_sizes
 from rillfit.reading.assembly import require_size
-from rillfit.reading.names import DEPTH
 from rillfit.reading.values import shown
 
 _UNPACKED_BYTES_A_CELL = 16
@@ -128,7 +127,7 @@ def _holds_lists(kind: pa.DataType) -> bool:
 
 
 def _flattened(table: pa.Table, ignore: Collection[str]) -> pa.Table:
-    for _ in range(DEPTH - 1):
+    for _ in range(limits.NESTING - 1):
         if any(map(pa.types.is_struct, table.schema.types)):
             for index, field in enumerate(table.schema):
                 if field.name in ignore and pa.types.is_struct(field.type):

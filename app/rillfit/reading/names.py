@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import filterfalse
 from typing import Any
 
+from rillfit import limits
 from rillfit.errors import InvalidInput
 from rillfit.reading.reading import Entangled, Reading
 from rillfit.reading.values import feature_name, shown, tidy
-
-DEPTH = 5  # the parts of a dotted name
 
 
 def spelled(name: str, keys: Collection[str], reading: Reading) -> str:
@@ -78,11 +77,11 @@ def flattened(
                     f"Row {row}, {shown(name)}: an object stands where other rows have one value."
                     " Send a number, a date or text."
                 )
-            elif depth < DEPTH:
+            elif depth < limits.NESTING:
                 enter(cell, feature_name(name) + ".", depth + 1)
             else:
                 raise InvalidInput(
-                    f"Row {row}, {shown(name)}: objects are nested more than {DEPTH} deep."
+                    f"Row {row}, {shown(name)}: objects are nested more than {limits.NESTING} deep."
                     " Flatten it, or list it in ignore=."
                 )
 

@@ -1,20 +1,22 @@
 """Signs that a column was misread, or should not have been learned."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from rillfit import limits
 from rillfit.design.block import Block
 from rillfit.linalg.factor import Factor
 from rillfit.model.model import Model
+from rillfit.model.vetting import call_to_ignore
 from rillfit.reading.sentinels import Sentinel
 from rillfit.reading.values import level_text, shown
 from rillfit.reports.leaks import FEWEST_SAMPLES, leaks_in_batch, leaks_in_summary
 
 FEWEST_FOR_LEVELS = 100  # before that, hours and other ordinary levels seldom repeat either
 MOST_NAMED = 5
+SEARCHED_SAMPLES = 300  # more find a fainter leak, and slow every look at the model
 CROWDED = 0.5  # of the column limit: early enough to act on, and past most ordinary models
 ID_NAME = re.compile(
     r"(.*[ _.-])?(id|uuid|index|idx|row|rownames|instant)|.*[a-z](?-i:Id|ID)", re.I
@@ -27,9 +29,8 @@ _LEAK = (
 )
 
 
-def warnings_of(model: Model, name: str | None = None) -> list[str]:
-    """Those of its growth quote a call, and so need its name."""
-    found = growth_warnings(model, name) if name else []
+def warnings_of(model: Model) -> list[str]:
+    found = growth_warnings(model)
     if model.learned < FEWEST_SAMPLES:
         return found
     layout, summary = model.layout, model.learner.summary()
@@ -41,6 +42,12 @@ def warnings_of(model: Model, name: str | None = None) -> list[str]:
         for feature in ids[:MOST_NAMED]
     ]
     return found + _leak_warnings(leaks_in_summary(model))
+
+
+def samples_to_search(model: Model) -> int:
+    """How many of the newest samples `batch_warnings` should see, for want of a summary."""
+    searchable = not model.learner.summary() and model.layout.width <= limits.RLS_COLUMNS
+    return min(SEARCHED_SAMPLES, model.retained, model.n) if searchable else 0
 
 
 def batch_warnings(block: Block, given: Sequence[str]) -> list[str]:
@@ -66,9 +73,9 @@ def reading_warnings(passed_over: Sequence[str], sentinels: Iterable[Sentinel]) 
     return found
 
 
-def growth_warnings(model: Model, name: str) -> list[str]:
+def growth_warnings(model: Model) -> list[str]:
     """Quick enough for any batch, and safe while another thread folds."""
-    return _twin_levels(model) + _crowding(model, name)
+    return _twin_levels(model) + _crowding(model)
 
 
 def _twin_levels(model: Model) -> list[str]:
@@ -83,7 +90,7 @@ def _leak_warnings(names: list[str]) -> list[str]:
     return [f"{' with '.join(map(shown, names))} {_LEAK}"] if names else []
 
 
-def _crowding(model: Model, name: str) -> list[str]:
+def _crowding(model: Model) -> list[str]:
     """Only levels and late features go on adding columns."""
     layout, settings = model.layout, model.settings
     columns, limit = layout.width - settings.intercept, settings.column_limit
@@ -100,7 +107,7 @@ def _crowding(model: Model, name: str) -> list[str]:
         cause = f"New features, such as {shown(feature)}, keep adding more"
     else:
         return []
-    body = json.dumps({"from": name, "ignore": [*settings.ignore, feature]}, ensure_ascii=False)
+    body = call_to_ignore(model, feature)
     return [
         f"{room} samples are refused. {cause}. To rebuild without it, PUT the model with {body}."
     ]

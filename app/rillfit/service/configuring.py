@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from typing import Any
 
 from rillfit.design.block import NO_FLOATS, Block, Header
@@ -18,33 +19,49 @@ from rillfit.model.vetting import vet_change
 from rillfit.reading.values import shown
 from rillfit.service.bulk import write
 from rillfit.service.lanes import Lanes
-from rillfit.service.refitting import until_installed
+from rillfit.service.once import once
 from rillfit.service.viewing import newest_runs
-from rillfit.store.log import Cursor
+from rillfit.store.log import Claim, Cursor
 
 NO_ROWS = Block(Header((), b""), 0, NO_FLOATS)
 
 
-async def configure(lanes: Lanes, name: str, changes: dict[str, Any]) -> None:
-    """Settings that are not named stay as they are. A change is a record in the log."""
+async def configure(
+    lanes: Lanes, name: str, changes: dict[str, Any], claim: Claim | None = None
+) -> bool:
+    """Settings that are not named stay as they are. Returns whether it was a repeat."""
+    done = await once(lanes.log(name), claim, partial(_configure, lanes, name, claim, changes))
+    return done.value is not False
+
+
+async def _configure(
+    lanes: Lanes, name: str, claim: Claim | None, changes: dict[str, Any]
+) -> bool | None:
+    """A change is a record in the log."""
     model = await lanes.peek(name)
-    current = model.settings if model else DEFAULTS
-    wanted = current.changed(changes)
-    if (wanted == current) if model else await lanes.create(name, Model(wanted)):
-        return
+    wanted = (model.settings if model else DEFAULTS).changed(changes)
+    if not model:
+        return False if await lanes.create(name, Model(wanted), claim=claim) else None
+    if wanted == model.settings and not claim:
+        return False
 
     def vet(live: Model) -> bool:
-        vet_change(live, changes, name)
+        vet_change(live, changes)
         return False
 
     record = Observation(NO_ROWS, time.time(), wanted.model_dump(mode="json", include={*changes}))
-    await write(lanes, name, None, [(record, encode_record(record))], vet)
+    return (await write(lanes, name, claim, [(record, encode_record(record))], vet)).repeated
 
 
 async def rebuild(
-    lanes: Lanes, name: str, source_name: str, changes: dict[str, Any], forget_older: bool = False
-) -> int:
-    """Returns how many samples were replayed."""
+    lanes: Lanes,
+    name: str,
+    source_name: str,
+    changes: dict[str, Any],
+    forget_older: bool,
+    claim: Claim | None,
+) -> int | None:
+    """Returns how many samples were replayed; None for a repeat."""
 
     async def attempt() -> int | None:
         in_place = name == source_name
@@ -65,13 +82,15 @@ async def rebuild(
         model.timeline.note(Event("rebuild", model.n, time.time()))
         if in_place:
             after = await asyncio.to_thread(snapshots.dump, model)
-            done = await lanes.log(name).install(cursor, after, before)
+            done = await lanes.log(name).install(cursor, after, before, claim)
         else:
-            done = await lanes.create(name, model, await asyncio.to_thread(entries_of, runs), over)
+            done = await lanes.create(
+                name, model, await asyncio.to_thread(entries_of, runs), over, claim
+            )
         return replayed if done else None
 
     async with lanes.job(source_name):
-        return await until_installed(attempt)
+        return (await once(lanes.log(name), claim, attempt)).value
 
 
 async def vacancy(lanes: Lanes, name: str, fix: str) -> Cursor | None:

@@ -16,13 +16,14 @@ from rillfit.periodic import repeating
 from rillfit.quotas import Quotas
 from rillfit.service.lane import Lane, not_found
 from rillfit.service.offloading import Result, computed
+from rillfit.service.once import once
 from rillfit.service.reads import Seen, View
 from rillfit.service.replica import Replica, loaded
 from rillfit.service.summaries import PUBLISH_SECONDS, Summaries
 from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
 from rillfit.store.connection import Client, connect_when_up
-from rillfit.store.log import Cursor, Entry, Log, Writer
+from rillfit.store.log import Claim, Cursor, Entry, Log, Writer
 from rillfit.store.readiness import WATCH_SECONDS, probe, watch
 from rillfit.store.usage import memory_usage
 
@@ -88,7 +89,7 @@ class Lanes:
     async def copy(self, name: str) -> tuple[Model, bytes, Cursor]:
         """A model of the caller's own, its snapshot, and the cursor that it stands at."""
         snapshot, cursor, _ = await self.view(name, snapshots.dump, size=0)
-        return await loaded(snapshot, self.quotas), snapshot, cursor
+        return await loaded(snapshot, self.quotas, name), snapshot, cursor
 
     async def create(
         self,
@@ -96,24 +97,31 @@ class Lanes:
         model: Model,
         entries: Sequence[Entry] = (),
         over: Cursor | Literal["*"] | None = None,
+        claim: Claim | None = None,
     ) -> bool:
         """The name is listed before, for the limit and a crash, and after, for a racing delete."""
         log = self.log(name)
         await self.catalogue.reserve(name)
         snapshot = await computed((model.nbytes,), snapshots.dump, model)
-        created = await log.create(snapshot, model.n, entries, over)
+        created = await log.create(snapshot, model.n, entries, over, claim)
         await self.catalogue.amend(name, True, log.exists)
         self.summaries.note_change(name, model)
         return created
 
-    async def delete(self, name: str) -> None:
+    async def delete(self, name: str, claim: Claim | None = None) -> bool:
+        """Returns whether it was a repeat."""
         log = self.log(name)
-        existed = await log.exists()  # a deletion that is sent twice finds nothing
-        await log.delete()
+
+        async def attempt() -> bool | None:
+            existed = await log.exists()  # a deletion that is sent twice finds nothing
+            return existed if await log.delete(claim) else None
+
+        deleted = await once(log, claim, attempt)
         await self.catalogue.amend(name, False, log.exists)
         await self.peek(name)  # frees this worker's copy
-        if not existed:
+        if deleted.value is False:
             raise not_found(name)
+        return deleted.repeated
 
     @asynccontextmanager
     async def job(self, name: str) -> AsyncIterator[None]:

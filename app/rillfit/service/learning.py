@@ -62,7 +62,7 @@ async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) 
                 settings = settings.changed({"units": settings.units | findings.units})
             written = await _append(lanes, name, model, basis, settings, batch, claim)
         if not batch.single:
-            growth = growth_warnings(lanes.cached(name) or model, name)
+            growth = [] if written.warnings else growth_warnings(lanes.cached(name) or model)
             sizes = batch.block.rows, len(batch.block.values)
             more = await computed(sizes, _remarks, batch.block, settings, findings, written)
             written = written._replace(warnings=[*written.warnings, *growth, *more])
@@ -120,7 +120,7 @@ async def _append(
         if live.layout.version != basis.version and live.known.has_twin_of(binding.steps):
             raise Outdated
         if changes:
-            vet_change(live, changes, name)
+            vet_change(live, changes)
         vet_samples(live, batch, binding)
         return bool(binding.steps)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 
 from rillfit.errors import Conflict
@@ -16,35 +16,27 @@ from rillfit.model.timeline import Event
 from rillfit.reports.description import fitted
 from rillfit.reports.listing import PLOTTED_SAMPLES, plot
 from rillfit.service.lanes import Lanes
-from rillfit.service.offloading import Result
+from rillfit.service.once import once
 from rillfit.service.reads import NO_SAMPLES
 from rillfit.service.replica import decode_all, loaded
 from rillfit.service.viewing import newest_runs
-from rillfit.store.log import Entry
-
-TRIES = 20
-
-
-async def until_installed(attempt: Callable[[], Awaitable[Result | None]]) -> Result:
-    """An attempt gives None when another change of the model came first."""
-    for _ in range(TRIES):
-        if (result := await attempt()) is not None:
-            return result
-    raise Conflict(
-        "The model was changed by others at each try, and is as they left it. Try again."
-    )
+from rillfit.store.log import Claim, Entry
 
 
 async def refit_model(
     lanes: Lanes,
     name: str,
+    claim: Claim | None,
     options_for: Callable[[str], Fit],
     top: int | None = None,
     plotted: str | None = None,
-) -> dict[str, Any]:
-    """`options_for` takes the model's default method. An empty `plotted` is the default feature."""
+) -> tuple[dict[str, Any], bool]:
+    """The reply, and whether it was a repeat, whose fit is made again but not applied.
 
-    async def attempt() -> dict[str, Any] | None:
+    `options_for` takes the model's default method. An empty `plotted` is the default feature.
+    """
+
+    async def attempt(install: bool = True) -> dict[str, Any] | None:
         model, before, cursor = await lanes.copy(name)
         if not model.learned:
             raise Conflict(NO_SAMPLES)
@@ -62,13 +54,20 @@ async def refit_model(
             return reply, snapshots.dump(model) if asked.apply else b""
 
         reply, after = await asyncio.to_thread(compute)
-        return reply if not asked.apply or await log.install(cursor, after, before) else None
+        if install and asked.apply and not await log.install(cursor, after, before, claim):
+            return None
+        return reply
 
     async with lanes.job(name):
-        return await until_installed(attempt)
+        done = await once(lanes.log(name), claim, attempt)
+        reply = done.value or await attempt(install=False)
+    assert reply
+    return reply, done.repeated
 
 
-async def roll_back(lanes: Lanes, name: str) -> None:
+async def roll_back(lanes: Lanes, name: str, claim: Claim | None = None) -> bool:
+    """Returns whether it was a repeat."""
+
     async def attempt() -> bool | None:
         log = lanes.log(name)
         current, _, cursor = await lanes.copy(name)
@@ -79,7 +78,7 @@ async def roll_back(lanes: Lanes, name: str) -> None:
                 " back, or more samples have come since than the log can hold."
             )
         start, snapshot = previous
-        model, replayed = await loaded(snapshot, lanes.quotas), 0
+        model, replayed = await loaded(snapshot, lanes.quotas, name), 0
         vet_rollback(model, current)
         async for page in log.pages(start.n, start.position, cursor):
             await asyncio.to_thread(_replay, model, page)
@@ -88,10 +87,11 @@ async def roll_back(lanes: Lanes, name: str) -> None:
             return None
         continued(model, current)
         model.timeline.note(Event("rollback", model.n, time.time()))
-        return await log.install(cursor, await asyncio.to_thread(snapshots.dump, model)) or None
+        after = await asyncio.to_thread(snapshots.dump, model)
+        return await log.install(cursor, after, claim=claim) or None
 
     async with lanes.job(name):
-        await until_installed(attempt)
+        return (await once(lanes.log(name), claim, attempt)).repeated
 
 
 def _replay(model: Model, entries: list[Entry]) -> None:

@@ -41,19 +41,14 @@ def decode_all(stored: Sequence[bytes]) -> list[Sized]:
     return [(decode_record(data), len(data)) for data in stored]
 
 
-async def loaded(snapshot: bytes, quotas: Quotas) -> Model:
+async def loaded(snapshot: bytes, quotas: Quotas, name: str) -> Model:
     model = await computed((len(snapshot),), snapshots.load, snapshot)
-    model.byte_cap = quotas.retained_bytes
+    model.name, model.byte_cap = name, quotas.retained_bytes
     return model
 
 
 def _timed_dump(model: Model) -> tuple[bytes, float]:
     return timed(snapshots.dump, model)
-
-
-def _kept_samples(model: Model) -> int:
-    """How many of the newest samples a trim leaves in the log."""
-    return model.retained
 
 
 class Replica:
@@ -107,7 +102,7 @@ class Replica:
         if replay >= quotas.replay_seconds and replay * quotas.snapshot_share >= self._dump_seconds:
             return True
         unsaved = model.n - self._saved_n
-        return unsaved >= quotas.trim_samples and unsaved >= _kept_samples(model)
+        return unsaved >= quotas.trim_samples and unsaved >= model.retained
 
     async def save(self, frees: bool = False) -> None:
         """`frees` says that `retain` was just lowered."""
@@ -118,7 +113,7 @@ class Replica:
         snapshot, self._dump_seconds = await computed((model.nbytes,), _timed_dump, model)
         reach = model.within_byte_cap(max(self._quotas.rollback_samples, model.settings.retain))
         with contextlib.suppress(Unavailable):  # the log holds it all, and the next one will do
-            await self.log.save(cursor, snapshot, _kept_samples(model), reach, frees)
+            await self.log.save(cursor, snapshot, model.retained, reach, frees)
 
     async def _take(self, reply: Exchange, own: Sequence[Sized]) -> list[Floats]:
         if reply.cursor is None:
@@ -126,8 +121,8 @@ class Replica:
             return []
         try:
             if reply.snapshot:
-                self.model, self._replay_seconds = await loaded(reply.snapshot, self._quotas), 0.0
-                self._saved_n = self.model.n
+                self.model = await loaded(reply.snapshot, self._quotas, self.log.name)
+                self._replay_seconds, self._saved_n = 0.0, self.model.n
             if reply.missed:
                 sizes = len(reply.missed), sum(map(len, reply.missed))
                 await self._fold(await computed(sizes, decode_all, reply.missed))

@@ -13,7 +13,7 @@ from rillfit.model.records import LogRecord, Merge
 from rillfit.service.bulk import write
 from rillfit.service.configuring import vacancy
 from rillfit.service.lanes import Lanes
-from rillfit.service.refitting import until_installed
+from rillfit.service.once import once
 from rillfit.service.viewing import newest_runs
 from rillfit.store.log import Claim
 
@@ -27,19 +27,23 @@ async def export(lanes: Lanes, name: str) -> bytes:
         return await asyncio.to_thread(write_archive, snapshot, runs)
 
 
-async def restore(lanes: Lanes, name: str, file: bytes, replace: bool) -> None:
+async def restore(
+    lanes: Lanes, name: str, file: bytes, replace: bool, claim: Claim | None = None
+) -> bool:
+    """Returns whether it was a repeat."""
+
     async def attempt() -> bool | None:
         fix = "Import with ?replace=true to overwrite it, ?merge=true to add to it, or elsewhere"
         over = None if replace else await vacancy(lanes, name, fix)
-        return await lanes.create(name, model, entries, "*" if replace else over) or None
+        return await lanes.create(name, model, entries, "*" if replace else over, claim) or None
 
     async with lanes.job(name):
         model, runs = await asyncio.to_thread(read_archive, file)
         entries = await asyncio.to_thread(entries_of, runs)
-        await until_installed(attempt)
+        return (await once(lanes.log(name), claim, attempt)).repeated
 
 
-async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> None:
+async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> bool:
     """A merge is a record in the log, so it is ordered and replayed as samples are."""
     async with lanes.job(name):
         archive = await asyncio.to_thread(read_archive, file)
@@ -53,7 +57,8 @@ async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> No
         if not await lanes.peek(name):
             vet(blank := Model(other.settings))
             await lanes.create(name, blank)
-        await write(lanes, name, claim, await asyncio.to_thread(_merge_records, archive), vet)
+        records = await asyncio.to_thread(_merge_records, archive)
+        return (await write(lanes, name, claim, records, vet)).repeated
 
 
 def _merge_records(archive: Archive) -> list[tuple[LogRecord, bytes]]:

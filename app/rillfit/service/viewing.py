@@ -11,6 +11,7 @@ from rillfit.model.retained import Run
 from rillfit.reports import description, listing
 from rillfit.reports.listing import PLOTTED_SAMPLES
 from rillfit.reports.replies import Description, ModelPage, Plot, SamplePage
+from rillfit.reports.warnings import batch_warnings, samples_to_search
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.store.log import Cursor
@@ -25,8 +26,15 @@ async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> Mod
 
 
 async def describe(lanes: Lanes, name: str, top: int | None = None) -> Description:
-    seen = await lanes.view(name, lambda model: description.describe(model, name, top), top or 0)
-    described = seen.value
+    def look(model: Model) -> tuple[Description, int]:
+        return description.describe(model, name, top), samples_to_search(model)
+
+    (described, count), cursor, _ = await lanes.view(name, look, top or 0)
+    if runs := await newest_runs(lanes, name, cursor, count) if count else []:
+        block = max((run.block for run in runs), key=lambda block: block.rows)
+        described.warnings += await computed(
+            (len(block.values),), batch_warnings, block, described.warnings
+        )
     described.can_roll_back = await lanes.log(name).can_roll_back()
     return described
 
@@ -50,7 +58,7 @@ async def samples(lanes: Lanes, name: str, offset: int, limit: int) -> SamplePag
     """A page of very wide samples is cut short, as its `limit` then shows."""
 
     def look(model: Model) -> tuple[int, float, Any]:
-        return model.retained, model.row_bytes, model.rejected
+        return model.retained, model.row_bytes, model.rejections.numbers
 
     (retained, row_bytes, rejected), cursor, _ = await lanes.view(name, look)
     limit = max(min(limit, int(PAGE_BYTES / max(row_bytes, 1.0))), 1)

@@ -185,10 +185,14 @@ def _take_names(write: Write, taken: set[Any]) -> bool:
     return True
 
 
-def repeated(model: Model, claim: Claim, receipt: Receipt, count: int) -> Written:
-    """The answer to a request whose idempotency key has been seen."""
+def vet_receipt(claim: Claim, receipt: Receipt) -> None:
     if receipt.digest != claim.digest:
         raise InvalidInput(
             "This Idempotency-Key was used for a different request. Give each request its own key."
         )
+
+
+def repeated(model: Model, claim: Claim, receipt: Receipt, count: int) -> Written:
+    """The answer to a request whose idempotency key has been seen."""
+    vet_receipt(claim, receipt)
     return Written(receipt.n, model.scores.recall(receipt.n - count + 1, count), True)

@@ -138,10 +138,11 @@ class Writer:
 
 
 class Log:
-    __slots__ = ("_calls", "_keys", "_writer")
+    __slots__ = ("_calls", "_keys", "_writer", "name")
 
     def __init__(self, writer: Writer, name: str) -> None:
         self._writer, self._calls, self._keys = writer, writer.calls, Keys.of(name)
+        self.name = name
 
     async def exchange(
         self, cursor: Cursor | None, append: Append | None = None, goal: Sequence[bytes] = ()
@@ -186,16 +187,23 @@ class Log:
                 await self._calls.run(DISCARD, self._keys[:2], *parts)
 
     async def create(
-        self, snapshot: bytes, n: int, entries: Sequence[Entry], over: Cursor | Literal["*"] | None
+        self,
+        snapshot: bytes,
+        n: int,
+        entries: Sequence[Entry],
+        over: Cursor | Literal["*"] | None,
+        claim: Claim | None = None,
     ) -> bool:
         """False if the model exists, unless it stands at `over`."""
         replaceable = over.spelled() if isinstance(over, Cursor) else over or ""
         size = len(snapshot) + sum(len(data) for _, data in entries)
         records: list[Argument] = [item for end, data in entries for item in (end, sealed(data))]
-        arguments = replaceable, _random_name(), n, sealed(snapshot), *records
+        arguments = replaceable, _random_name(), n, sealed(snapshot), self._terms(claim), *records
         return _succeeded(await self._calls.run(CREATE, self._keys, *arguments, size=size))
 
-    async def install(self, cursor: Cursor, snapshot: bytes, previous: bytes = b"") -> bool:
+    async def install(
+        self, cursor: Cursor, snapshot: bytes, previous: bytes = b"", claim: Claim | None = None
+    ) -> bool:
         """False if the model has been replaced since `cursor`, or the log after it is not whole.
 
         `previous` is the state to roll back to, if there is to be one.
@@ -205,9 +213,10 @@ class Log:
             _random_name(),
             sealed(snapshot),
             previous and sealed(previous),
+            self._terms(claim),
         )
         size = len(snapshot) + len(previous)
-        return bool(await self._calls.run(INSTALL, self._keys[:2], *arguments, size=size))
+        return bool(await self._calls.run(INSTALL, self._keys, *arguments, size=size))
 
     async def save(
         self, cursor: Cursor, snapshot: bytes, retain: int, reach: int, frees: bool
@@ -296,8 +305,13 @@ class Log:
     async def exists(self) -> bool:
         return bool(await self._calls.call("HEXISTS", self._keys.head, "cursor"))
 
-    async def delete(self) -> None:
-        _succeeded(await self._calls.run(DELETE, self._keys))
+    async def delete(self, claim: Claim | None = None) -> bool:
+        return _succeeded(await self._calls.run(DELETE, self._keys, self._terms(claim)))
+
+    def _terms(self, claim: Claim | None) -> bytes:
+        """A write is refused if its claim has a receipt, and otherwise leaves one."""
+        bounds = self._writer.quotas.idempotency_keys, limits.IDEMPOTENCY_SECONDS
+        return msgspec.msgpack.encode([*claim, *bounds]) if claim else b""
 
 
 def _random_name() -> str:

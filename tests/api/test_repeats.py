@@ -1,0 +1,65 @@
+"""Every write takes an Idempotency-Key."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.models import ok, refused
+
+KEY = {"Idempotency-Key": "once"}
+ROWS = [{"a": k, "b": k % 3, "y": k * k} for k in range(30)]
+
+
+def write(model, kind, file):
+    client, path = model.client, model.path
+    calls = {
+        "settings": lambda: client.put(path, json={"retain": 500}, headers=KEY),
+        "rebuild": lambda: client.put(path, json={"from": model.name, "ridge": 9}, headers=KEY),
+        "refit": lambda: model.post("/refit", {"last": 10}, KEY),
+        "ransac": lambda: model.post("/ransac", {}, KEY),
+        "rollback": lambda: model.post("/rollback", b"", KEY),
+        "import": lambda: model.post("/import", file, KEY, replace=True),
+        "merge": lambda: model.post("/import", file, KEY, merge=True),
+        "delete": lambda: client.delete(path, headers=KEY),
+    }
+    return calls[kind]()
+
+
+@pytest.fixture
+def model(new_model):
+    model = new_model()
+    model.observe(ROWS)
+    model.refit()
+    return model
+
+
+@pytest.mark.parametrize(
+    "kind", ["settings", "rebuild", "refit", "ransac", "rollback", "import", "merge", "delete"]
+)
+def test_a_repeat_changes_nothing_whatever_came_between(model, kind):
+    file = model.get("/export").content
+    with ThreadPoolExecutor() as pool:
+        replies = list(pool.map(lambda _: write(model, kind, file), range(3)))
+    assert [reply.status_code for reply in replies] == [200] * 3
+    assert sum("idempotent-replayed" not in reply.headers for reply in replies) == 1
+    model.observe(ROWS)
+    ok(model.put(retain=600))
+    model.refit(method="ridge", alpha=50)
+    before = model.describe(), model.metrics()["events"]
+    again = write(model, kind, file)
+    assert (again.status_code, again.headers["idempotent-replayed"]) == (200, "true")
+    assert (model.describe(), model.metrics()["events"]) == before
+
+
+def test_a_key_belongs_to_one_request(model):
+    ok(write(model, "refit", b""))
+    for other in "rollback", "delete", "settings":
+        assert "different request" in refused(write(model, other, b""))
+
+
+def test_a_write_that_was_refused_leaves_its_key_free(new_model):
+    model = new_model()
+    refused(write(model, "delete", b""), 404)
+    model.observe(ROWS)
+    refused(write(model, "rollback", b""), 409)
+    assert "idempotent-replayed" not in write(model, "refit", b"").headers
