@@ -120,6 +120,8 @@ class Rig:
             self.traffic.await_more(REQUESTS_BETWEEN)
         self.redis.kill()
         self.redis.start()
+        for name in "brief", "long":  # a warm worker reads its log again only for such a request
+            self.traffic.call("GET", f"/models/{name}/plot").raise_for_status()
 
     def fail_over(self, moment, early):
         """A planned one, which waits for the replica. Open connections stay on the old primary."""

@@ -1,7 +1,11 @@
 """Leaving Redis's append-only file as a death in the middle of a write does."""
 
 import os
+import re
 from contextlib import suppress
+
+APPEND = re.compile(rb"XADD\r\n.*?\r\nEXEC\r\n", re.DOTALL)
+TORN_BYTES = 100
 
 
 def tear_last_write(folder, lost_bytes=30):
@@ -20,10 +24,15 @@ def file_sizes(folder):
 
 
 def tear_since(folder, earlier_sizes, chance):
-    """Cut at any byte that a Redis, now dead, wrote since. False if it wrote none."""
+    """Cut near the end of an append that a Redis, now dead, wrote since. False if it wrote none.
+
+    A cut anywhere else seldom leaves a whole command behind, and so does no harm.
+    """
     sizes = file_sizes(folder)
     newest = max(sizes, key=lambda path: int(path.name.split(".")[-3]))
-    written = range(earlier_sizes.get(newest, 0), sizes[newest])
-    if written:
-        os.truncate(newest, chance.choice(written))
-    return bool(written)
+    with newest.open("r+b") as file:
+        start = file.seek(earlier_sizes.get(newest, 0))
+        ends = [start + append.end() for append in APPEND.finditer(file.read())]
+        if ends:
+            file.truncate(chance.choice(ends) - chance.randint(1, TORN_BYTES))
+    return bool(ends)
