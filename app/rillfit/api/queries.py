@@ -44,6 +44,7 @@ class TableOptions(FileOptions):
 
 class ObserveOptions(TableOptions):
     predictions: bool = Field(False, description="Return each row's prediction before learning.")
+    skip_unknown: bool = Field(False, description="Pass over labels whose ids are not waiting.")
     piece: str | None = Field(
         None, description="For a file in pieces: `first`, and then each reply's `next_piece`."
     )

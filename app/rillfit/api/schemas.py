@@ -77,6 +77,7 @@ class ObservedBatch(TypedDict):
     skipped: int
     warnings: list[str]
     predictions: NotRequired[Numbers]
+    unknown: NotRequired[list[str]]
     next_piece: NotRequired[str]
     head_lines: NotRequired[int]
 

@@ -82,7 +82,9 @@ async def observe(call: Call) -> Answer:
             pass  # the general way can change the settings too
     options = from_text(_observe_options, _options(query_pairs(call.query)))
     upload = call.upload(options, options.piece)
-    batch, written, findings = await learning.observe(call.lanes, call.name, upload, claim)
+    batch, written, findings, unknown = await learning.observe(
+        call.lanes, call.name, upload, claim, options.skip_unknown
+    )
     reply: dict[str, object] = {"n": written.n}
     if batch.single:
         return _stored(written, to_json(reply | {"prediction": float(written.predictions[0])}))
@@ -91,6 +93,8 @@ async def observe(call: Call) -> Answer:
         "skipped": len(batch.skipped),
         "warnings": written.warnings,
     }
+    if options.skip_unknown:
+        reply["unknown"] = unknown
     if options.piece:
         reply["next_piece"] = next_piece(findings, batch)
         reply["head_lines"] = findings.shape.head_lines if findings.shape else 0

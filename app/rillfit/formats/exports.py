@@ -5,15 +5,18 @@ import zlib
 from typing import Annotated, NamedTuple
 
 import msgspec
+import numpy as np
 
 from rillfit import limits
+from rillfit.arrays import require_shape
 from rillfit.errors import Conflict, InvalidInput
 from rillfit.formats.codec import encode
-from rillfit.formats.records import Entry, decode_observation, entries_of
+from rillfit.formats.records import Entry, decode_observation, entries_of, run_of
 from rillfit.formats.snapshots import FORMAT, load_untrusted
 from rillfit.model.model import Model
 from rillfit.model.retained import Run
 from rillfit.reports.description import describe, metrics
+from rillfit.scoring.promise import ASKED
 
 SIGNATURE = b"RILLFIT\n"
 _PREFIX = struct.Struct("<8sII")
@@ -70,6 +73,10 @@ def _opened(contents: Contents) -> Archive:
         if not record or not last <= end - record.samples < end <= model.n:
             raise ValueError("its samples are misnumbered")
         record.block.check()
-        runs.append(Run(end - record.samples + 1, record.block, record.time))
+        if record.served is not None:
+            require_shape(record.served, ASKED + 1, record.samples)
+            if (np.abs(record.served) > 2**46).any() or (record.served % 1 > 0).any():
+                raise ValueError("a label's delay is no count of samples")
+        runs.append(run_of(record, end))
         last = end
     return Archive(model, runs)

@@ -6,12 +6,16 @@ A record's first field is a tag for its kind and version. A new layout takes a n
 from collections.abc import Iterable, Iterator
 
 import msgspec
+import numpy as np
 
+from rillfit.arrays import Floats
+from rillfit.design.block import NO_FLOATS
 from rillfit.design.joining import joined
 from rillfit.formats import snapshots
 from rillfit.formats.codec import decoder, encode
 from rillfit.model.records import LogRecord, Merge, Observation
 from rillfit.model.retained import Run
+from rillfit.scoring.promise import ASKED
 
 Entry = tuple[int, bytes]  # the number of a record's last sample, and the record
 
@@ -48,11 +52,25 @@ def decode_observation(data: bytes) -> Observation | None:
 
 
 def entries_of(runs: list[Run], merged: bool = False) -> list[Entry]:
-    return [
-        (run.first + start + piece.rows - 1, encode(Observation(piece, run.time, merged=merged)))
-        for run in runs
-        for start, piece in run.block.pieces()
-    ]
+    """Of what was served, only its time is kept; and not that once a merge renumbers the rows."""
+    entries: list[Entry] = []
+    for run in runs:
+        for start, piece in run.block.pieces():
+            record, first = Observation(piece, run.time, merged=merged), run.first + start
+            if len(run.delays) and not merged:
+                record.served = np.full((ASKED + 1, piece.rows), np.nan)
+                delays = run.delays[start : start + piece.rows]
+                record.served[ASKED] = first - 1 + np.arange(piece.rows) - delays
+            entries.append((first + piece.rows - 1, encode(record)))
+    return entries
+
+
+def run_of(record: Observation, end: int) -> Run:
+    run = Run(end - record.samples + 1, record.block, record.time)
+    if record.served is None or len(record.served) <= ASKED:
+        return run
+    delays = run.first - 1 + np.arange(record.samples) - record.served[ASKED]
+    return run._replace(delays=np.maximum(delays, 0.0))
 
 
 def runs_of(entries: Iterable[Entry], first: int, last: int) -> list[Run]:
@@ -60,7 +78,7 @@ def runs_of(entries: Iterable[Entry], first: int, last: int) -> list[Run]:
     runs: list[Run] = []
     for group in _groups(_cut(entries, first, last)):
         block = joined([run.block for run in group]) if len(group) > 1 else None
-        runs += [Run(group[0].first, block, group[-1].time)] if block else group
+        runs += [Run(group[0].first, block, group[-1].time, _delays(group))] if block else group
     return runs
 
 
@@ -69,8 +87,14 @@ def _cut(entries: Iterable[Entry], first: int, last: int) -> Iterator[Run]:
         record = decode_observation(data)
         start = end - record.samples + 1 if record else end + 1
         if record and max(start, first) <= min(end, last):
-            block = record.block.cut(max(first - start, 0), last - start + 1)
-            yield Run(max(start, first), block, record.time)
+            yield run_of(record, end).cut(max(first - start, 0), last - start + 1)
+
+
+def _delays(runs: list[Run]) -> Floats:
+    if not any(len(run.delays) for run in runs):
+        return NO_FLOATS
+    each = [run.delays if len(run.delays) else np.full(run.block.rows, np.nan) for run in runs]
+    return np.concatenate(each)
 
 
 def _groups(runs: Iterable[Run]) -> Iterator[list[Run]]:

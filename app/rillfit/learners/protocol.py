@@ -107,6 +107,13 @@ class Learner(Part):
         """Whether so many more rows may take far longer than such rows usually do."""
         return False
 
+    def proposals(self, design: Design) -> Floats:
+        """For each row, what it will want to know of this prediction if the label comes late."""
+        return np.empty((len(design.starts) - 1, 0))
+
+    def recall(self, proposals: Floats, delays: Floats) -> None:
+        """The next rows to learn were predicted with these proposals, so many rows earlier."""
+
     def second_thoughts(self) -> Verdicts | None:
         """Rows that were judged again since the last call."""
         return None
@@ -160,6 +167,12 @@ class Wrapper(Learner, Merging):
 
     def pauses_within(self, rows: int) -> bool:
         return self.inner.pauses_within(rows)
+
+    def proposals(self, design: Design) -> Floats:
+        return self.inner.proposals(design)
+
+    def recall(self, proposals: Floats, delays: Floats) -> None:
+        self.inner.recall(proposals, delays)
 
     def second_thoughts(self) -> Verdicts | None:
         return self.inner.second_thoughts()

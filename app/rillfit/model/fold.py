@@ -15,6 +15,9 @@ from rillfit.model.model import Model
 from rillfit.model.records import LogRecord, Merge, Observation
 from rillfit.model.timeline import Event
 from rillfit.model.vetting import vet_change
+from rillfit.scoring.outcome import Outcome
+from rillfit.scoring.promise import NO_PROMISES, NUMBERS, Promise, from_numbers
+from rillfit.state import Records
 
 
 def fold(model: Model, record: LogRecord, size: int) -> Floats:
@@ -52,10 +55,12 @@ def _learn(model: Model, record: Observation) -> Floats:
             continue
         rows, count = slice(start, stop), stop - start
         design = expand(model.layout, block, binding, start, stop)
-        outcomes = model.learner.learn(Examples(design, known[rows], weights[rows]))
-        if record.served is not None:
-            outcomes["ahead"], outcomes["spread"] = record.served[:, rows]
-        model.scores.record(model.n + 1, targets[rows], outcomes)
+        examples = Examples(design, known[rows], weights[rows])
+        if record.served is None:
+            outcomes, promises = model.learner.learn(examples), NO_PROMISES
+        else:
+            outcomes, promises = _learn_late(model, examples, record.served[:, rows].T)
+        model.scores.record(model.n + 1, targets[rows], outcomes, promises)
         scored[rows] = outcomes["ahead"]
         rejected = model.extent.take(block, binding, start, weights[rows], outcomes)
         start, model.n, model.learned = stop, model.n + count, model.learned + count
@@ -66,6 +71,18 @@ def _learn(model: Model, record: Observation) -> Floats:
         if count == to_point:
             model.timeline.add_point(model.n, model.coefficients())
     return scored
+
+
+def _learn_late(
+    model: Model, examples: Examples, served: Floats
+) -> tuple[Records[Outcome], Records[Promise]]:
+    """A replay has NaN throughout for a row among these whose label was not late."""
+    promises = from_numbers(served)
+    delays = np.maximum(model.n + np.arange(len(served)) - promises["asked"], 0.0)
+    model.learner.recall(served[:, NUMBERS:], delays)
+    outcomes, late = model.learner.learn(examples), ~np.isnan(served).all(axis=1)
+    outcomes["ahead"][late], outcomes["spread"][late] = served[late, :2].T
+    return outcomes, promises
 
 
 def _merge(model: Model, record: Merge) -> None:

@@ -1,8 +1,5 @@
 """Predictions and their intervals."""
 
-import difflib
-from itertools import islice
-
 import msgspec
 import numpy as np
 from scipy import special
@@ -11,25 +8,27 @@ from typing_extensions import TypedDict
 from rillfit import limits
 from rillfit.arrays import Floats, Mask
 from rillfit.design.binding import Binding
-from rillfit.design.block import Block
+from rillfit.design.block import NO_FLOATS, Block
 from rillfit.design.expand import designs, expand
 from rillfit.design.layout import Change
 from rillfit.design.units import flag_flipping, unshifting
-from rillfit.errors import InvalidInput, TooLarge
+from rillfit.errors import TooLarge
 from rillfit.linalg.solutions import without
+from rillfit.model.misspelling import vet_names
 from rillfit.model.model import Model
 from rillfit.model.vetting import vet_reach
 from rillfit.reading.reading import Batch
-from rillfit.reading.values import shown
-
-SUGGESTION_CANDIDATES = 5_000
+from rillfit.scoring.calibration import LEVELS
+from rillfit.scoring.promise import NUMBERS, as_numbers
 
 
 class Forecast(msgspec.Struct):
     predictions: Floats
     spreads: Floats
     half_widths: Floats
+    dof: float = np.inf
     warming_up: bool = False
+    doubts: Floats | None = None  # the variance that gaps and new levels add
     # Features, each with the rows concerned.
     missing: dict[str, Mask] = {}  # which were never missing before
     unseen: dict[str, Mask] = {}  # with a level that is new
@@ -44,20 +43,48 @@ class Explanation(TypedDict):
 
 
 def forecast(model: Model, batch: Batch, level: float) -> Forecast:
-    """New features are refused, unless the rows have ids and so will be learned later."""
     block, binding = model.conformed(batch.block)
     vet_reach(model, batch)
+    if binding.steps and model.learned:
+        vet_names(model, block, binding, will_learn=bool(batch.ids))
+    result = _forecast(model, block, binding, level)
+    if model.learned:
+        result.extrapolated = model.extent.outside(model.layout, block, binding, model.learned)
+    return result
+
+
+def promised(model: Model, block: Block, result: Forecast | None = None) -> Floats:
+    """For each row, the numbers of its `Promise` and then the learner's proposals."""
+    block, binding = model.conformed(block)
+    result = result or _forecast(model, block, binding, LEVELS[0])
+    promises = model.scores.promises(block.rows)
+    promises["prediction"], promises["spread"] = result.predictions, result.spreads
+    promises["asked"], promises["dof"] = model.n, result.dof
+    promises["half_widths"] = np.transpose([_half_widths(model, result, at) for at in LEVELS])
+    proposals = [model.learner.proposals(rows) for _, rows in designs(model.layout, block, binding)]
+    numbers = np.hstack([as_numbers(promises), np.vstack(proposals)])
+    numbers[np.isnan(result.predictions), NUMBERS:] = np.nan
+    return numbers
+
+
+def _forecast(model: Model, block: Block, binding: Binding, level: float) -> Forecast:
     if not model.learned:
         return Forecast(*np.full((3, block.rows), np.nan))
     predictions, spreads, dof = np.empty(block.rows), np.ones(block.rows), np.inf
     for rows, design in designs(model.layout, block, binding):
         predictions[rows], spreads[rows], dof = model.learner.predict(design)
-    half_widths = model.scores.half_widths(spreads, dof, level)
-    result = Forecast(predictions, spreads, half_widths, model.learner.warming_up())
-    result.extrapolated = model.extent.outside(model.layout, block, binding, model.learned)
+    result = Forecast(predictions, spreads, NO_FLOATS, dof, model.learner.warming_up())
     if binding.steps:
-        _allow_for_news(model, block, binding, result, level, strict=not batch.ids)
+        _allow_for_news(model, block, binding, result)
+    result.half_widths = _half_widths(model, result, level)
     return result
+
+
+def _half_widths(model: Model, result: Forecast, level: float) -> Floats:
+    widths = model.scores.half_widths(result.spreads, result.dof, level)
+    if result.doubts is None:
+        return widths
+    return np.asarray(np.hypot(widths, special.ndtri((1 + level) / 2) * np.sqrt(result.doubts)))
 
 
 def explanation(model: Model, batch: Batch) -> Explanation:
@@ -84,16 +111,12 @@ def explanation(model: Model, batch: Batch) -> Explanation:
     return Explanation(intercept=intercept, contributions=contributions)
 
 
-def _allow_for_news(
-    model: Model, block: Block, binding: Binding, result: Forecast, level: float, strict: bool
-) -> None:
-    """Predict around gaps and new levels, and widen the intervals by what they cost."""
+def _allow_for_news(model: Model, block: Block, binding: Binding, result: Forecast) -> None:
+    """Predict around gaps and new levels, and note what they cost."""
     layout = model.layout
     gaps: list[int] = []
     new_levels: dict[int, set[str]] = {}
     for change, text, number in binding.steps:
-        if change < Change.LEVEL and strict:
-            raise InvalidInput(_unknown_feature(model, text))
         if change == Change.GAP and number < len(layout.names):
             gaps.append(int(number))
         elif change == Change.LEVEL and number < len(layout.names):
@@ -108,9 +131,7 @@ def _allow_for_news(
     doubt = _predict_around(model, block, binding, gaps, result) if gaps else np.zeros(block.rows)
     for feature, rows in zip(new_levels, result.unseen.values(), strict=True):
         doubt[rows] += model.learner.weights()[list(layout.levels[feature].values())].var()
-    result.half_widths = np.hypot(
-        result.half_widths, special.ndtri((1 + level) / 2) * np.sqrt(doubt)
-    )
+    result.doubts = doubt
 
 
 def _predict_around(
@@ -141,12 +162,3 @@ def _predict_around(
 def _values(model: Model, block: Block, feature: int) -> Floats:
     name, names = model.layout.names[feature], block.header.names
     return block.column(names.index(name)) if name in names else np.full(block.rows, np.nan)
-
-
-def _unknown_feature(model: Model, name: str) -> str:
-    known = {other.lower(): other for other in islice(model.layout.names, SUGGESTION_CANDIDATES)}
-    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
-    if nearest:
-        return f"The model has no feature {shown(name)}. Did you mean {shown(known[nearest[0]])}?"
-    listed = ", ".join(map(shown, model.layout.names[:10])) or "none"
-    return f"The model has no feature {shown(name)}. Leave it out. Its features include: {listed}."

@@ -9,31 +9,22 @@ from rillfit.design.bases import Spline
 from rillfit.design.block import Kind
 from rillfit.design.layout import Layout
 from rillfit.errors import InvalidInput
-from rillfit.model.fold import fold
 from rillfit.model.model import Model
-from rillfit.model.records import Observation
+from rillfit.model.replay import replay
 from rillfit.model.retained import Run
 from rillfit.model.settings import Settings
-from rillfit.model.vetting import vet_samples
 from rillfit.reading.conform import level_number
-from rillfit.reading.reading import Batch
 from rillfit.reading.values import shown
 
 
 def rebuilt(source: Model, settings: Settings, runs: list[Run]) -> Model:
-    """Each sample keeps the number that its run gives it."""
     model = Model(settings := _keeping_categories(source.settings, settings))
     for name, spec in settings.features.items():
         if name in source.layout.index and name not in settings.ignore:
             _vet_type(source.layout, name, spec.kind)
             if isinstance(spec, Spline) and (knots := spec.positions(_values(model, runs, name))):
                 model.layout.history.knots[name] = knots
-    for run in runs:
-        block, binding = model.conformed(run.block)
-        numbers = range(run.first, run.first + block.rows)
-        vet_samples(model, Batch(block, row_numbers=numbers), binding)
-        model.n = run.first - 1
-        fold(model, Observation(block, run.time), 0)
+    replay(model, runs)
     model.row_bytes = source.row_bytes
     model.timeline.pace = 0.0
     return model

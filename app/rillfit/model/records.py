@@ -15,7 +15,7 @@ class Observation(msgspec.Struct, tag=0, array_like=True, omit_defaults=True):
     block: Block
     time: float
     changes: dict[str, Any] | None = None
-    served: Floats | None = None  # for late labels: the predictions given, and their spreads
+    served: Floats | None = None  # a column for each late label: its Promise, then proposals
     merged: bool = False  # already learned through the Merge before it, and only retained
 
     @property

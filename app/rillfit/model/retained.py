@@ -19,15 +19,17 @@ class Run(NamedTuple):
     first: int
     block: Block
     time: float
+    delays: Floats = NO_FLOATS  # the samples between a row's prediction and its label, or else NaN
+
+    def cut(self, start: int, stop: int) -> "Run":
+        block = self.block.cut(start, stop)
+        return Run(self.first + start, block, self.time, self.delays[start:stop])
 
 
 def newest(runs: list[Run], count: int) -> list[Run]:
     first = runs[-1].first + runs[-1].block.rows - count if runs else 0
-    return [
-        Run(max(start, first), block.cut(max(first - start, 0), block.rows), time)
-        for start, block, time in runs
-        if start + block.rows > first
-    ]
+    newer = (run for run in runs if run.first + run.block.rows > first)
+    return [run.cut(max(first - run.first, 0), run.block.rows) for run in newer]
 
 
 def sparse_rows(model: Model, runs: list[Run]) -> SparseRows:

@@ -63,6 +63,7 @@ class Reading(msgspec.Struct, frozen=True):
     columns: Sequence[str] = ()  # names for a delimited file's, in place of a header
     header: int | None = None  # the line of the header, if the user states it
     unrelated: bool = False  # the rows are separate requests: none may settle how another reads
+    labels: bool = False  # a row with an id is that id's label, whatever else it carries
     only_numbers: bool = False  # `kinds` holds nothing else, so a wide row need not look there
     known: Known = Known()
     units: Mapping[str, str] = {}  # of the columns whose amounts have had one

@@ -102,6 +102,8 @@ def _split(record: object, row: int, reading: Reading) -> tuple[object, roles.Na
         nested = type(record["x"]) in _NESTED
         if nested or _is_lone_x(record, reading):
             _check_keys_beside_x(record, row, reading)
+            if reading.labels:
+                return {}, roles.of_sample(record, reading) | {"id": "id"}
             return record["x"] if nested else {"x": record["x"]}, roles.of_sample(record, reading)
     names = roles.of_flat_row(record, reading)
     if reading.learning and "id" in names:
@@ -124,6 +126,8 @@ def _is_lone_x(record: dict[str, Any], reading: Reading) -> bool:
 
 
 def _check_keys_beside_x(record: dict[str, Any], row: int, reading: Reading) -> None:
+    if reading.labels:
+        return
     if not roles.SAMPLE_KEYS.issuperset(record):
         target = spelled(reading.target, record, reading)
         known = {target, reading.weight, *roles.SAMPLE_KEYS, *reading.ignore}

@@ -46,7 +46,11 @@ def of_flat_row(names: Collection[str], reading: Reading) -> Names:
         label = of_sample(names, reading)
         label["id"] = "id"
         others = set(names).difference(label.values())
-        if not others or (others <= reading.ignore and "id" not in reading.ignore):
+        if (
+            reading.labels
+            or not others
+            or (others <= reading.ignore and "id" not in reading.ignore)
+        ):
             return label
     target = reading.target if reading.target in names else spelled(reading.target, names, reading)
     if reading.weight:

@@ -38,6 +38,7 @@ class TableRows:
 
     def features(self, reading: Reading) -> Block:
         names = self.table.keys() - self.names.values() - roles.passed_over(reading)
+        names = set() if reading.labels else names
         columns = {
             name: typed_column(self.table[name], self.rows, reading.kinds.get(name), reading)
             for name in sorted(names, key=name_order)

@@ -17,7 +17,7 @@ PLOTTED_SAMPLES = 1000
 
 def samples_of(runs: list[Run], rejected: Floats) -> list[Sample]:
     samples: list[Sample] = []
-    for first, block, _ in runs:
+    for first, block, *_ in runs:
         numbers = np.arange(first, first + block.rows)
         columns = numbers, block.targets, block.weights_or_ones(), np.isin(numbers, rejected)
         rows = zip(feature_rows(block), *(column.tolist() for column in columns), strict=True)
@@ -67,7 +67,7 @@ def _values_of(model: Model, runs: list[Run], name: str) -> dict[int, Value]:
     absent_is_zero = model.layout.recipe.sparse and model.layout.kinds[name] is Kind.NUMBER
     return {
         number: x.get(name, 0.0)
-        for first, block, _ in runs
+        for first, block, *_ in runs
         for number, x in enumerate(feature_rows(model.conformed(block)[0], only=name), first)
         if name in x or absent_is_zero
     }

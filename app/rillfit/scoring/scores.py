@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.ring import Ring
+from rillfit.ring import Ring, newest
 from rillfit.scoring import calibration, drift
 from rillfit.scoring.outcome import Outcome
+from rillfit.scoring.promise import NO_PROMISES, Promise
 from rillfit.scoring.tally import Board, Bucket, Known, Served, Sums, record_rows
 from rillfit.state import Arrays, Part, Records, widened
 
@@ -25,6 +26,8 @@ class Scores(Part):
     def __init__(self, horizon: int, modelled: bool) -> None:
         """`modelled` says that the learner gives each prediction's standard error."""
         self.modelled, self.offered = modelled, 0
+        self._room = Promise.many(1)
+        self._room["asked"] = np.nan
         past = Known.many(horizon)
         past["widths"] = np.nan
         self.board = Board(
@@ -48,12 +51,26 @@ class Scores(Part):
         if not (0 <= sums.bucket < len(self.board.buckets) and 0 <= sums.merges < 62):
             raise ValueError("the scores' history is out of range")
 
-    def record(self, first_number: int, targets: Floats, outcomes: Records[Outcome]) -> None:
+    def record(
+        self,
+        first_number: int,
+        targets: Floats,
+        outcomes: Records[Outcome],
+        promises: Records[Promise] = NO_PROMISES,
+    ) -> None:
         """Score consecutive samples. A row with no weight is left out of the intervals."""
         self.offered += len(targets)
         if len(self.board.latest) < min(self.offered, LATEST_ROWS):
             self._make_room(self.offered)
-        record_rows(self.board, self.modelled, first_number, targets, outcomes)
+        promises = promises if len(promises) else self._room
+        record_rows(self.board, self.modelled, first_number, targets, outcomes, promises)
+
+    def promises(self, count: int) -> Records[Promise]:
+        """With the baselines and tracked widths as they stand."""
+        promises, known = Promise.many(count), newest(self.board.past)
+        promises["last_target"], promises["average"] = known.target, known.average
+        promises["tracked"] = known.widths
+        return promises
 
     def half_widths(self, spreads: Floats, dof: float, level: float) -> Floats:
         multiplier = calibration.multiplier(self.board.intervals, dof, level)
@@ -67,7 +84,7 @@ class Scores(Part):
         own, (theirs, past) = self.board.intervals, (other.board.intervals, other.board.past)
         for field in calibration.WIDTH_FIELDS:
             setattr(own, field, getattr(theirs, field))
-        self.board.past.slots["widths"] = past.slots["widths"][past.turns[0] % len(past.slots) - 1]
+        self.board.past.slots["widths"] = newest(past).widths
 
     def restart_drift(self) -> None:
         drift.restart(self.board.changes)

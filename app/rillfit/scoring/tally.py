@@ -9,6 +9,7 @@ from rillfit.ring import Ring, advance, oldest
 from rillfit.scoring import calibration, drift
 from rillfit.scoring.calibration import COUNT, HEADLINE, Calibration
 from rillfit.scoring.outcome import Outcome
+from rillfit.scoring.promise import Promise
 from rillfit.state import Record, Records
 
 ABSURD = 1e100
@@ -72,8 +73,14 @@ class Board(NamedTuple):
 
 @uncounted
 def record_rows(
-    board: Board, modelled: bool, first_number: int, targets: Floats, outcomes: Records[Outcome]
+    board: Board,
+    modelled: bool,
+    first_number: int,
+    targets: Floats,
+    outcomes: Records[Outcome],
+    promises: Records[Promise],
 ) -> None:
+    """`promises` has one for each row, or one in all as room to work in. NaN means not late."""
     sums, past = board.sums, board.past
     for index in range(len(targets)):
         target, outcome, seen = targets[index], outcomes[index], past.turns[0]
@@ -84,12 +91,18 @@ def record_rows(
             for earlier in range(len(past.slots)):
                 past.slots[earlier].target = past.slots[earlier].average = target
         then, served = oldest(past), board.latest[seen % len(board.latest)]
+        promise, delay = promises[min(index, len(promises) - 1)], len(past.slots) - 1.0
+        if math.isnan(promise.asked):
+            _promise_at_horizon(board, promise, outcome, modelled)
+        else:
+            delay = max(first_number + index - 1.0 - promise.asked, 0.0)
         served.number, served.actual = first_number + index, target
         served.prediction = outcome.ahead if abs(outcome.ahead) <= ABSURD else math.nan
-        served.mean_error, served.last_error = abs(target - then.average), abs(target - then.target)
+        served.mean_error = abs(target - promise.average)
+        served.last_error = abs(target - promise.last_target)
         served.half_width, served.rejected = math.nan, outcome.weight == 0.0
         if not math.isnan(served.prediction):
-            _score(board, served, outcome, modelled)
+            _score(board, served, outcome, promise, delay, modelled)
         sums.total += target - sums.origin
         then.target, then.average = target, sums.origin + sums.total / (seen + 1)
         for level in range(COUNT):
@@ -98,19 +111,32 @@ def record_rows(
 
 
 @inlined
-def _score(board: Board, served: Served, outcome: Outcome, modelled: bool) -> None:
+def _promise_at_horizon(board: Board, promise: Promise, outcome: Outcome, modelled: bool) -> None:
+    """What would have been served `horizon` samples ago."""
+    then, student = oldest(board.past), modelled and not board.intervals.corrected
+    promise.spread, promise.dof = outcome.spread, outcome.dof
+    promise.last_target, promise.average = then.target, then.average
+    for level in range(COUNT):
+        promise.tracked[level] = then.widths[level]
+        width = calibration.student(outcome.dof, level) if student else then.widths[level]
+        promise.half_widths[level] = width * outcome.spread if modelled else width
+
+
+@inlined
+def _score(
+    board: Board, served: Served, outcome: Outcome, promise: Promise, delay: float, modelled: bool
+) -> None:
     error, resolution = served.actual - served.prediction, max(ROUND_OFF * abs(served.actual), TINY)
-    spread, judged = outcome.spread if modelled else 1.0, False
+    spread, judged = promise.spread if modelled else 1.0, False
     if 0.0 <= spread <= ABSURD:
-        served.half_width = spread * _width(board, outcome.dof, HEADLINE, modelled)
+        served.half_width = promise.half_widths[HEADLINE]
         judged, unit = not math.isnan(served.half_width), 1.0 / max(spread, TINY)
         board.sums.intervals += judged
-        for level in range(COUNT if judged else 0):
-            width = _width(board, outcome.dof, level, modelled)
-            board.sums.covered[level] += abs(error) * unit <= width
+        for level in range(COUNT):
+            board.sums.covered[level] += abs(error) <= promise.half_widths[level]
         if not served.rejected:
             if judged:
-                _judge(board, abs(error) * unit, outcome.dof, modelled)
+                _judge(board.intervals, promise, abs(error), unit, delay, modelled)
             size = max(abs(error), resolution) * unit
             calibration.follow_size(board.intervals, min(size, MOST_SPREADS) if modelled else size)
     _add_to_sums(board.sums, served, error)
@@ -129,23 +155,21 @@ def _score(board: Board, served: Served, outcome: Outcome, modelled: bool) -> No
 
 
 @inlined
-def _width(board: Board, dof: float, level: int, modelled: bool) -> float:
-    if modelled and not board.intervals.corrected:
-        return calibration.student(dof, level)
-    return float(oldest(board.past).widths[level])
-
-
-@inlined
-def _judge(board: Board, error: float, dof: float, modelled: bool) -> None:
-    intervals, tracked = board.intervals, oldest(board.past).widths
-    # Feedback comes `horizon` rows late, so a quick pace would overshoot.
-    pace = min(1.0, 30.0 / len(board.past.slots))
+def _judge(
+    intervals: Calibration,
+    promise: Promise,
+    error: float,
+    unit: float,
+    delay: float,
+    modelled: bool,
+) -> None:
+    pace = min(1.0, 30.0 / (1.0 + delay))  # on late feedback, a quick one would overshoot
     intervals.judged += 1.0
     for level in range(COUNT):
-        calibration.count_served(intervals, level, error > _width(board, dof, level, modelled))
-        calibration.track_quantile(intervals, level, error > tracked[level], pace)
+        calibration.count_served(intervals, level, error > promise.half_widths[level])
+        calibration.track_quantile(intervals, level, error * unit > promise.tracked[level], pace)
     if modelled:
-        calibration.review_student(intervals, error, dof)
+        calibration.review_student(intervals, error * unit, promise.dof)
 
 
 @inlined

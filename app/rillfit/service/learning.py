@@ -11,7 +11,7 @@ from rillfit.design.block import Block
 from rillfit.errors import NotFound
 from rillfit.formats.codec import encode
 from rillfit.model.model import Model
-from rillfit.model.pending import STAMP_LENGTH, labelled
+from rillfit.model.pending import STAMP_LENGTH, labelled, only_waiting
 from rillfit.model.records import LogRecord, Observation
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_change, vet_samples
@@ -20,6 +20,7 @@ from rillfit.reading.sentinels import suspected
 from rillfit.reading.values import shown
 from rillfit.reports.warnings import batch_warnings, growth_warnings, reading_warnings
 from rillfit.service.bulk import write
+from rillfit.service.labels import read_samples_or_labels
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
@@ -38,6 +39,7 @@ class Observed(NamedTuple):
     batch: Batch
     written: Written
     findings: Findings
+    unknown: Sequence[str] = ()  # ids whose labels were passed over
 
 
 def observe_one(
@@ -48,13 +50,16 @@ def observe_one(
     return future
 
 
-async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) -> Observed:
+async def observe(
+    lanes: Lanes, name: str, upload: Upload, claim: Claim | None, skip_unknown: bool = False
+) -> Observed:
     async def serve(found: Model | None) -> Observed:
         model = found or Model()
         basis, settings = Basis(model.settings, model.layout.version), upload.settings(model)
-        batch, findings = await upload.examine(model, settings, learning=True)
+        batch, findings = await read_samples_or_labels(lanes.log(name), upload, model, settings)
+        unknown: Sequence[str] = ()
         if batch.ids:
-            written = await _label(lanes, name, model, batch, claim)
+            batch, written, unknown = await _label(lanes, name, model, batch, claim, skip_unknown)
         elif not batch.block.rows:
             written = Written((await lanes.peek(name) or model).n, ())
         else:
@@ -66,7 +71,7 @@ async def observe(lanes: Lanes, name: str, upload: Upload, claim: Claim | None) 
             sizes = batch.block.rows, len(batch.block.values)
             more = await computed(sizes, _remarks, batch.block, settings, findings, written)
             written = written._replace(warnings=[*written.warnings, *growth, *more])
-        return Observed(batch, written, findings)
+        return Observed(batch, written, findings, unknown)
 
     return await upload.served(lanes, name, serve)
 
@@ -78,24 +83,32 @@ def _remarks(block: Block, settings: Settings, findings: Findings, written: Writ
 
 
 async def _label(
-    lanes: Lanes, name: str, model: Model, labels: Batch, claim: Claim | None
-) -> Written:
+    lanes: Lanes, name: str, model: Model, labels: Batch, claim: Claim | None, skip_unknown: bool
+) -> tuple[Batch, Written, list[str]]:
+    """Also gives the labels that were taken, and the ids of the others."""
     receipt, rows = await lanes.log(name).recall(claim, labels.ids)
     if claim and receipt:
         seen = await lanes.view(name, lambda live: repeated(live, claim, receipt, len(rows)))
-        return seen.value
-    if unknown := [label for label, row in zip(labels.ids, rows, strict=True) if not row]:
+        return labels, seen.value, []
+    unknown = [label for label, row in zip(labels.ids, rows, strict=True) if not row]
+    if skip_unknown and not labels.single:
+        labels, rows, unknown = only_waiting(labels, rows)
+        if not rows:
+            return labels, Written((await lanes.view(name, lambda live: live.n)).value, ()), unknown
+    elif unknown:
         raise NotFound(
             f"No row waits for the id {', '.join(map(shown, unknown[:5]))}"
             f"{f' and {len(unknown) - 5:,} more' if unknown[5:] else ''}: it was never predicted,"
-            " has been labelled, or has expired. Nothing was learned; leave it out."
+            " has been labelled, or has expired. Nothing was learned; leave it out, or send a batch"
+            " with skip_unknown=true."
         )
     basis = Basis(model.settings, model.layout.version)
     batch, served = await computed((sum(map(len, rows)),), labelled, model, labels, rows)
     stamps = [
         (label, row[:STAMP_LENGTH].decode()) for label, row in zip(labels.ids, rows, strict=True)
     ]
-    return await _append(lanes, name, model, basis, basis.settings, batch, claim, served, stamps)
+    written = await _append(lanes, name, model, basis, basis.settings, batch, claim, served, stamps)
+    return labels, written, unknown
 
 
 async def _append(

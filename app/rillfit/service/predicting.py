@@ -90,4 +90,4 @@ def _reply(model: Model, batch: Batch, level: float, explain: bool) -> tuple[Rep
             reply["explanation"] = explanation(model, batch)
     else:
         reply = batch_reply(model, result)
-    return reply, pending_rows(batch, result) if batch.ids else {}
+    return reply, pending_rows(model, batch, result) if batch.ids else {}

@@ -56,10 +56,10 @@ class Upload(NamedTuple):
         return (await self.examine(model, settings, learning))[0]
 
     async def examine(
-        self, model: Model, settings: Settings, learning: bool
+        self, model: Model, settings: Settings, learning: bool, labels: bool = False
     ) -> tuple[Batch, Findings]:
         reading, findings = resumed(model.reading(learning, settings, self.decimal), self.piece)
-        reading = replace(reading, columns=self.columns, header=self.header)
+        reading = replace(reading, columns=self.columns, header=self.header, labels=labels)
         compressed = "parquet" in self.content_type or "arrow" in self.content_type
         arguments = self.body, self.content_type, reading
         batch = await computed((len(self.body),), read_body, *arguments, erratic=compressed)

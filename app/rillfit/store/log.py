@@ -302,6 +302,9 @@ class Log:
         receipt, *rows = await self._calls.run(RECALL, self._keys, *arguments, size=200 * len(ids))
         return Receipt.parse(receipt), rows
 
+    async def has_pending(self) -> bool:
+        return bool(await self._calls.call("ZCARD", self._keys.pending_ages))
+
     async def exists(self) -> bool:
         return bool(await self._calls.call("HEXISTS", self._keys.head, "cursor"))
 

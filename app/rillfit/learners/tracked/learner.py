@@ -3,7 +3,7 @@
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats
+from rillfit.arrays import Design, Floats, as_sparse
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.mixer import Mixer
 from rillfit.learners.protocol import NO_TRAIL, Adoption, Learner, Predicted, Summary, Wrapper
@@ -15,6 +15,7 @@ from rillfit.ring import Ring, newest
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Records, widened
 
+NOT_LATE = np.empty((0, FILTERS + 3))
 FIRST_REGRET = 3.0  # of each filter: more trusts the base for longer
 
 
@@ -26,6 +27,7 @@ class Tracked(Wrapper):
     def __init__(self, inner: Learner) -> None:
         super().__init__(inner)
         self._clear(0)
+        self._late = NOT_LATE
 
     def grow(self, facts: ColumnFacts) -> None:
         self.inner.grow(facts)
@@ -42,12 +44,26 @@ class Tracked(Wrapper):
             lags=self.lags,
             intercept=self.options.intercept and size > FIRST_COLUMN,
             screened=self.options.robust,
+            late=self._late[: len(outcomes)],
             values=np.empty(size),
             gain=np.empty(size),
             proposals=np.empty(FILTERS + 1),
         )
         track_rows(tracker, examples, outcomes)
+        self._late = self._late[len(outcomes) :]
         return outcomes
+
+    def proposals(self, design: Design) -> Floats:
+        """The base's prediction, then each filter's correction and their blend."""
+        slopes, x = newest(self.corrections), as_sparse(design, len(self.inputs) - FIRST_COLUMN)
+        base = self.inner.predict(design).values[:, None]
+        return np.hstack([base, base * slopes[:, 0] + x @ slopes[:, 1:].T])
+
+    def recall(self, proposals: Floats, delays: Floats) -> None:
+        fits = proposals.shape[1] == FILTERS + 2  # or else they were made under other settings
+        self._late = (
+            np.ascontiguousarray(np.column_stack([delays, proposals])) if fits else NOT_LATE
+        )
 
     def weights(self) -> Floats:
         """For predicting `horizon` rows on."""

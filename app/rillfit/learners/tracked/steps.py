@@ -61,6 +61,7 @@ class Tracker(NamedTuple):
     lags: Ring
     intercept: bool
     screened: bool  # the outcomes' weights say which rows the base accepted
+    late: Floats  # for late labels: the delay, and the base and corrections as they were served
     values: Floats  # this and the next two are room to work in
     gain: Floats
     proposals: Floats
@@ -76,8 +77,18 @@ def track_rows(tracker: Tracker, examples: Examples, outcomes: Records[Outcome])
         outcome.ahead += tracker.proposals[BLEND]
         outcome.slow += _slow_correction(tracker)
         residual, residual_ahead = row.target - outcome.prediction, row.target - base_ahead
+        late = index < len(tracker.late) and np.isfinite(tracker.late[index, 1])
         if row.weight > 0.0 and abs(residual) + abs(residual_ahead) < LARGEST_ERROR:
-            _learn(tracker, row, residual, residual_ahead, outcome.weight > 0.0)
+            if _learn(tracker, row, residual, residual_ahead, outcome.weight > 0.0):
+                weight, delay = row.weight / tracker.usual.weight, len(tracker.lags.slots) - 1.0
+                if late:
+                    delay, residual_ahead = (
+                        tracker.late[index, 0],
+                        row.target - tracker.late[index, 1],
+                    )
+                    for which in range(FILTERS):
+                        tracker.proposals[which] = tracker.late[index, 2 + which]
+                _charge(tracker, residual_ahead, weight, delay)
             _forecast(tracker)
         else:
             _repeat(tracker.corrections)
@@ -115,21 +126,21 @@ def _slow_correction(tracker: Tracker) -> float:
 
 
 @inlined
-def _learn(tracker: Tracker, row: Row, residual: float, ahead: float, accepted: bool) -> None:
-    """`ahead` is the residual of the base's prediction from `horizon` rows ago."""
+def _learn(tracker: Tracker, row: Row, residual: float, ahead: float, accepted: bool) -> bool:
+    """False if the row is not credible. `ahead` is the base's residual from `horizon` rows ago."""
     usual, error = tracker.usual, ahead - tracker.proposals[BLEND]
     target = row.target - usual.first_target if usual.count else 0.0
     if tracker.screened and not _is_credible(usual, error, accepted):
         push_stand_ins(tracker.lags, target, residual, error)
-        return
+        return False
     _follow_usual(usual, row, min(abs(error), LARGEST_ERROR))
     weight = row.weight / usual.weight
-    _charge(tracker, ahead, weight)
     standardise(tracker.inputs, tracker.values, usual.count, tracker.intercept)
     push_lags(tracker.lags, target, residual)
     seen = Measurement(tracker.values, residual, weight, usual.noise)
     for which in range(FILTERS):
         update_filter(tracker.bank, which, seen, tracker.gain, tracker.intercept)
+    return True
 
 
 @inlined
@@ -157,7 +168,7 @@ def _follow_usual(usual: Usual, row: Row, error: float) -> None:
 
 
 @inlined
-def _charge(tracker: Tracker, residual: float, weight: float) -> None:
+def _charge(tracker: Tracker, residual: float, weight: float, delay: float) -> None:
     """A proposal's loss is its absolute error beyond the best one's, in usual errors."""
     losses, best = tracker.proposals, np.inf
     losses[BLEND] = 0.0
@@ -166,7 +177,7 @@ def _charge(tracker: Tracker, residual: float, weight: float) -> None:
         best = min(best, losses[which])
     # An exact hit is no luck: it wins outright, while the noise still recalls earlier misses.
     unit = min(tracker.usual.noise, best / EXACT + SMALLEST_NOISE)
-    pace = 1.0 / np.sqrt(len(tracker.lags.slots))  # errors made far ahead overlap, and tell less
+    pace = 1.0 / np.sqrt(1.0 + delay)  # errors made far ahead overlap, and tell less
     for which in range(FILTERS + 1):
         losses[which] = (
             pace * weight * REGRET_RATE * min((losses[which] - best) / unit, MOST_EXCESS)
