@@ -6,7 +6,7 @@ import importlib
 from benchmarks.harness import rillfit
 
 SPEED = ["single", "bulk", "refits", "isolation", "growth"]
-ACCURACY = ["nist", "streams"]
+ACCURACY = ["nist", "streams", "late"]
 
 parser = argparse.ArgumentParser("benchmark", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SPEED + ACCURACY))

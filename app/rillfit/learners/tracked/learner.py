@@ -15,7 +15,8 @@ from rillfit.ring import Ring, newest
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Records, widened
 
-NOT_LATE = np.empty((0, FILTERS + 3))
+NOT_LATE = np.empty((0, FILTERS + 1))
+WARY_DELAY = 5.0  # in rows. Less gives up real gains at short delays; more follows stale errors.
 FIRST_REGRET = 3.0  # of each filter: more trusts the base for longer
 
 
@@ -54,16 +55,17 @@ class Tracked(Wrapper):
         return outcomes
 
     def proposals(self, design: Design) -> Floats:
-        """The base's prediction, then each filter's correction and their blend."""
-        slopes, x = newest(self.corrections), as_sparse(design, len(self.inputs) - FIRST_COLUMN)
+        """The base's prediction, then each filter's correction."""
+        slopes = newest(self.corrections)[:BLEND]
+        x = as_sparse(design, len(self.inputs) - FIRST_COLUMN)
         base = self.inner.predict(design).values[:, None]
         return np.hstack([base, base * slopes[:, 0] + x @ slopes[:, 1:].T])
 
     def recall(self, proposals: Floats, delays: Floats) -> None:
-        fits = proposals.shape[1] == FILTERS + 2  # or else they were made under other settings
-        self._late = (
-            np.ascontiguousarray(np.column_stack([delays, proposals])) if fits else NOT_LATE
-        )
+        """A late correction is judged at up to twice its size, so it must be right by a margin."""
+        if proposals.shape[1] == NOT_LATE.shape[1]:  # or else they were made under other settings
+            self._late = np.array(proposals, order="C")
+            self._late[:, 1:] *= 1.0 + (delays / (delays + WARY_DELAY))[:, None]
 
     def weights(self) -> Floats:
         """For predicting `horizon` rows on."""

@@ -61,7 +61,7 @@ class Tracker(NamedTuple):
     lags: Ring
     intercept: bool
     screened: bool  # the outcomes' weights say which rows the base accepted
-    late: Floats  # for late labels: the delay, and the base and corrections as they were served
+    late: Floats  # for late labels: the base and the corrections as they were served
     values: Floats  # this and the next two are room to work in
     gain: Floats
     proposals: Floats
@@ -77,18 +77,14 @@ def track_rows(tracker: Tracker, examples: Examples, outcomes: Records[Outcome])
         outcome.ahead += tracker.proposals[BLEND]
         outcome.slow += _slow_correction(tracker)
         residual, residual_ahead = row.target - outcome.prediction, row.target - base_ahead
-        late = index < len(tracker.late) and np.isfinite(tracker.late[index, 1])
+        late = index < len(tracker.late) and np.isfinite(tracker.late[index, 0])
         if row.weight > 0.0 and abs(residual) + abs(residual_ahead) < LARGEST_ERROR:
             if _learn(tracker, row, residual, residual_ahead, outcome.weight > 0.0):
-                weight, delay = row.weight / tracker.usual.weight, len(tracker.lags.slots) - 1.0
                 if late:
-                    delay, residual_ahead = (
-                        tracker.late[index, 0],
-                        row.target - tracker.late[index, 1],
-                    )
+                    residual_ahead = row.target - tracker.late[index, 0]
                     for which in range(FILTERS):
-                        tracker.proposals[which] = tracker.late[index, 2 + which]
-                _charge(tracker, residual_ahead, weight, delay)
+                        tracker.proposals[which] = tracker.late[index, 1 + which]
+                _charge(tracker, residual_ahead, row.weight / tracker.usual.weight)
             _forecast(tracker)
         else:
             _repeat(tracker.corrections)
@@ -168,7 +164,7 @@ def _follow_usual(usual: Usual, row: Row, error: float) -> None:
 
 
 @inlined
-def _charge(tracker: Tracker, residual: float, weight: float, delay: float) -> None:
+def _charge(tracker: Tracker, residual: float, weight: float) -> None:
     """A proposal's loss is its absolute error beyond the best one's, in usual errors."""
     losses, best = tracker.proposals, np.inf
     losses[BLEND] = 0.0
@@ -177,7 +173,7 @@ def _charge(tracker: Tracker, residual: float, weight: float, delay: float) -> N
         best = min(best, losses[which])
     # An exact hit is no luck: it wins outright, while the noise still recalls earlier misses.
     unit = min(tracker.usual.noise, best / EXACT + SMALLEST_NOISE)
-    pace = 1.0 / np.sqrt(1.0 + delay)  # errors made far ahead overlap, and tell less
+    pace = 1.0 / np.sqrt(len(tracker.lags.slots))  # errors made far ahead overlap, and tell less
     for which in range(FILTERS + 1):
         losses[which] = (
             pace * weight * REGRET_RATE * min((losses[which] - best) / unit, MOST_EXCESS)
