@@ -6,7 +6,7 @@ from rillfit.errors import Conflict
 from rillfit.learners.protocol import Summary
 from rillfit.model.merging import add_history, column_identities, merge_steps
 from rillfit.model.model import Model
-from rillfit.model.recalibration import Recalibration
+from rillfit.model.recalibration import recalibrate
 from rillfit.model.retained import Run
 from rillfit.model.settings import Settings
 
@@ -27,7 +27,7 @@ def carried(source: Model, replayed: Model, runs: list[Run], forget_older: bool)
             if model.layout.labels == replayed.layout.labels:
                 model.timeline = replayed.timeline
             model.rejections = source.rejections if model.settings.robust else replayed.rejections
-            Recalibration(model, runs).apply()
+            recalibrate(model, runs)
             model.scores.restart_drift()
             return model
     if forget_older:

@@ -1,8 +1,10 @@
 """Intervals for a fit that has just replaced another, from its errors on the newest samples."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rillfit.arrays import as_design
+from rillfit.arrays import Floats, as_design
 from rillfit.model.model import Model
 from rillfit.model.retained import Run, newest, sparse_rows
 from rillfit.scoring.outcome import Outcome
@@ -13,39 +15,41 @@ CALIBRATING_ROWS = 1000  # as far back as the tracked widths remember
 MATERIAL_CHANGE = 0.1
 
 
-class Recalibration:
-    """Made before the model changes, and applied after."""
+class Standing(NamedTuple):
+    """A model's fit, to compare with a later one."""
 
-    def __init__(self, model: Model, runs: list[Run]) -> None:
-        self._model, self._rows = model, sparse_rows(model, newest(runs, CALIBRATING_ROWS))
-        self._design = as_design(self._rows.x)
-        self._before = model.learner.predict(self._design)
+    weights: Floats
+    noise: float  # NaN without a summary
 
-    def apply_if_changed(self) -> None:
-        before, after = self._before, self._model.learner.predict(self._design)
-        if not len(after.values):
-            return
-        usual = np.median(np.abs(self._rows.targets - after.values))
-        moved = np.median(np.abs(after.values - before.values)) > MATERIAL_CHANGE * usual
-        rescaled = np.abs(after.spreads - before.spreads) > MATERIAL_CHANGE * after.spreads
-        if moved or (self._model.scores.modelled and rescaled.mean() > 0.5):
-            self.apply()
+    @classmethod
+    def of(cls, model: Model) -> "Standing":
+        live = (summary := model.learner.summary()) and summary.live
+        noise = np.sqrt(live.misfit / max(live.tally.weight, 1e-300)) if live else np.nan
+        return cls(model.learner.weights().copy(), float(noise))
 
-    def apply(self) -> None:
-        model, rows = self._model, self._rows
-        summary = model.learner.summary()
-        fitted = summary.live.tally.count if summary else model.learned
-        terms = summary.live.tally.rank if summary else model.layout.width
-        predictions, spreads, dof = model.learner.predict(self._design)
-        trial = Scores(1, model.scores.modelled)
-        if fitted > 2 * terms:
-            sound = ~model.rejections.among(rows.numbers)
-            # A fit's errors on its own samples are this much smaller than those to come.
-            errors = (rows.targets - predictions)[sound] * fitted / (fitted - terms)
-            outcomes = Outcome.many(len(errors))
-            outcomes["ahead"] = outcomes["slow"] = rows.targets[sound] - errors
-            outcomes["spread"], outcomes["dof"], outcomes["weight"] = spreads[sound], dof, 1.0
-            trial.record(1, rows.targets[sound], outcomes)
-        elif not trial.modelled:
-            return
-        model.scores.calibrate_as(trial)
+    def has_changed(self, model: Model) -> bool:
+        if not (summary := model.learner.summary()):
+            return True
+        now, live = Standing.of(model), summary.live
+        moves = live.triangle()[:, :-1] @ (now.weights - self.weights)
+        moved = np.linalg.norm(moves) / np.sqrt(max(live.tally.weight, 1e-300))
+        return bool(max(moved, abs(now.noise - self.noise)) > MATERIAL_CHANGE * now.noise)
+
+
+def recalibrate(model: Model, runs: list[Run]) -> None:
+    rows, summary = sparse_rows(model, newest(runs, CALIBRATING_ROWS)), model.learner.summary()
+    fitted = summary.live.tally.count if summary else model.learned
+    terms = summary.live.tally.rank if summary else model.layout.width
+    trial = Scores(1, model.scores.modelled)
+    if len(rows.targets) and fitted > 2 * terms:
+        predictions, spreads, dof = model.learner.predict(as_design(rows.x))
+        sound = ~model.rejections.among(rows.numbers)
+        # A fit's errors on its own samples are this much smaller than those to come.
+        errors = (rows.targets - predictions)[sound] * fitted / (fitted - terms)
+        outcomes = Outcome.many(len(errors))
+        outcomes["ahead"] = outcomes["slow"] = rows.targets[sound] - errors
+        outcomes["spread"], outcomes["dof"], outcomes["weight"] = spreads[sound], dof, 1.0
+        trial.record(1, rows.targets[sound], outcomes)
+    elif not trial.modelled:
+        return
+    model.scores.calibrate_as(trial)

@@ -12,9 +12,8 @@ from rillfit.learners.protocol import Adoption
 from rillfit.linalg.completion import completed, undetermined
 from rillfit.linalg.solutions import shortest
 from rillfit.model.model import Model
-from rillfit.model.recalibration import CALIBRATING_ROWS, Recalibration
-from rillfit.model.refit_source import ModelSource, most_rows, samples_needed
-from rillfit.model.retained import Run, newest
+from rillfit.model.refit_source import ModelSource, most_rows
+from rillfit.model.retained import Run
 
 DEFAULT_SVD_WORK = 10**10  # rows × columns², which is a few seconds
 
@@ -25,19 +24,11 @@ def default_method(model: Model) -> str:
     return "svd" if model.learner.summary() or narrow else "gd"
 
 
-def samples_read(model: Model, fit: Fit) -> int:
-    return max(samples_needed(model, fit), min(CALIBRATING_ROWS, model.retained))
-
-
 def refit(model: Model, fit: Fit, runs: list[Run]) -> Mapping[str, Any]:
-    """Fit and apply, on a copy that the caller may keep; returns the fit's own report.
-
-    The runs are the newest `samples_read`.
-    """
+    """Fit and apply, on a copy that the caller may keep; returns the fit's own report."""
     if not model.layout.width:
         raise Conflict("The model has no columns to fit. Observe samples with features.")
-    recalibration = Recalibration(model, runs)
-    source = ModelSource(model, fit, newest(runs, samples_needed(model, fit)))
+    source = ModelSource(model, fit, runs)
     try:
         solution = fit.solve(source)
     except np.linalg.LinAlgError:
@@ -48,11 +39,10 @@ def refit(model: Model, fit: Fit, runs: list[Run]) -> Mapping[str, Any]:
     if solution.outliers is not None:
         source.reject(solution.outliers)
     partial = fit.last is not None and fit.last < model.learned
-    partial |= samples_needed(model, fit) > 0 and not source.is_whole
+    partial |= bool(runs) and not source.is_whole
     if partial and (fit.reads == "sparse_rows" or not model.learner.summary()):
         solution = _with_absent_columns(model, source, solution)
     model.learner.adopt(_adoption(model, source, solution, partial))
-    recalibration.apply_if_changed()
     model.selected = solution.active is not None
     model.scores.restart_drift()
     return solution.report

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rillfit.arrays import Floats
+from rillfit.compiled import uncounted
 from rillfit.design.block import Block, Kind
 
 Sentinel = tuple[str, float, int]  # a column, the value, and how often it stands there
@@ -26,7 +27,10 @@ def suspected(block: Block, target: str, earlier: Sequence[Sentinel] = ()) -> li
     if block.rows <= _FEWEST_OTHERS and not earlier:
         return []
     counts = {(name, value): count for name, value, count in earlier}
+    named = {name for name, _, _ in earlier}
     for name, column in _columns(block, target):
+        if name not in named and not _repeats_an_end(np.ascontiguousarray(column)):
+            continue
         known = {value for other, value, _ in earlier if other == name}
         for value in sorted(known.union(_far_values(column))):
             count = int(np.count_nonzero(column == value))
@@ -42,6 +46,19 @@ def _columns(block: Block, target: str) -> Iterator[tuple[str, Floats]]:
         for slot, name in enumerate(header.names[:_MOST_COLUMNS]):
             if header.kinds[slot] == Kind.NUMBER:
                 yield name, block.column(slot)
+
+
+@uncounted
+def _repeats_an_end(column: Floats) -> bool:
+    """Whether its least or greatest value stands twice, which spares most columns the rest."""
+    low, high, lows, highs = np.inf, -np.inf, 0, 0
+    for index in range(len(column)):
+        value = column[index]
+        if value <= low:
+            low, lows = value, lows + 1 if value == low else 1
+        if value >= high:
+            high, highs = value, highs + 1 if value == high else 1
+    return lows > 1 or highs > 1
 
 
 def _far_values(column: Floats) -> Iterator[float]:

@@ -15,7 +15,7 @@ _TOTAL_NAME = re.compile(r"(?<![a-z])(total|sum|gross)", re.IGNORECASE)
 # Shares of the target's variance left unexplained. Larger ones would accuse good predictors.
 _BY_A_COPY, _BY_A_SUM, _BY_A_TOTAL = 0.001, 0.02, 0.15
 _FEWEST_FOR_BOUND = 100  # in fewer rows, a feature may stay above the target by chance
-_MOST_ROWS, _MOST_COLUMNS = 1000, 200  # of a batch; more would slow every upload
+_MOST_ROWS, _MOST_COLUMNS = 300, 200  # of a batch; more would slow every upload
 
 
 class Evidence(NamedTuple):

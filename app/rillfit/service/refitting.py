@@ -10,12 +10,15 @@ from rillfit.fits.protocol import Fit
 from rillfit.formats import snapshots
 from rillfit.model.fold import fold
 from rillfit.model.model import Model
-from rillfit.model.refit import default_method, refit, samples_read
+from rillfit.model.recalibration import CALIBRATING_ROWS, Standing, recalibrate
+from rillfit.model.refit import default_method, refit
+from rillfit.model.refit_source import samples_needed
 from rillfit.model.rollback import continued, vet_replay, vet_rollback
 from rillfit.model.timeline import Event
 from rillfit.reports.description import fitted
 from rillfit.reports.listing import PLOTTED_SAMPLES, plot
 from rillfit.service.lanes import Lanes
+from rillfit.service.offloading import computed
 from rillfit.service.once import once
 from rillfit.service.reads import NO_SAMPLES
 from rillfit.service.replica import decode_all, loaded
@@ -41,22 +44,29 @@ async def refit_model(
         if not model.learned:
             raise Conflict(NO_SAMPLES)
         asked, log = options_for(default_method(model)), lanes.log(name)
-        runs = await newest_runs(lanes, name, cursor, samples_read(model, asked))
+        runs = await newest_runs(lanes, name, cursor, samples_needed(model, asked))
         shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None else 0
         plotted_runs = await newest_runs(lanes, name, cursor, shown)
 
-        def compute() -> tuple[dict[str, Any], bytes]:
+        def compute() -> tuple[dict[str, Any], bool]:
+            standing = Standing.of(model)
             reply = {"method": asked.method, "applied": asked.apply, **refit(model, asked, runs)}
             reply |= fitted(model, top)
             if plotted is not None:
                 reply["plot"] = plot(model, plotted_runs, plotted or None)
-            model.timeline.note(Event("refit", model.n, time.time(), asked.method))
-            return reply, snapshots.dump(model) if asked.apply else b""
+            return reply, standing.has_changed(model)
 
-        reply, after = await asyncio.to_thread(compute)
-        if install and asked.apply and not await log.install(cursor, after, before, claim):
-            return None
-        return reply
+        reply, changed = await asyncio.to_thread(compute)
+        if not (install and asked.apply):
+            return reply
+        if changed:
+            count = min(CALIBRATING_ROWS, model.retained)
+            await asyncio.to_thread(
+                recalibrate, model, await newest_runs(lanes, name, cursor, count)
+            )
+        model.timeline.note(Event("refit", model.n, time.time(), asked.method))
+        after = await computed((model.nbytes,), snapshots.dump, model)
+        return reply if await log.install(cursor, after, before, claim) else None
 
     async with lanes.job(name):
         done = await once(lanes.log(name), claim, attempt)

@@ -13,6 +13,7 @@ from rillfit.model.refit import refit
 from rillfit.model.retained import Run
 from rillfit.model.settings import Settings
 from rillfit.reading.readers import read_records
+from rillfit.reading.sentinels import suspected
 from rillfit.reports.description import describe
 
 
@@ -32,6 +33,7 @@ def warm_up() -> None:
 def _learned(settings: Settings, rows: list[object]) -> tuple[Model, Run]:
     model = Model(settings)
     batch = read_records(rows, model.reading(learning=True))
+    suspected(batch.block, settings.target)
     fold(model, Observation(batch.block, 0.0), 0)
     forecast(model, batch, 0.95)
     describe(model, "")
