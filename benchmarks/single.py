@@ -50,8 +50,9 @@ def memory(models=10_000):
             if seconds:
                 load(service, observes, seconds=seconds)
             resident = psutil.Process(service.process.pid).memory_info().rss
-            n = client.get("/models/small-9999").json().get("n")
-            held = f"{models:,} models of about {n} samples" if n else "no models"
+            page = client.get("/models").json()
+            n = round(statistics.mean([model["n"] for model in page["models"]] or [0]))
+            held = f"{page['total']:,} models of about {n} samples" if n else "no models"
             figures.append(f"{resident / 1e6:.0f} MB with {held}")
     return f"A worker holds {', '.join(figures)}."
 

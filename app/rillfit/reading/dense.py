@@ -69,7 +69,7 @@ def _picked_block(xs: list[Any], picker: Picker, rows: Sequence[int], reading: R
         if numbers is not None:
             return Block(picker.header, len(xs), np.fromiter(numbers, np.float64, len(numbers)))
         columns = [raw[slot :: len(names)] for slot in range(len(names))]
-    if dict in map(type, chain(*columns)) and isinstance(xs[0], dict):
+    if isinstance(xs[0], dict) and _hold_objects(columns):
         return features_block(
             flattened_rows(xs, rows, passed_over(reading), reading), rows, reading
         )
@@ -78,6 +78,14 @@ def _picked_block(xs: list[Any], picker: Picker, rows: Sequence[int], reading: R
         for name, column in zip(names, columns, strict=True)
     }
     return assembly.dense_block(typed, len(xs))
+
+
+def _hold_objects(columns: list[Sequence[object]]) -> bool:
+    return any(
+        dict in map(type, column[start : start + _CELLS_AT_ONCE])
+        for column in columns
+        for start in range(0, len(column), _CELLS_AT_ONCE)
+    )
 
 
 def _picker(keys: tuple[str, ...] | int, passed: frozenset[str]) -> Picker:
