@@ -47,13 +47,19 @@ def test_exports_open(folder, new_model):
         assert answers(model) == near(expected), name
 
 
-@each_format
-def test_the_store_opens(folder, api, redis_server):
+def open_store(folder, api, redis_server):
+    """Load a stored Redis, and check every model's answers; returns all that is expected."""
     expected = read(folder, "expected")
     with redis_server.client() as redis:
         load_store(read(folder, "store"), redis)
     for name, answered in expected["models"].items():
         assert answers(Remote(api, name)) == near(answered), name
+    return expected
+
+
+@each_format
+def test_the_store_opens(folder, api, redis_server):
+    expected = open_store(folder, api, redis_server)
     assert unfinished_business(api) == near(expected["unfinished"])
     for name in expected["models"]:
         ok(api.delete(f"/models/{name}"))
@@ -62,9 +68,5 @@ def test_the_store_opens(folder, api, redis_server):
 @each_format
 def test_full_snapshots_and_a_log_with_a_merge_open(folder, api, redis_server):
     folder = folder.with_name(f"{folder.name}-settled")
-    expected = read(folder, "expected")
-    with redis_server.client() as redis:
-        load_store(read(folder, "store"), redis)
-    for name, answered in expected["models"].items():
-        assert answers(Remote(api, name)) == near(answered), name
+    expected = open_store(folder, api, redis_server)
     assert roll_back(api) == near(expected["rolled_back"])

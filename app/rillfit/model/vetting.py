@@ -22,10 +22,11 @@ from rillfit.reading.values import shown
 def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
     if binding.steps:
         vet_growth(model, binding.steps)
-    vet_values(model, batch, binding)
+    vet_knots(model, batch, binding)
+    vet_reach(model, batch)
 
 
-def vet_values(model: Model, batch: Batch, binding: Binding) -> None:
+def vet_knots(model: Model, batch: Batch, binding: Binding) -> None:
     if binding.steps:
         for slot in binding.slot_map.fresh if model.settings.features else ():
             name = batch.block.header.names[slot]
@@ -38,7 +39,6 @@ def vet_values(model: Model, batch: Batch, binding: Binding) -> None:
                     f"{shown(name)} has too few different values here to place {spec.knots} knots."
                     " Send a larger first batch, or give the knots as a list in the settings."
                 )
-    vet_reach(model, batch)
 
 
 def vet_growth(model: Model, steps: list[Step]) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from functools import partial
 from typing import Any
 
 from rillfit.design.block import NO_FLOATS, Block, Header
@@ -30,27 +29,24 @@ async def configure(
     lanes: Lanes, name: str, changes: dict[str, Any], claim: Claim | None = None
 ) -> bool:
     """Settings that are not named stay as they are. Returns whether it was a repeat."""
-    done = await once(lanes.log(name), claim, partial(_configure, lanes, name, claim, changes))
-    return done.value is not False
-
-
-async def _configure(
-    lanes: Lanes, name: str, claim: Claim | None, changes: dict[str, Any]
-) -> bool | None:
-    """A change is a record in the log."""
-    model = await lanes.peek(name)
-    wanted = (model.settings if model else DEFAULTS).changed(changes)
-    if not model:
-        return False if await lanes.create(name, Model(wanted), claim=claim) else None
-    if wanted == model.settings and not claim:
-        return False
 
     def vet(live: Model) -> bool:
         vet_change(live, changes)
         return False
 
-    record = Observation(NO_ROWS, time.time(), wanted.model_dump(mode="json", include={*changes}))
-    return (await write(lanes, name, claim, [(record, encode_record(record))], vet)).repeated
+    async def attempt() -> bool | None:
+        model = await lanes.peek(name)
+        wanted = (model.settings if model else DEFAULTS).changed(changes)
+        if not model:
+            return await lanes.create(name, Model(wanted), claim=claim) or None
+        if wanted == model.settings and not claim:
+            return True
+        named = wanted.model_dump(mode="json", include={*changes})
+        record = Observation(NO_ROWS, time.time(), named)
+        written = await write(lanes, name, claim, [(record, encode_record(record))], vet)
+        return None if written.repeated else True
+
+    return (await once(lanes.log(name), claim, attempt)).repeated
 
 
 async def rebuild(

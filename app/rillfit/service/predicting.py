@@ -7,7 +7,7 @@ from rillfit.errors import Conflict, Forbidden, InvalidInput
 from rillfit.model.forecast import explanation, forecast
 from rillfit.model.model import Model
 from rillfit.model.pending import pending_rows
-from rillfit.model.vetting import vet_values
+from rillfit.model.vetting import vet_knots
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Batch
 from rillfit.service.lane import not_found
@@ -80,7 +80,7 @@ async def _read(model: Model, upload: Upload, pairs: Pairs | None) -> Batch:
 def _reply(model: Model, batch: Batch, level: float, explain: bool) -> tuple[Reply, dict[str, str]]:
     """The answer, and the rows to remember."""
     if batch.ids:
-        vet_values(model, batch, model.conformed(batch.block)[1])
+        vet_knots(model, batch, model.conformed(batch.block)[1])
     elif not model.learned:
         raise Conflict(NO_SAMPLES)
     result = forecast(model, batch, level)

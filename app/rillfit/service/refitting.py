@@ -47,6 +47,7 @@ async def refit_model(
         runs = await newest_runs(lanes, name, cursor, samples_needed(model, asked))
         shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None else 0
         plotted_runs = await newest_runs(lanes, name, cursor, shown)
+        applying = install and asked.apply
 
         def compute() -> tuple[dict[str, Any], bool]:
             standing = Standing.of(model)
@@ -54,10 +55,10 @@ async def refit_model(
             reply |= fitted(model, top)
             if plotted is not None:
                 reply["plot"] = plot(model, plotted_runs, plotted or None)
-            return reply, standing.has_changed(model)
+            return reply, applying and standing.has_changed(model)
 
         reply, changed = await asyncio.to_thread(compute)
-        if not (install and asked.apply):
+        if not applying:
             return reply
         if changed:
             count = min(CALIBRATING_ROWS, model.retained)
