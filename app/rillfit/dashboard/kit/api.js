@@ -9,10 +9,10 @@ export const TOP = 40;
 export const caller = { mayWrite: null };
 
 export class Refusal extends Error {
-  // The status is 0 when no reply came.
-  constructor(status, message) {
+  // The status is 0 when no reply came. `fields` is the service's reply.
+  constructor(status, message, fields = {}) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, code: fields.code, fields });
   }
 }
 
@@ -34,7 +34,7 @@ export const modelLink = (name) => `#${new URLSearchParams({ model: name })}`;
 
 async function exchange(read, path, { method = "GET", query = {}, json, body, headers, signal }) {
   const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
-  let response, detail;
+  let response, reply;
   try {
     response = await fetch(`${path}?${search}`, {
       method,
@@ -48,13 +48,14 @@ async function exchange(read, path, { method = "GET", query = {}, json, body, he
       signal,
     });
     if (response.ok) return await read(response);
-    ({ detail } = await response.json().catch(() => ({})));
+    reply = await response.json().catch(() => ({}));
   } catch {
     throw new Refusal(0, "The service cannot be reached.");
   }
   throw new Refusal(
     response.status,
-    detail ?? `The service answered with status ${response.status}.`,
+    reply.detail ?? `The service answered with status ${response.status}.`,
+    reply,
   );
 }
 

@@ -2,6 +2,7 @@
 
 import { caller } from "./api.js";
 import { fill, h } from "./dom.js";
+import { explained } from "./refusals.js";
 
 const NOTICE_MS = 6000;
 let noticeTimer;
@@ -21,7 +22,7 @@ async function whileBusy(element, action, complain) {
   try {
     await action();
   } catch (error) {
-    complain(error.message);
+    complain(explained(error));
   } finally {
     element.ariaBusy = null;
   }
@@ -41,7 +42,7 @@ export function forWriters(control) {
   return control;
 }
 
-// A refusal is shown above the buttons, in the service's own words.
+// A refusal is shown above the buttons.
 export function form(submit, content, buttons) {
   const complaint = h("p.callout.bad", { role: "alert" });
   const onsubmit = (event) => {
