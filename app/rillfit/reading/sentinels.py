@@ -19,7 +19,7 @@ _MOST_SPARSE_COLUMNS = 100  # each costs a pass over the whole block
 # and more caps, zeros and round prices that are real.
 _GAP, _GAP_IF_LARGE, _GAP_IF_ONLY_NEGATIVE = 5.0, 1.5, 0.1
 _LARGE = 99
-_MOST_ZEROS = 0.05  # a commoner zero means "off" or "none"
+MOST_ZEROS = 0.05  # a commoner zero means "off" or "none"
 
 
 def suspected(block: Block, target: str, earlier: Sequence[Sentinel] = ()) -> list[Sentinel]:
@@ -67,15 +67,15 @@ def _far_values(column: Floats) -> Iterator[float]:
     column = np.ascontiguousarray(column)
     sample = column[:: max(len(column) // _SCREENED_ROWS, 1)]
     for value in float(np.fmin.reduce(column)), float(np.fmax.reduce(column)):
-        if _is_apart(value, sample) and _is_apart(value, column):
+        if is_apart(value, sample) and is_apart(value, column):
             count = np.count_nonzero(column == value)
             others = np.unique(sample[(sample != value) & ~np.isnan(sample)])
-            common_zero = value == 0 and count > _MOST_ZEROS * len(column)
+            common_zero = value == 0 and count > MOST_ZEROS * len(column)
             if count > 1 and len(others) >= _FEWEST_OTHERS and not common_zero:
                 yield value
 
 
-def _is_apart(value: float, column: Floats) -> bool:
+def is_apart(value: float, column: Floats) -> bool:
     others = column[column != value]
     if not len(others):
         return False
