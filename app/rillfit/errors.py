@@ -2,32 +2,42 @@
 
 
 class RillfitError(Exception):
-    pass
+    """`code` and `fields` say the same to a program, which may word its own way out."""
+
+    code = "error"
+
+    def __init__(self, message: str = "", /, code: str | None = None, **fields: object) -> None:
+        super().__init__(message)
+        self.code, self.fields = code or self.code, fields
 
 
 class InvalidInput(RillfitError):
-    pass
+    code = "invalid_input"
 
 
 class Unauthorized(RillfitError):
-    pass
+    code = "unauthorized"
 
 
 class Forbidden(RillfitError):
-    pass
+    code = "forbidden"
 
 
 class NotFound(RillfitError):
-    pass
+    code = "not_found"
 
 
 class Conflict(RillfitError):
     """The request is sound, but the model's state does not allow it."""
 
+    code = "conflict"
+
 
 class TooLarge(RillfitError):
-    pass
+    code = "too_large"
 
 
 class Unavailable(RillfitError):
     """Redis is away or the worker is overloaded; the same request may succeed later."""
+
+    code = "unavailable"

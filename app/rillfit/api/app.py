@@ -11,7 +11,17 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from rillfit.api import fitting, models, operations, streaming_schema
+from rillfit.api import (
+    amendments,
+    comparing,
+    curves,
+    fitting,
+    inspecting,
+    members,
+    models,
+    operations,
+    streaming_schema,
+)
 from rillfit.api.gateway import Gateway
 from rillfit.api.misdirected import no_route
 from rillfit.api.openapi import REFUSALS, complete_schema
@@ -57,8 +67,8 @@ def create_app(config: Config, *, redis_is_checked: bool = False) -> ASGIApp:
         exception_handlers={HTTPException: no_route, RequestValidationError: _refuse_parameters},
     )
     app.include_router(for_each_model(fitting.router()))
-    app.include_router(models.router)
-    app.include_router(operations.router)
+    for routes in models, amendments, comparing, curves, members, inspecting, operations:
+        app.include_router(routes.router)
     add_pages(app)
     complete_schema(app, for_each_model(streaming_schema.router))
     return Gateway(app, config)

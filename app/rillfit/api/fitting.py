@@ -19,7 +19,8 @@ from rillfit.errors import InvalidInput
 from rillfit.fits.protocol import Fit
 from rillfit.fits.registry import FITS
 from rillfit.model.validation import from_json
-from rillfit.reports.replies import ByColumn, Description, Plot
+from rillfit.reports.description import Description
+from rillfit.reports.replies import ByColumn, Plot
 from rillfit.service import refitting, viewing
 
 Preview = Annotated[PreviewOptions, Query()]

@@ -54,14 +54,16 @@ def json_answer(body: bytes, status: int = 200, headers: HeaderList = ()) -> Ans
     return Answer(body, status, (JSON, (b"content-length", b"%d" % len(body)), *headers))
 
 
-def error_answer(status: int, detail: str, headers: HeaderList = ()) -> Answer:
+def error_answer(status: int, detail: str, headers: HeaderList = (), **fields: object) -> Answer:
     encodable = detail.encode(errors="backslashreplace").decode()
-    return json_answer(to_json({"detail": encodable}), status, headers)
+    return json_answer(to_json({"detail": encodable, **fields}), status, headers)
 
 
 def refusal(error: RillfitError) -> Answer:
     status = next(code for kind, code in STATUS.items() if isinstance(error, kind))
-    return error_answer(status, str(error), ERROR_HEADERS.get(status, ()))
+    return error_answer(
+        status, str(error), ERROR_HEADERS.get(status, ()), code=error.code, **error.fields
+    )
 
 
 def query_pairs(query: bytes) -> list[tuple[str, str]]:

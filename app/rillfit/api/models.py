@@ -25,7 +25,8 @@ from rillfit.api.spreadsheet import samples_csv
 from rillfit.errors import Forbidden, InvalidInput
 from rillfit.model.settings import Settings
 from rillfit.model.validation import from_json
-from rillfit.reports.replies import Description, ModelPage, Plot, SamplePage
+from rillfit.reports.description import Description
+from rillfit.reports.replies import ModelPage, Plot, SamplePage
 from rillfit.service import configuring, transferring, viewing
 
 

@@ -10,8 +10,6 @@ from rillfit.errors import InvalidInput
 from rillfit.model.settings import Name
 from rillfit.reading.values import shown
 
-DEFAULT_LEVEL = 0.95
-
 
 class FileOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -29,30 +27,6 @@ class FileOptions(BaseModel):
 
     def names(self) -> list[str]:
         return [name.strip() for name in next(csv.reader([self.columns or ""]), [])]
-
-
-class TableOptions(FileOptions):
-    ignore: str | None = Field(None, description="Columns to leave out, separated by commas.")
-    weight: Name | None = Field(None, description="The column of sample weights.")
-
-    def stated(self) -> dict[str, Any]:
-        """The settings among these."""
-        stated = {"target": self.target, "weight": self.weight, "date_format": self.date_format}
-        ignore = [name.strip() for name in (self.ignore or "").split(",") if name.strip()]
-        return {key: value for key, value in (stated | {"ignore": ignore}).items() if value}
-
-
-class ObserveOptions(TableOptions):
-    predictions: bool = Field(False, description="Return each row's prediction before learning.")
-    skip_unknown: bool = Field(False, description="Pass over labels whose ids are not waiting.")
-    piece: str | None = Field(
-        None, description="For a file in pieces: `first`, and then each reply's `next_piece`."
-    )
-
-
-class PredictOptions(TableOptions):
-    level: float = Field(DEFAULT_LEVEL, alias="_level", gt=0, lt=1, description="Of the interval.")
-    explain: bool = Field(False, alias="_explain", description="Return each feature's share.")
 
 
 class RouteOptions(BaseModel):

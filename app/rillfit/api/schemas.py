@@ -5,7 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from rillfit.fits.protocol import MenuEntry
-from rillfit.model.forecast import Explanation
+from rillfit.model.explanation import Explanation
 from rillfit.reports.accuracy import ScoreReport
 
 Numbers = list[float | None]

@@ -18,7 +18,12 @@ from rillfit.api.messages import (
     query_pairs,
     to_json,
 )
-from rillfit.api.queries import DEFAULT_LEVEL, ObserveOptions, PredictOptions, TableOptions
+from rillfit.api.streaming_options import (
+    DEFAULT_LEVEL,
+    ObserveOptions,
+    PredictOptions,
+    TableOptions,
+)
 from rillfit.api.telemetry import SAMPLES
 from rillfit.errors import Forbidden
 from rillfit.model.validation import from_text

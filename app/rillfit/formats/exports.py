@@ -15,7 +15,8 @@ from rillfit.formats.records import Entry, decode_observation, entries_of, run_o
 from rillfit.formats.snapshots import FORMAT, load_untrusted
 from rillfit.model.model import Model
 from rillfit.model.retained import Run
-from rillfit.reports.description import describe, metrics
+from rillfit.reports.description import describe
+from rillfit.reports.metrics import metrics
 from rillfit.scoring.promise import ASKED
 
 SIGNATURE = b"RILLFIT\n"

@@ -3,15 +3,13 @@
 import msgspec
 import numpy as np
 from scipy import special
-from typing_extensions import TypedDict
 
 from rillfit import limits
 from rillfit.arrays import Floats, Mask
 from rillfit.design.binding import Binding
 from rillfit.design.block import NO_FLOATS, Block
-from rillfit.design.expand import designs, expand
+from rillfit.design.expand import designs
 from rillfit.design.layout import Change
-from rillfit.design.units import flag_flipping, unshifting
 from rillfit.errors import TooLarge
 from rillfit.linalg.solutions import without
 from rillfit.model.misspelling import vet_names
@@ -33,13 +31,6 @@ class Forecast(msgspec.Struct):
     missing: dict[str, Mask] = {}  # which were never missing before
     unseen: dict[str, Mask] = {}  # with a level that is new
     extrapolated: dict[str, Mask] = {}
-
-
-class Explanation(TypedDict):
-    """The intercept and the contributions add up to the prediction."""
-
-    intercept: float
-    contributions: dict[str, float]
 
 
 def forecast(model: Model, batch: Batch, level: float) -> Forecast:
@@ -85,30 +76,6 @@ def _half_widths(model: Model, result: Forecast, level: float) -> Floats:
     if result.doubts is None:
         return widths
     return np.asarray(np.hypot(widths, special.ndtri((1 + level) / 2) * np.sqrt(result.doubts)))
-
-
-def explanation(model: Model, batch: Batch) -> Explanation:
-    """Each feature's coefficients times its values, for the first row."""
-    layout = model.layout
-    block, binding = model.conformed(batch.block)
-    design, weights = expand(layout, block, binding, 0, 1), model.learner.weights()
-    gaps = [int(step.number) for step in binding.steps if step.change == Change.GAP]
-    if gaps and (summary := model.learner.summary()):
-        weights = without(summary.live, model.metric(), layout.columns_of(gaps), weights)[0]
-    row = np.zeros(layout.width)
-    row[design.columns] = design.values
-    shares = flag_flipping(layout).of_row(unshifting(layout).of_row(row))
-    shares *= model.to_user().times(weights)
-    crossed = {
-        column: layout.names[layout.owners[right]] for (_, right), column in layout.products.items()
-    }
-    contributions: dict[str, float] = {}
-    for column in np.union1d(design.columns, np.flatnonzero(shares))[layout.recipe.intercept :]:
-        name = layout.names[layout.owners[column]]
-        name = f"{name}*{crossed[column]}" if column in crossed else name
-        contributions[name] = contributions.get(name, 0.0) + float(shares[column])
-    intercept = float(shares[0]) if layout.recipe.intercept else 0.0
-    return Explanation(intercept=intercept, contributions=contributions)
 
 
 def _allow_for_news(model: Model, block: Block, binding: Binding, result: Forecast) -> None:

@@ -1,17 +1,55 @@
 """A model as users see it. NaN, which is sent as null, stands for what the data cannot give."""
 
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
+from pydantic import GetPydanticSchema
 
 from rillfit.arrays import Floats, Indices
 from rillfit.model.model import Model
-from rillfit.model.timeline import Event
-from rillfit.reports.accuracy import error_trend, score_report
 from rillfit.reports.inference import Estimates, estimates, goodness
-from rillfit.reports.replies import Brief, ByColumn, Description, Feature
+from rillfit.reports.replies import ByColumn, Reply
 from rillfit.reports.warnings import warnings_of
+
+CountIfAny = Annotated[int | msgspec.UnsetType, GetPydanticSchema(lambda _, schema: schema(int))]
+
+
+class Feature(Reply, omit_defaults=True):
+    type: str
+    origin: float | None = None  # the first value, about which the fit is computed
+    levels: list[str] | None = None
+    knots: list[float] | None = None
+
+
+class Description(Reply):
+    name: str
+    settings: dict[str, Any]
+    n: int
+    columns: int
+    warming_up: bool
+    warnings: list[str]
+    features: dict[str, Feature]
+    intercept: float
+    coefficients: ByColumn
+    std_errors: ByColumn
+    t_values: ByColumn
+    p_values: ByColumn
+    confidence_intervals: dict[str, tuple[float | None, float | None]]
+    importances: ByColumn  # standardised coefficients
+    intercept_std_error: float | None
+    intercept_t_value: float | None
+    intercept_p_value: float | None
+    intercept_confidence_interval: tuple[float | None, float | None]
+    rank: int | None = None
+    dof: float | None = None
+    residual_sd: float | None = None
+    fit_r2: float | None = None
+    adjusted_r2: float | None = None
+    log_likelihood: float | None = None
+    can_roll_back: bool = False
+    replayed: CountIfAny = msgspec.UNSET  # after a rebuild
 
 
 def describe(model: Model, name: str, top: int | None = None) -> Description:
@@ -54,30 +92,6 @@ def fitted(model: Model, top: int | None) -> dict[str, Any]:
     return {
         "intercept": float(coefficients[0]) if model.settings.intercept else 0.0,
         "coefficients": dict(zip(_names(model, shown), coefficients[shown].tolist(), strict=True)),
-    }
-
-
-def brief(model: Model, name: str, now: float) -> Brief:
-    return Brief(name, model.n, model.timeline.rate(now), *error_trend(model.scores))
-
-
-def metrics(model: Model, now: float) -> dict[str, Any]:
-    timeline, first = model.timeline, int(model.settings.intercept)
-    drifts = [Event("drift", n) for n in model.scores.drifts()]
-    numbers, *paths = timeline.paths.T.tolist()
-    return {
-        "n": model.n,
-        "rate": timeline.rate(now),
-        "horizon": model.settings.horizon,
-        "rejected": len(model.rejections),
-        **score_report(model.scores),
-        "events": sorted(timeline.events + drifts, key=lambda event: event.n),
-        "paths": {
-            "n": [int(n) for n in numbers],
-            "coefficients": dict(
-                zip(model.layout.labels[first : len(paths)], paths[first:], strict=False)
-            ),
-        },
     }
 
 

@@ -1,16 +1,15 @@
 """The shapes of the reports that routes return."""
 
 from functools import cache
-from typing import Annotated, Any, NotRequired
+from typing import NotRequired
 
 import msgspec
-from pydantic import GetCoreSchemaHandler, GetPydanticSchema
+from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 from typing_extensions import TypedDict
 
 ByColumn = dict[str, float | None]
 Value = float | str
-CountIfAny = Annotated[int | msgspec.UnsetType, GetPydanticSchema(lambda _, schema: schema(int))]
 
 
 class Reply(msgspec.Struct):
@@ -28,42 +27,6 @@ def _as_typed_dict(reply: type[Reply]) -> object:
         for field in msgspec.structs.fields(reply)
     }
     return TypedDict(reply.__name__, fields)  # type: ignore[operator]
-
-
-class Feature(Reply, omit_defaults=True):
-    type: str
-    origin: float | None = None  # the first value, about which the fit is computed
-    levels: list[str] | None = None
-    knots: list[float] | None = None
-
-
-class Description(Reply):
-    name: str
-    settings: dict[str, Any]
-    n: int
-    columns: int
-    warming_up: bool
-    warnings: list[str]
-    features: dict[str, Feature]
-    intercept: float
-    coefficients: ByColumn
-    std_errors: ByColumn
-    t_values: ByColumn
-    p_values: ByColumn
-    confidence_intervals: dict[str, tuple[float | None, float | None]]
-    importances: ByColumn  # standardised coefficients
-    intercept_std_error: float | None
-    intercept_t_value: float | None
-    intercept_p_value: float | None
-    intercept_confidence_interval: tuple[float | None, float | None]
-    rank: int | None = None
-    dof: float | None = None
-    residual_sd: float | None = None
-    fit_r2: float | None = None
-    adjusted_r2: float | None = None
-    log_likelihood: float | None = None
-    can_roll_back: bool = False
-    replayed: CountIfAny = msgspec.UNSET  # after a rebuild
 
 
 class Brief(Reply):

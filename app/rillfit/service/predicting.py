@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from rillfit.errors import Conflict, Forbidden, InvalidInput
-from rillfit.model.forecast import explanation, forecast
+from rillfit.model.explanation import explanation
+from rillfit.model.forecast import forecast
 from rillfit.model.model import Model
 from rillfit.model.pending import pending_rows
 from rillfit.model.vetting import vet_knots

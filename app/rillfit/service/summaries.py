@@ -16,7 +16,7 @@ import msgspec
 from rillfit.errors import Conflict, NotFound, RillfitError, Unavailable
 from rillfit.model.model import Model
 from rillfit.model.timeline import PACE_SECONDS
-from rillfit.reports.description import brief
+from rillfit.reports.metrics import brief
 from rillfit.reports.replies import Brief
 from rillfit.service.replica import Replica
 from rillfit.store.log import Cursor, Log, Summarised

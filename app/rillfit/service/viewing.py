@@ -9,8 +9,10 @@ from rillfit.formats.records import runs_of
 from rillfit.model.model import Model
 from rillfit.model.retained import Run
 from rillfit.reports import description, listing
+from rillfit.reports.description import Description
 from rillfit.reports.listing import PLOTTED_SAMPLES
-from rillfit.reports.replies import Description, ModelPage, Plot, SamplePage
+from rillfit.reports.metrics import metrics as full_metrics
+from rillfit.reports.replies import ModelPage, Plot, SamplePage
 from rillfit.reports.warnings import batch_warnings, samples_to_search
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
@@ -40,7 +42,7 @@ async def describe(lanes: Lanes, name: str, top: int | None = None) -> Descripti
 
 
 async def metrics(lanes: Lanes, name: str) -> dict[str, Any]:
-    return (await lanes.view(name, partial(description.metrics, now=time.time()))).value
+    return (await lanes.view(name, partial(full_metrics, now=time.time()))).value
 
 
 async def read_runs(lanes: Lanes, name: str, cursor: Cursor, first: int, last: int) -> list[Run]:

@@ -1,0 +1,34 @@
+"""The options that /observe and /predict take in their query strings."""
+
+from typing import Any
+
+from pydantic import Field
+
+from rillfit.api.queries import FileOptions
+from rillfit.model.settings import Name
+
+DEFAULT_LEVEL = 0.95
+
+
+class TableOptions(FileOptions):
+    ignore: str | None = Field(None, description="Columns to leave out, separated by commas.")
+    weight: Name | None = Field(None, description="The column of sample weights.")
+
+    def stated(self) -> dict[str, Any]:
+        """The settings among these."""
+        stated = {"target": self.target, "weight": self.weight, "date_format": self.date_format}
+        ignore = [name.strip() for name in (self.ignore or "").split(",") if name.strip()]
+        return {key: value for key, value in (stated | {"ignore": ignore}).items() if value}
+
+
+class ObserveOptions(TableOptions):
+    predictions: bool = Field(False, description="Return each row's prediction before learning.")
+    skip_unknown: bool = Field(False, description="Pass over labels whose ids are not waiting.")
+    piece: str | None = Field(
+        None, description="For a file in pieces: `first`, and then each reply's `next_piece`."
+    )
+
+
+class PredictOptions(TableOptions):
+    level: float = Field(DEFAULT_LEVEL, alias="_level", gt=0, lt=1, description="Of the interval.")
+    explain: bool = Field(False, alias="_explain", description="Return each feature's share.")
