@@ -12,6 +12,9 @@ Indices = NDArray[np.int64]
 Slots = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 
+NO_MEMBERS: Indices = np.empty(0, np.int64)
+NO_TIMES: Floats = np.empty(0)
+
 
 class Design(NamedTuple):
     """Rows of a design matrix, compressed: row i is entries starts[i] to starts[i + 1].
@@ -23,18 +26,32 @@ class Design(NamedTuple):
     starts: Indices
     columns: Slots
     values: Floats
+    members: Indices = NO_MEMBERS  # in a fleet, each row's; -1 for one that is not known
+    times: Floats = NO_TIMES  # with event time, each row's, or else NaN; days for a date
 
     def cut(self, start: int, stop: int) -> "Design":
         entries = slice(self.starts[start], self.starts[stop])
         starts = self.starts[start : stop + 1] - entries.start
-        return Design(starts, self.columns[entries], self.values[entries])
+        context = self.members[start:stop], self.times[start:stop]
+        return Design(starts, self.columns[entries], self.values[entries], *context)
+
+    def where(self, kept: Mask) -> "Design":
+        lengths = np.diff(self.starts)
+        entries, starts = np.repeat(kept, lengths), np.cumsum(np.append(0, lengths[kept]))
+        members, times = (
+            self.members[kept[: len(self.members)]],
+            self.times[kept[: len(self.times)]],
+        )
+        return Design(starts, self.columns[entries], self.values[entries], members, times)
 
 
 def stacked(designs: Sequence[Design]) -> Design:
     lengths = np.concatenate([[0], *(np.diff(design.starts) for design in designs)])
     columns = np.concatenate([np.empty(0, np.int32), *(design.columns for design in designs)])
     values = np.concatenate([[], *(design.values for design in designs)])
-    return Design(np.cumsum(lengths), columns, values)
+    members = np.concatenate([NO_MEMBERS, *(design.members for design in designs)])
+    times = np.concatenate([NO_TIMES, *(design.times for design in designs)])
+    return Design(np.cumsum(lengths), columns, values, members, times)
 
 
 def as_sparse(design: Design, width: int) -> sparse.csr_array:

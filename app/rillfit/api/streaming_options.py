@@ -10,6 +10,10 @@ from rillfit.model.settings import Name
 DEFAULT_LEVEL = 0.95
 
 
+def _listed(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
+
+
 class TableOptions(FileOptions):
     ignore: str | None = Field(None, description="Columns to leave out, separated by commas.")
     weight: Name | None = Field(None, description="The column of sample weights.")
@@ -17,16 +21,22 @@ class TableOptions(FileOptions):
     def stated(self) -> dict[str, Any]:
         """The settings among these."""
         stated = {"target": self.target, "weight": self.weight, "date_format": self.date_format}
-        ignore = [name.strip() for name in (self.ignore or "").split(",") if name.strip()]
+        ignore = _listed(self.ignore)
         return {key: value for key, value in (stated | {"ignore": ignore}).items() if value}
 
 
 class ObserveOptions(TableOptions):
     predictions: bool = Field(False, description="Return each row's prediction before learning.")
     skip_unknown: bool = Field(False, description="Pass over labels whose ids are not waiting.")
+    by: str | None = Field(None, description="The columns that name a member, separated by commas.")
+    time: Name | None = Field(None, description="The column of event time.")
     piece: str | None = Field(
         None, description="For a file in pieces: `first`, and then each reply's `next_piece`."
     )
+
+    def stated(self) -> dict[str, Any]:
+        stated = {"by": _listed(self.by), "time": self.time}
+        return super().stated() | {key: value for key, value in stated.items() if value}
 
 
 class PredictOptions(TableOptions):

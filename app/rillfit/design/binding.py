@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rillfit.arrays import Floats, Indices, Mask
+from rillfit.arrays import NO_MEMBERS, NO_TIMES, Floats, Indices, Mask
 from rillfit.compiled import kernel
 from rillfit.design.block import Block, Entries, Header, Kind, row_start, slot_of
 from rillfit.design.layout import NONE, Change, Layout, Step
+from rillfit.design.members import member_numbers
 
 NO_INDICES: Indices = np.empty(0, np.int64)
 
@@ -38,6 +39,8 @@ class Binding(NamedTuple):
     steps: list[Step]  # what the layout lacks for this block
     features: Indices  # each slot's, once those steps are taken
     level_columns: Indices  # the column of each entry that is a known level
+    members: Indices = NO_MEMBERS  # this and the next are as in a `Design`
+    times: Floats = NO_TIMES
 
 
 def map_slots(layout: Layout, header: Header, features: Indices | None = None) -> SlotMap:
@@ -62,6 +65,8 @@ def map_slots(layout: Layout, header: Header, features: Indices | None = None) -
         for slot in np.flatnonzero(doubtful).tolist()
         if names[slot] in layout.kinds
     )
+    for name in layout.recipe.by:
+        retyped |= name in names and not categorical[names.index(name)]
     absent = sorted(layout.gapless.difference(features.tolist())) if layout.gapless else []
     fresh = np.flatnonzero(~known & ~skipped).tolist()
     return SlotMap(header, layout.version, places, fresh, absent, retyped)
@@ -69,6 +74,13 @@ def map_slots(layout: Layout, header: Header, features: Indices | None = None) -
 
 def bind(layout: Layout, slot_map: SlotMap, block: Block, first_ever: bool) -> Binding:
     """`first_ever` says that no sample came before this block."""
+    binding, recipe = _bind_features(layout, slot_map, block, first_ever), layout.recipe
+    if recipe.by and not slot_map.retyped:
+        binding = binding._replace(members=member_numbers(layout, block))
+    return binding._replace(times=block.times(recipe.time)) if recipe.time else binding
+
+
+def _bind_features(layout: Layout, slot_map: SlotMap, block: Block, first_ever: bool) -> Binding:
     features, levels = slot_map.places.features, block.header.levels
     steps = [Step(Change.GAP, "", feature) for feature in slot_map.absent]
     if slot_map.fresh or (layout.gapless and _has_gap(block.values, block.rows * len(features))):

@@ -97,6 +97,13 @@ class Block(msgspec.Struct, array_like=True, omit_defaults=True):
         column[np.searchsorted(self.starts, entries, "right") - 1] = self.values[entries]
         return column
 
+    def times(self, name: str) -> Floats:
+        """The values of this date or number; NaN where there is none."""
+        names, kinds = self.header.names, self.header.kinds
+        if name in names and kinds[slot := names.index(name)] != Kind.CATEGORY:
+            return self.column(slot).copy()
+        return np.full(self.rows, np.nan)
+
     def offsets(self, slot: int) -> Floats:
         """From UTC, in days, of the dates in a slot."""
         zoned = self.header.kinds[slot + 1 : slot + 2] == bytes([Kind.OFFSET])

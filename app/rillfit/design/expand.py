@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Indices, Mask
+from rillfit.arrays import Design, Floats, Indices, Mask, Slots
 from rillfit.compiled import kernel
 from rillfit.design.bases import Terms, whole_part
 from rillfit.design.binding import NO_INDICES, Binding, Places
@@ -45,7 +45,8 @@ def expand(layout: Layout, block: Block, binding: Binding, start: int, stop: int
     terms = _derived_terms(layout, block.cut(start, stop), binding) if layout.parts else NO_TERMS
     places, levels = binding.slot_map.places, binding.level_columns
     flags, intercept = _flags(layout) if layout.flags else NO_FLAGS, layout.recipe.intercept
-    return _design_rows(block.entries(), start, stop, places, levels, flags, terms, intercept)
+    rows = _design_rows(block.entries(), start, stop, places, levels, flags, terms, intercept)
+    return Design(*rows, binding.members[start:stop], binding.times[start:stop])
 
 
 def _flags(layout: Layout) -> Flags:
@@ -120,7 +121,7 @@ def _design_rows(
     flags: Flags,
     derived: Terms,
     intercept: bool,
-) -> Design:
+) -> tuple[Indices, Slots, Floats]:
     """Each row is 1, then value − origin for a number and 1 for a level, then 1 for each flag
     that is raised, then the derived terms that are not zero, held within ±LARGEST.
     """
@@ -158,4 +159,4 @@ def _design_rows(
                 values[used] = min(max(value, -LARGEST), LARGEST)
                 used += 1
         starts[row - start + 1] = used
-    return Design(starts, columns[:used], values[:used])
+    return starts, columns[:used], values[:used]

@@ -30,7 +30,9 @@ class Recipe(NamedTuple):
     shift_curves: bool  # also shift features with a basis or an interaction
     specs: Mapping[str, Plain | Basis]
     interactions: Sequence[tuple[str, str]]  # names of parts
-    ignore: frozenset[str]
+    ignore: frozenset[str]  # these get no columns
+    by: Sequence[str] = ()  # the categories that name a row's member
+    time: str | None = None
 
 
 class Change(IntEnum):
@@ -58,6 +60,7 @@ class Growth(msgspec.Struct):
     texts: Annotated[list[str], FEW_ENOUGH] = []
     numbers: Annotated[list[float], FEW_ENOUGH] = []
     knots: dict[str, list[float]] = {}
+    members: Annotated[list[str], FEW_ENOUGH] = []  # a fleet's keys, in order of arrival
 
 
 class ColumnFacts(NamedTuple):
@@ -78,6 +81,9 @@ class Layout:
         self.recipe = recipe
         self.history = Growth(knots=history.knots if history else {})
         self.kinds = {name: spec.kind for name, spec in recipe.specs.items()}
+        self.kinds |= dict.fromkeys(recipe.by, Kind.CATEGORY)
+        self.history.members = history.members if history else []
+        self.members = {key: number for number, key in enumerate(self.history.members)}
         self.only_numbers = not any(self.kinds.values())
         self.index: dict[str, int] = {}
         self.names: list[str] = []

@@ -67,16 +67,19 @@ def _model(snapshot: Snapshot, data: bytes) -> Model:
         raise Conflict(f"The model is stored in format {snapshot.format}. Upgrade Rillfit.")
     model = Model(_settings_of(snapshot.settings), snapshot.history)
     if snapshot.format == 1:
-        model.timeline.events, stored = format1.split(data)
+        model.timeline.events, by_kind = format1.split(data)
+        stored = {kind: [part] for kind, part in by_kind.items()}
     else:
         model.timeline.events = snapshot.events
-        stored = {
-            part.kind: (part.version, {name: unpacked(a) for name, a in part.arrays.items()})
-            for part in snapshot.parts
-        }
+        stored = {}
+        for saved in reversed(snapshot.parts):  # those of one kind are taken in their order
+            arrays = {name: unpacked(array) for name, array in saved.arrays.items()}
+            stored.setdefault(saved.kind, []).append((saved.version, arrays))
     for part in model.parts():
-        if snapshot.format == FORMAT or part.kind in stored:  # one that is newer starts blank
-            part.load(upgraded(part, *stored[part.kind]))
+        if snapshot.format == FORMAT:
+            part.load(upgraded(part, *stored[part.kind].pop()))
+        elif part.kind in stored:  # a part or an array that is newer starts blank
+            part.load(part.dump() | upgraded(part, *stored[part.kind].pop()))
     return model
 
 

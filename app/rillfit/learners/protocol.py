@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats, Mask
+from rillfit.arrays import Design, Floats, Indices, Mask
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.rows import Examples, dots
 from rillfit.linalg.factor import Factor
@@ -25,6 +25,12 @@ class Options(NamedTuple):
     learning_rate: float | Literal["auto"] = "auto"
     horizon: int = 1
     robust: bool = False
+    half_span: float | None = None  # a half-life in days of event time, in place of the count
+    window: int | None = None
+    window_span: float | None = None  # in days
+    shape: Literal["linear", "auto"] = "linear"
+    transform: Literal["log", "sqrt", "auto"] | None = None
+    fleet: bool = False
 
 
 class Predicted(NamedTuple):
@@ -66,6 +72,7 @@ class Learner(Part):
     most_columns: ClassVar[int] = limits.RLS_COLUMNS
     sparse: ClassVar[bool] = False  # an absent value is 0, and no column is shifted to an origin
     follows_drift: ClassVar[bool] = False  # by itself, when `half_life` is "auto"
+    complete: ClassVar[bool] = False  # it answers for `robust`, `horizon` and forgetting itself
     takes_rate: ClassVar[bool] = False
     exact: ClassVar[bool] = False  # it promises the batch fit of all rows, however wild
 
@@ -99,6 +106,14 @@ class Learner(Part):
     def models_noise(self) -> bool:
         """Whether its spreads are Student-t standard errors of the predictions that are scored."""
         return False
+
+    def power(self) -> float:
+        """Of the scale that it fits the target on: 1, 0.5 for the root, or 0 for the logarithm."""
+        return 1.0
+
+    def counts(self, members: Indices) -> Indices:
+        """In a fleet, how many samples each of these members has."""
+        raise NotImplementedError
 
     def warming_up(self) -> bool:
         return False
@@ -161,6 +176,9 @@ class Wrapper(Learner, Merging):
 
     def predict(self, design: Design) -> Predicted:
         return self.inner.predict(design)
+
+    def counts(self, members: Indices) -> Indices:
+        return self.inner.counts(members)
 
     def warming_up(self) -> bool:
         return self.inner.warming_up()

@@ -3,20 +3,52 @@
 from functools import partial
 
 from rillfit import limits
+from rillfit.learners.fleet.learner import Fleet
 from rillfit.learners.guarded.learner import Guarded
 from rillfit.learners.horizon import Delayed
 from rillfit.learners.protocol import Learner, Options
 from rillfit.learners.rls.learner import Rls
 from rillfit.learners.screened.learner import Screened
 from rillfit.learners.sgd.learner import Sgd
+from rillfit.learners.shaped.learner import Shaped
 from rillfit.learners.stepwise import Stepwise
 from rillfit.learners.tracked.filters import FILTERS
 from rillfit.learners.tracked.learner import Tracked
 
 LEARNERS: dict[str, type[Learner]] = {learner.kind: learner for learner in (Rls, Sgd)}
+UNSUPPORTED = (
+    ("by", "a learner other than rls"),
+    ('shape "auto"', "a learner other than rls"),
+    ('shape "auto"', "window"),
+    ('shape "auto"', "a duration as half_life"),
+    ('shape "auto"', "horizon"),
+    ("window", "a learner other than rls"),
+    ("window", "half_life"),
+    ("a duration as half_life", "a learner other than rls"),
+)
+
+
+def base_of(name: str, options: Options) -> type[Learner]:
+    if options.fleet:
+        return Fleet
+    return Shaped if options.shape == "auto" else LEARNERS[name]
 
 
 def check_options(base: type[Learner], options: Options) -> None:
+    """`base` is the learner that the settings name."""
+    used = {
+        "by": options.fleet,
+        'shape "auto"': options.shape == "auto",
+        "window": options.window or options.window_span,
+        "a duration as half_life": options.half_span,
+        "half_life": options.half_life or options.half_span,
+        "horizon": options.horizon > 1,
+        "robust": options.robust,
+        "a learner other than rls": base is not Rls,
+    }
+    for one, other in UNSUPPORTED:
+        if used[one] and used[other]:
+            raise ValueError(f"{one} does not work with {other}: leave one of them out")
     if options.learning_rate != "auto" and not base.takes_rate:
         raise ValueError('learning_rate is for SGD only: also set "learner": "sgd"')
     if options.robust and not issubclass(base, Stepwise):
@@ -24,6 +56,8 @@ def check_options(base: type[Learner], options: Options) -> None:
 
 
 def assembled(base: type[Learner], options: Options) -> Learner:
+    if base.complete:
+        return base(options)
     if base.exact and (options.robust or not _is_tracked(base, options)):
         return _wrapped(base, options)
     return Guarded(partial(_wrapped, base, options))
@@ -46,4 +80,4 @@ def column_limit(base: type[Learner], options: Options) -> int:
 
 
 def _is_tracked(base: type[Learner], options: Options) -> bool:
-    return options.half_life == "auto" and not base.follows_drift
+    return options.half_life == "auto" and not (base.follows_drift or base.complete)

@@ -28,23 +28,22 @@ class Examples(NamedTuple):
 
     def extended(self, more: "Examples") -> "Examples":
         """With those of more rows that have a weight."""
-        counted, (starts, columns, values) = more.weights > 0, more.design
-        lengths = np.diff(starts)
-        entries = np.repeat(counted, lengths)
-        design = Design(np.cumsum([0, *lengths[counted]]), columns[entries], values[entries])
+        counted = more.weights > 0
         targets = np.append(self.targets, more.targets[counted])
         weights = np.append(self.weights, more.weights[counted])
-        return Examples(stacked([self.design, design]), targets, weights)
+        return Examples(stacked([self.design, more.design.where(counted)]), targets, weights)
 
     def shifted(self, matrix: Floats) -> "Examples":
         x = sparse.csr_array(as_sparse(self.design, len(matrix)) @ matrix)
-        return self._replace(design=as_design(x))
+        design = as_design(x)._replace(members=self.design.members, times=self.design.times)
+        return self._replace(design=design)
 
     def check(self, width: int, most: int) -> None:
         """Of rows that were held, and came from a file."""
         x = as_sparse(self.design, width)
         x.check_format()
         sound = x.shape[0] == len(self.targets) == len(self.weights) < most
+        sound &= {len(self.design.members), len(self.design.times)} <= {0, x.shape[0]}
         if not (sound and x.nnz == len(self.design.values) and (self.weights > 0).all()):
             raise ValueError("the rows that it holds are malformed")
 

@@ -35,7 +35,9 @@ def carried(source: Model, replayed: Model, runs: list[Run], forget_older: bool)
     raise Conflict(
         f"These settings need the samples themselves, and {source.learned - replayed.learned:,} of"
         f" the {source.learned:,} that were learned are older than those retained. Add"
-        ' "forget_older": true to go on without them, or rebuild under another name.'
+        ' "forget_older": true to go on without them, or rebuild under another name.',
+        code="needs_forget_older",
+        older=source.learned - replayed.learned,
     )
 
 

@@ -118,7 +118,7 @@ def _predict_around(
     for index in np.flatnonzero(patterns.any(axis=1)):
         dropped = layout.columns_of(np.array(gaps)[patterns[index]])
         weights[index], doubts[index] = without(summary.live, model.metric(), dropped, fitted)
-    for rows, (starts, columns, values) in designs(layout, block, binding):
+    for rows, (starts, columns, values, *_) in designs(layout, block, binding):
         row_of = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         terms = values * weights[which[rows][row_of], columns]
         result.predictions[rows] = np.bincount(row_of, terms, len(starts) - 1)

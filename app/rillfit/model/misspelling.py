@@ -30,13 +30,18 @@ def vet_names(model: Model, block: Block, binding: Binding, will_learn: bool) ->
         )
         if nearest:
             raise InvalidInput(
-                f"The model has no feature {shown(name)}. Did you mean {shown(nearest)}?"
+                f"The model has no feature {shown(name)}. Did you mean {shown(nearest)}?",
+                code="unknown_feature",
+                column=name,
+                meant=nearest,
             )
         if not will_learn:
             listed = ", ".join(map(shown, model.layout.names[:10])) or "none"
             raise InvalidInput(
                 f"The model has no feature {shown(name)}. Leave it out."
-                f" Its features include: {listed}."
+                f" Its features include: {listed}.",
+                code="unknown_feature",
+                column=name,
             )
 
 

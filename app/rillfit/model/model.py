@@ -8,9 +8,10 @@ from rillfit import limits
 from rillfit.arrays import Floats, Mask
 from rillfit.design.bases import Spline
 from rillfit.design.binding import Binding, SlotMap, bind, map_slots
-from rillfit.design.block import Block, Header
+from rillfit.design.block import Block, Header, Kind
 from rillfit.design.expand import CELLS_AT_ONCE
-from rillfit.design.layout import Change, Growth, Layout, Step
+from rillfit.design.layout import NONE, Change, Growth, Layout, Step
+from rillfit.design.members import enrol, member_numbers
 from rillfit.design.units import LinearMap, moved, to_user_units
 from rillfit.learners.registry import assembled
 from rillfit.linalg.solutions import metric_of
@@ -83,16 +84,19 @@ class Model(Part):
         self, learning: bool, settings: Settings | None = None, decimal: str | None = None
     ) -> Reading:
         settings = settings or self.settings
+        kinds = self.layout.kinds
+        if settings.by != self.settings.by:
+            kinds = kinds | dict.fromkeys(settings.key_columns, Kind.CATEGORY)
         return Reading(
             learning=learning,
-            kinds=self.layout.kinds,
+            kinds=kinds,
             target=settings.target,
-            ignore=frozenset(settings.ignore),
+            ignore=settings.unread,
             weight=settings.weight,
             missing_values=settings.missing_values,
             decimal=decimal,
             date_format=settings.date_format,
-            only_numbers=self.layout.only_numbers,
+            only_numbers=self.layout.only_numbers and not settings.by,
             known=self.known,
             units=settings.units,
         )
@@ -132,6 +136,9 @@ class Model(Part):
     def admitted(self, block: Block) -> tuple[Block, Binding]:
         """As `conformed`, once the model has grown the columns that the block needs."""
         block, binding = self.conformed(block)
+        if len(binding.members) and binding.members.min() == NONE:
+            enrol(self.layout, block)
+            binding = binding._replace(members=member_numbers(self.layout, block))
         if binding.steps and self.grow(binding.steps, block):
             self._slot_map = map_slots(self.layout, block.header, binding.features)
             binding = bind(self.layout, self._slot_map, block, first_ever=False)

@@ -18,6 +18,7 @@ from rillfit.design.layout import Recipe
 from rillfit.learners import registry
 from rillfit.learners.protocol import Learner, Options
 from rillfit.learners.registry import LEARNERS
+from rillfit.model.durations import Duration, in_days
 from rillfit.model.validation import from_json
 from rillfit.reading.values import tidy
 
@@ -27,6 +28,11 @@ Name = Annotated[
     AfterValidator(tidy),
 ]
 HalfLife = Annotated[float, Field(ge=0.5, le=1e12)]
+WindowCount = Annotated[int, Field(ge=1, le=limits.WINDOW_SAMPLES)]
+Key = Annotated[
+    Name | Annotated[list[Name], Field(min_length=1, max_length=limits.KEY_COLUMNS)],
+    AfterValidator(lambda key: key[0] if isinstance(key, list) and len(key) == 1 else key),
+]
 Rate = Annotated[float, Field(gt=0, le=limits.MAGNITUDE)]
 
 
@@ -51,7 +57,18 @@ class Settings(BaseModel):
 
     learner: LearnerName = "rls"
     intercept: bool = True
-    half_life: HalfLife | Literal["auto"] | None = Field(None, description="In samples.")
+    shape: Literal["linear", "auto"] = "linear"
+    transform: Literal["log", "sqrt", "auto", "none"] | None = Field(
+        None, description='The scale to fit the target on. By default none, or "auto" as the shape.'
+    )
+    by: Key | None = Field(None, description="The column, or columns, that name a row's member.")
+    time: Name | None = Field(None, description="The column of event time.")
+    half_life: HalfLife | Literal["auto"] | Duration | None = Field(
+        None, description="In samples, or a duration."
+    )
+    window: WindowCount | Duration | None = Field(
+        None, description="Fit only so many of the newest samples, or those of a duration."
+    )
     horizon: int = Field(1, ge=1, le=limits.HORIZON)
     ridge: float = Field(0.0, ge=0, le=limits.MAGNITUDE)
     robust: bool = False
@@ -73,19 +90,49 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        registry.check_options(self.base, self.options)
+        registry.check_options(LEARNERS[self.learner], self.options)
         if self.target in self.ignore or self.target == self.weight:
             raise ValueError(f"the target {self.target!r} cannot also be ignored or the weight")
+        for name in [*self.key_columns, self.time]:
+            if name and name in (self.target, self.weight):
+                raise ValueError(f"{name!r} cannot be the target or the weight, and `by` or `time`")
+        if self.time in self.key_columns:
+            raise ValueError(f"{self.time!r} cannot be both `by` and `time`")
+        if not self.time and (self.options.half_span or self.options.window_span):
+            raise ValueError('a duration needs event time: name its column in "time"')
         self.recipe()
         return self
 
     @property
     def base(self) -> type[Learner]:
-        return LEARNERS[self.learner]
+        return registry.base_of(self.learner, self.options)
 
     @property
     def options(self) -> Options:
-        return Options._make(getattr(self, name) for name in Options._fields)
+        transform = self.transform or ("auto" if self.shape == "auto" else "none")
+        return Options(
+            intercept=self.intercept,
+            ridge=self.ridge,
+            half_life=None if in_days(self.half_life) else self.half_life,  # type: ignore[arg-type]
+            learning_rate=self.learning_rate,
+            horizon=self.horizon,
+            robust=self.robust,
+            half_span=in_days(self.half_life),
+            window=self.window if isinstance(self.window, int) else None,
+            window_span=in_days(self.window),
+            shape=self.shape,
+            transform=None if transform == "none" else transform,
+            fleet=bool(self.by),
+        )
+
+    @property
+    def key_columns(self) -> list[str]:
+        return [self.by] if isinstance(self.by, str) else self.by or []
+
+    @property
+    def unread(self) -> frozenset[str]:
+        """An ignored column is still read if it names the member or gives the time."""
+        return frozenset(self.ignore).difference(self.key_columns, [self.time])
 
     @property
     def column_limit(self) -> int:
@@ -113,7 +160,9 @@ class Settings(BaseModel):
             shift_curves=not self.ridge,
             specs=self.features,
             interactions=list(pairs.values()),
-            ignore=frozenset(self.ignore),
+            ignore=frozenset([*self.ignore, *self.key_columns]),
+            by=self.key_columns,
+            time=self.time,
         )
 
     def _calendar_parts(self) -> dict[str, list[str]]:

@@ -13,6 +13,7 @@ from rillfit.design.block import Kind
 from rillfit.design.layout import Step
 from rillfit.errors import Conflict, InvalidInput
 from rillfit.learners.registry import LEARNERS, column_limit
+from rillfit.model.durations import in_days
 from rillfit.model.model import Model
 from rillfit.model.settings import CHANGEABLE, Settings
 from rillfit.reading.reading import Batch
@@ -24,6 +25,30 @@ def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
         vet_growth(model, binding.steps)
     vet_knots(model, batch, binding)
     vet_reach(model, batch)
+    vet_roles(model.settings, batch)
+
+
+def vet_roles(settings: Settings, batch: Batch) -> None:
+    """Refuse samples that lack their member or time, or whose target the scale cannot take."""
+    block, time = batch.block, settings.time
+    names, kinds = block.header.names, block.header.kinds
+    if not block.rows:
+        return
+    for name in settings.key_columns:
+        lacking = np.isnan(block.column(names.index(name))) if name in names else np.ones(1, bool)
+        _refuse(batch, lacking, name, "is missing, and it names the member. Give every row one")
+    if time and time in names and kinds[names.index(time)] == Kind.CATEGORY:
+        _refuse(batch, np.ones(1, bool), time, "is not a time. Send an ISO 8601 timestamp")
+    if time and (in_days(settings.half_life) or in_days(settings.window)):
+        _refuse(batch, np.isnan(block.times(time)), time, "is missing. Give every row its time")
+        if kinds[names.index(time)] != Kind.DATE:
+            fault = "is a number, and a duration needs dates. Send an ISO 8601 timestamp"
+            _refuse(batch, np.ones(1, bool), time, fault)
+    if settings.transform in ("log", "sqrt"):
+        outside = block.targets <= 0 if settings.transform == "log" else block.targets < 0
+        bound = "above 0" if settings.transform == "log" else "0 or more"
+        fault = f'must be {bound} under the transform "{settings.transform}". Or else use "auto"'
+        _refuse(batch, outside & (block.weights_or_ones() > 0), settings.target, fault)
 
 
 def vet_knots(model: Model, batch: Batch, binding: Binding) -> None:
@@ -60,7 +85,10 @@ def vet_growth(model: Model, steps: list[Step]) -> None:
     raise InvalidInput(
         f"Feature {shown(culprit)} would bring the model to {width - settings.intercept:,} columns,"
         f" past its limit of {limit:,}. Group its rare levels, or PUT the model to"
-        f" {', or to '.join(ways)}."
+        f" {', or to '.join(ways)}.",
+        code="too_many_columns",
+        column=culprit,
+        limit=limit,
     )
 
 
@@ -101,7 +129,12 @@ def _refuse(batch: Batch, faulty: Any, name: str, fault: str) -> None:
     if faulty.any():
         row = int(faulty.argmax())
         number = batch.row_numbers[row] if batch.row_numbers else row + 1
-        raise InvalidInput(f"Row {number}: the value of {shown(name)} {fault}.")
+        raise InvalidInput(
+            f"Row {number}: the value of {shown(name)} {fault}.",
+            "bad_value",
+            row=number,
+            column=name,
+        )
 
 
 def vet_change(model: Model, changes: dict[str, Any]) -> Settings:
@@ -133,6 +166,8 @@ def vet_change(model: Model, changes: dict[str, Any]) -> Settings:
         raise Conflict(
             f"Changing {', '.join(keys)} needs relearning, and the model has {model.n:,} samples."
             f' PUT the settings with "from": {shown(model.name)} to rebuild it,'
-            " or use another model."
+            " or use another model.",
+            code="needs_rebuild",
+            settings=keys,
         )
     return wanted

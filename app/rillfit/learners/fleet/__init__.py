@@ -1,0 +1,1 @@
+"""`by`: a fit for each member, drawn toward what all members share."""

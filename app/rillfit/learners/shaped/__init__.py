@@ -1,0 +1,1 @@
+"""`shape: "auto"`: curves, calendar effects and interactions that the data choose."""
