@@ -38,7 +38,8 @@ def takes(example: Json | None = None, files: dict[str, str] | None = None) -> J
 
 
 REFUSALS: dict[int | str, Json] = {
-    status: {"model": Refusal, "description": meaning} | _content({"detail": meaning})
+    status: {"model": Refusal, "description": meaning}
+    | _content({"detail": meaning, "code": "a_stable_word"})
     for status, meaning in MEANINGS.items()
 }
 

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from rillfit.fits.protocol import MenuEntry
 from rillfit.model.explanation import Explanation
 from rillfit.reports.accuracy import ScoreReport
+from rillfit.reports.replies import Notice
 
 Numbers = list[float | None]
 Cell = float | str | bool | None
@@ -36,6 +37,7 @@ PredictBody = RowIn | dict[str, Cell] | list[RowIn | dict[str, Cell]]
 
 class Refusal(TypedDict):
     detail: str
+    code: str
 
 
 class Status(TypedDict):
@@ -76,6 +78,7 @@ class ObservedBatch(TypedDict):
     accepted: int
     skipped: int
     warnings: list[str]
+    notices: NotRequired[list[Notice]]
     predictions: NotRequired[Numbers]
     unknown: NotRequired[list[str]]
     next_piece: NotRequired[str]
@@ -95,6 +98,8 @@ class PredictedOne(Remarks):
     prediction: float | None
     lower: float | None
     upper: float | None
+    quantile: NotRequired[float | None]
+    member_n: NotRequired[int]
     explanation: NotRequired[Explanation]
 
 
@@ -103,6 +108,8 @@ class PredictedBatch(Remarks):
     predictions: Numbers
     lower: Numbers
     upper: Numbers
+    quantiles: NotRequired[Numbers]
+    member_n: NotRequired[list[int]]
 
 
 class Paths(TypedDict):

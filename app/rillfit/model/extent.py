@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rillfit import limits
 from rillfit.arrays import Floats, Indices, Mask
 from rillfit.compiled import uncounted
 from rillfit.design.bases import CYCLE_PLACES, Cyclic
@@ -11,6 +12,7 @@ from rillfit.design.binding import Binding
 from rillfit.design.block import Block, Entries, row_start, slot_of
 from rillfit.design.layout import NONE, Layout
 from rillfit.learners.ranges import Range, take
+from rillfit.model.ends import TARGET, End, merge_ends, take_ends
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Part, Records, lengthened
 
@@ -22,17 +24,19 @@ ENOUGH_ROWS = 10_000
 
 class Extent(Part):
     kind = "extent"
-    stored = ("rows", "ranges", "cycles")
+    stored = ("rows", "ranges", "cycles", "ends")
 
     def __init__(self) -> None:
         self.rows, self.ranges = 0, Range.many(0)
         self.cycles = np.zeros((0, CYCLE_PLACES), bool)  # the places seen, of each cyclic feature
+        self.ends = End.many(2)  # of rejected rows too
         self._cyclic: dict[str, tuple[int, Cyclic]] = {}
 
     def grow(self, layout: Layout) -> None:
         old = len(self.ranges)
         self.ranges = lengthened(self.ranges, len(layout.names))
         self.ranges["count"][old:] = layout.recipe.sparse  # it was 0 in the rows that lacked it
+        self.ends = lengthened(self.ends, 2 + 2 * min(len(layout.names), limits.RLS_COLUMNS))
         for feature, basis in layout.bases.items():
             if feature >= old and isinstance(basis, Cyclic):
                 self._cyclic[layout.names[feature]] = len(self.cycles), basis
@@ -49,7 +53,16 @@ class Extent(Part):
         """The rows from `start` that have just been learned; returns whether any was rejected."""
         self.rows += len(weights)
         features = binding.slot_map.places.features
-        rejected = _take_rows(self.ranges, block.entries(), features, start, weights, outcomes)
+        rejected = _take_rows(
+            self.ranges,
+            self.ends,
+            block.entries(),
+            block.targets,
+            features,
+            start,
+            weights,
+            outcomes,
+        )
         if self._cyclic and not self.cycles.all():
             learned = (weights > 0) & (outcomes["rejected"] == 0)
             for name, present, places in self._places(block.cut(start, start + len(weights))):
@@ -58,6 +71,7 @@ class Extent(Part):
 
     def merge(self, layout: Layout, other: "Extent", theirs: Layout) -> None:
         self.rows += other.rows
+        merge_ends(self.ends, layout, other.ends, theirs)
         for name in layout.index.keys() & theirs.index.keys():
             own, known = self.ranges[layout.index[name]], other.ranges[theirs.index[name]]
             for value in (known.low, known.high) if known.count else ():
@@ -97,7 +111,9 @@ class Extent(Part):
 @uncounted
 def _take_rows(
     ranges: Records[Range],
+    ends: Records[End],
     entries: Entries,
+    targets: Floats,
     features: Indices,
     start: int,
     weights: Floats,
@@ -106,11 +122,14 @@ def _take_rows(
     rejected = False
     for row in range(start, start + len(weights)):
         rejected |= outcomes[row - start].rejected
-        if weights[row - start] > 0.0 and not outcomes[row - start].rejected:
+        if weights[row - start] > 0.0:
+            take_ends(ends, TARGET, targets[row])
             for entry in range(row_start(entries, row), row_start(entries, row + 1)):
                 feature, value = features[slot_of(entries, row, entry)], entries.values[entry]
                 if feature != NONE and not np.isnan(value):
-                    take(ranges[feature], value)
+                    take_ends(ends, feature, value)
+                    if not outcomes[row - start].rejected:
+                        take(ranges[feature], value)
     return rejected
 
 

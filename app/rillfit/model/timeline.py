@@ -24,19 +24,25 @@ class Event(msgspec.Struct, omit_defaults=True):
 
 class Timeline(Part):
     kind = "timeline"
-    stored = ("pace", "updated", "stride", "paths")
-    resizable = ("paths",)
+    stored = ("pace", "updated", "stride", "paths", "drifts", "drift_count", "retried", "retrial")
+    resizable = ("paths", "drifts", "retrial")
 
     def __init__(self) -> None:
         self.pace = self.updated = 0.0
         self.events: list[Event] = []
         self.stride = FIRST_STRIDE
         self.paths: Floats = np.empty((0, 1))  # a sample number, then the first coefficients
+        self.drifts: Floats = np.empty((0, 2))  # a sample number and a time
+        self.drift_count = 0
+        self.retried = 0  # the sample after which the fit was last replaced
+        self.retrial: Floats = np.empty((0, 2))  # what that fit made of the samples before
 
     def check(self) -> None:
         sound = self.stride >= 1 and 1 <= self.paths.shape[1] <= PATH_COLUMNS + 1
         if not (sound and np.isfinite(self.paths[:, :1]).all()):
             raise ValueError("the coefficient paths are misnumbered")
+        if not (self.drifts.shape[1] == self.retrial.shape[1] == 2):
+            raise ValueError("the drifts or the retrial are misshapen")
 
     def rate(self, now: float) -> float:
         """Samples a second, over about the last ten seconds."""
@@ -47,6 +53,10 @@ class Timeline(Part):
 
     def note(self, event: Event) -> None:
         self.events = [*self.events[1 - EVENTS :], event]
+
+    def note_drifts(self, numbers: list[int], now: float) -> None:
+        self.drifts = np.vstack([self.drifts, *([number, now] for number in numbers)])[-EVENTS:]
+        self.drift_count += len(numbers)
 
     def until_next_point(self, n: int, width: int) -> int:
         """A point costs a solve, so a wide model gets them no closer than its width."""

@@ -1,7 +1,7 @@
 """The shapes of the reports that routes return."""
 
 from functools import cache
-from typing import NotRequired
+from typing import Any, Literal, NotRequired
 
 import msgspec
 from pydantic import GetCoreSchemaHandler
@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 ByColumn = dict[str, float | None]
 Value = float | str
+Status = Literal["bad", "warn", "unknown", "good"]
 
 
 class Reply(msgspec.Struct):
@@ -27,6 +28,28 @@ def _as_typed_dict(reply: type[Reply]) -> object:
         for field in msgspec.structs.fields(reply)
     }
     return TypedDict(reply.__name__, fields)  # type: ignore[operator]
+
+
+class Notice(Reply, omit_defaults=True):
+    """A warning. `cause` is `detail` without the way out; `cure` has settings to rebuild with."""
+
+    code: str
+    cause: str
+    detail: str
+    columns: list[str] = []
+    value: float | None = None
+    count: int | None = None
+    cure: dict[str, Any] | None = None
+
+
+class Verdict(Reply, omit_defaults=True):
+    """`cure` has settings to rebuild with."""
+
+    status: Status
+    code: str
+    title: str
+    detail: str
+    cure: dict[str, Any] | None = None
 
 
 class Brief(Reply):

@@ -12,8 +12,9 @@ from rillfit.reports import description, listing
 from rillfit.reports.description import Description
 from rillfit.reports.listing import PLOTTED_SAMPLES
 from rillfit.reports.metrics import metrics as full_metrics
+from rillfit.reports.notices import samples_to_search
 from rillfit.reports.replies import ModelPage, Plot, SamplePage
-from rillfit.reports.warnings import batch_warnings, samples_to_search
+from rillfit.reports.warnings import batch_warnings
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.store.log import Cursor
