@@ -37,18 +37,20 @@ def read_records(records: Sequence[object], reading: Reading) -> Batch:
     if batch.skipped and len(records) == 1:
         raise InvalidInput(
             f"Row 1: the target {shown(reading.target)} is missing. Give it a number, or"
-            " leave the sample out."
+            " leave the sample out.",
+            code="bad_row",
+            row=1,
         )
     return batch
 
 
 def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
-    media, charset = _media_type(content_type)
-    if table := _table(body, media, charset, reading):
+    media, charset = media_type(content_type)
+    if table := table_of(body, media, charset, reading):
         from rillfit.reading.tables import table_batch
 
         return table_batch(*table)
-    document = _document(body, media, reading)
+    document = document_of(body, media, reading)
     if not isinstance(document, list):
         batch = read_records([document], reading)
         batch.single = True
@@ -76,9 +78,9 @@ def read_query(pairs: Sequence[tuple[str, str]], reading: Reading) -> dict[str, 
 
 def read_columns(body: bytes, content_type: str, reading: Reading) -> dict[str, list[Sentinel]]:
     """The columns of a table or of flat JSON rows, each with its suspected sentinels."""
-    media, charset = _media_type(content_type)
+    media, charset = media_type(content_type)
     try:
-        table = _table(body, media, charset, reading)
+        table = table_of(body, media, charset, reading)
     except (InvalidInput, TooLarge):
         if not _DELIMITED.fullmatch(media):
             raise
@@ -94,7 +96,7 @@ def read_columns(body: bytes, content_type: str, reading: Reading) -> dict[str, 
             name: _sentinels(name, partial(typed_column, series, range(len(series)), None, reading))
             for name, series in named_columns(header, frame, reading).items()
         }
-    document = _document(body, media, reading)
+    document = document_of(body, media, reading)
     cells: dict[str, list[object]] = {}
     for row, record in enumerate(document if isinstance(document, list) else [document], 1):
         for key, cell in flattened(record, row, {"x"}).items() if type(record) is dict else ():
@@ -118,7 +120,7 @@ def _sentinels(name: str, read: Callable[[], Column]) -> list[Sentinel]:
     return suspected(dense_block({name: column}, len(column.values)), "")
 
 
-def _table(
+def table_of(
     body: bytes, media: str, charset: str | None, reading: Reading
 ) -> "tuple[list[str], DataFrame, Reading] | None":
     if _DELIMITED.fullmatch(media):
@@ -134,12 +136,12 @@ def _table(
     return None
 
 
-def _media_type(content_type: str) -> tuple[str, str | None]:
+def media_type(content_type: str) -> tuple[str, str | None]:
     charset = _CHARSET.search(content_type)
     return content_type.partition(";")[0].strip().lower(), charset[1] if charset else None
 
 
-def _document(body: bytes, media: str, reading: Reading) -> object:
+def document_of(body: bytes, media: str, reading: Reading) -> object:
     if _JSON.fullmatch(media):
         return parse_json(body, reading.most_cells)
     if _JSON_LINES.fullmatch(media):
@@ -147,5 +149,6 @@ def _document(body: bytes, media: str, reading: Reading) -> object:
     raise InvalidInput(
         f"The Content-Type {shown(media)} cannot be read. Use application/json,"
         " application/x-ndjson, text/csv, application/vnd.apache.parquet or"
-        " application/vnd.apache.arrow.stream."
+        " application/vnd.apache.arrow.stream.",
+        code="unknown_format",
     )

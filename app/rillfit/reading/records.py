@@ -9,7 +9,6 @@ import msgspec
 
 from rillfit.arrays import Mask
 from rillfit.design.block import Block, Kind
-from rillfit.errors import InvalidInput
 from rillfit.reading import roles
 from rillfit.reading.assembly import no_more_rows
 from rillfit.reading.columns import Cells, Column, read_column
@@ -95,8 +94,8 @@ def _any_records(records: Sequence[Any], rows: range, reading: Reading) -> JsonR
 def _split(record: object, row: int, reading: Reading) -> tuple[object, roles.Names]:
     """A record's features, and the keys of its roles."""
     if not isinstance(record, dict):
-        raise InvalidInput(
-            f'Row {row} is {shown(record)}, not an object. Send {{"x": {{...}}, "y": 1.5}}.'
+        raise roles.bad_row(
+            row, f' is {shown(record)}, not an object. Send {{"x": {{...}}, "y": 1.5}}.'
         )
     if "x" in record:
         nested = type(record["x"]) in _NESTED
@@ -108,7 +107,7 @@ def _split(record: object, row: int, reading: Reading) -> tuple[object, roles.Na
     names = roles.of_flat_row(record, reading)
     if reading.learning and "id" in names:
         if record["id"] is None:
-            raise InvalidInput(f"Row {row} has no features and no id. Send one or the other.")
+            raise roles.bad_row(row, " has no features and no id. Send one or the other.")
         return {}, names
     x = record.copy()
     for role in names:
@@ -132,12 +131,14 @@ def _check_keys_beside_x(record: dict[str, Any], row: int, reading: Reading) -> 
         target = spelled(reading.target, record, reading)
         known = {target, reading.weight, *roles.SAMPLE_KEYS, *reading.ignore}
         if strays := record.keys() - known:
-            raise InvalidInput(
-                f'Row {row}: {shown(min(strays))} stands beside "x". A sample has only "x", "y",'
-                ' "weight" and "id": correct the name, or move the feature into "x".'
+            raise roles.bad_row(
+                row,
+                f': {shown(min(strays))} stands beside "x". A sample has only "x", "y",'
+                ' "weight" and "id": correct the name, or move the feature into "x".',
             )
     if reading.learning and record.get("id") is not None and "id" not in reading.ignore:
-        raise InvalidInput(
-            f'Row {row} has both "x" and "id". Send one or the other: {{"x", "y"}} learns a'
-            ' sample, and {"id", "y"} labels a row that was predicted with that id.'
+        raise roles.bad_row(
+            row,
+            ' has both "x" and "id". Send one or the other: {"x", "y"} learns a'
+            ' sample, and {"id", "y"} labels a row that was predicted with that id.',
         )

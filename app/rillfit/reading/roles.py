@@ -108,6 +108,10 @@ def read_batch(source: Submission, reading: Reading) -> Batch:
     return batch
 
 
+def bad_row(row: int, fault: str) -> InvalidInput:
+    return InvalidInput(f"Row {row}{fault}", code="bad_row", row=row)
+
+
 def no_target(names: Collection[str], reading: Reading) -> InvalidInput:
     found = ", ".join(map(shown, islice(names, _NAMES_SHOWN)))
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
@@ -116,7 +120,10 @@ def no_target(names: Collection[str], reading: Reading) -> InvalidInput:
     hint = f" Did you mean {shown(by_lower[nearest[0]])}?" if nearest else ""
     return InvalidInput(
         f"There is no target {shown(reading.target)}. Found: {found or 'nothing'}{more}.{hint}"
-        " Add it, or name the column to learn with target=NAME."
+        " Add it, or name the column to learn with target=NAME.",
+        code="no_target",
+        column=reading.target,
+        found=[*islice(names, _NAMES_SHOWN)],
     )
 
 
@@ -140,9 +147,7 @@ def _ids(source: Submission, reading: Reading) -> list[str]:
     ids = []
     for position, cell in enumerate(cells.raw):
         if cell is None:
-            raise InvalidInput(
-                f"Row {cells.rows[position]} has no id. Give every row one, or none."
-            )
+            raise bad_row(cells.rows[position], " has no id. Give every row one, or none.")
         if type(cell) not in (str, int):
             raise cells.refusal(position, "is not an id. Use text or a whole number.")
         ids.append(str(cell).strip())

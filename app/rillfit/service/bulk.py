@@ -20,10 +20,11 @@ async def write(
     records: list[tuple[LogRecord, bytes]],
     vet: Callable[[Model], bool],
     labels: Sequence[tuple[str, str]] = (),
+    note: str = "",
 ) -> Written:
     sized = [(record, len(data)) for record, data in records]
     encoded = [data for _, data in records]
-    bulk = Bulk(asyncio.Future(), claim, sized, encoded, vet, labels)
+    bulk = Bulk(asyncio.Future(), claim, sized, encoded, vet, labels, note)
     if bulk.size <= lanes.quotas.staged_bytes:
         lanes[name].write(bulk)
         return await bulk.future

@@ -96,5 +96,8 @@ async def vacancy(lanes: Lanes, name: str, fix: str) -> Cursor | None:
     except NotFound:
         return None
     if n:
-        raise Conflict(f"The model {shown(name)} has {n:,} samples, which would be lost. {fix}.")
+        raise Conflict(
+            f"The model {shown(name)} has {n:,} samples, which would be lost. {fix}.",
+            code="name_taken",
+        )
     return cursor

@@ -10,7 +10,7 @@ from rillfit.arrays import Floats
 from rillfit.errors import NotFound, TooLarge, Unavailable
 from rillfit.model.model import Model
 from rillfit.reading.values import shown
-from rillfit.reports.warnings import warnings_of
+from rillfit.reports.notices import notices_of
 from rillfit.service.offloading import computed
 from rillfit.service.reads import Question, Read, Seen, View, answers
 from rillfit.service.replica import Replica
@@ -182,9 +182,9 @@ class Lane:
     def _acknowledge(self, commit: Commit, model: Model, before: int, scored: Floats) -> None:
         start, outcomes = 0, []
         for _, count in commit.members:
-            warnings: Sequence[str] = warnings_of(model) if count >= WARNED_BATCH else ()
+            notices = notices_of(model) if count >= WARNED_BATCH else []
             end = start + count
-            outcomes.append(Written(before + end, scored[start:end], False, warnings))
+            outcomes.append(Written(before + end, scored[start:end], False, notices))
             start = end
         self._deliver([member.write for member in commit.members], outcomes)
 
@@ -224,7 +224,9 @@ class Lane:
 
 
 def not_found(name: str) -> NotFound:
-    return NotFound(f"There is no model {shown(name)}. POST a sample to its /observe first.")
+    return NotFound(
+        f"There is no model {shown(name)}. POST a sample to its /observe first.", code="no_model"
+    )
 
 
 async def _prepared(model: Model, writes: list[Write]) -> Commit:

@@ -14,11 +14,17 @@ from rillfit.model.model import Model
 from rillfit.model.pending import STAMP_LENGTH, labelled, only_waiting
 from rillfit.model.records import LogRecord, Observation
 from rillfit.model.settings import Settings
-from rillfit.model.vetting import vet_change, vet_samples
+from rillfit.model.vetting import vet_change, vet_roles, vet_samples
 from rillfit.reading.reading import Batch, Findings
 from rillfit.reading.sentinels import suspected
 from rillfit.reading.values import shown
-from rillfit.reports.warnings import batch_warnings, growth_warnings, reading_warnings
+from rillfit.reports.notices import (
+    batch_notices,
+    distinct_notices,
+    growth_notices,
+    reading_notices,
+)
+from rillfit.reports.replies import Notice
 from rillfit.service.bulk import write
 from rillfit.service.labels import read_samples_or_labels
 from rillfit.service.lanes import Lanes
@@ -67,19 +73,21 @@ async def observe(
                 settings = settings.changed({"units": settings.units | findings.units})
             written = await _append(lanes, name, model, basis, settings, batch, claim)
         if not batch.single:
-            growth = [] if written.warnings else growth_warnings(lanes.cached(name) or model)
+            growth = [] if written.notices else growth_notices(lanes.cached(name) or model)
             sizes = batch.block.rows, len(batch.block.values)
             more = await computed(sizes, _remarks, batch.block, settings, findings, written)
-            written = written._replace(warnings=[*written.warnings, *growth, *more])
+            written = written._replace(notices=distinct_notices([*written.notices, *growth, *more]))
         return Observed(batch, written, findings, unknown)
 
     return await upload.served(lanes, name, serve)
 
 
-def _remarks(block: Block, settings: Settings, findings: Findings, written: Written) -> list[str]:
+def _remarks(
+    block: Block, settings: Settings, findings: Findings, written: Written
+) -> list[Notice]:
     findings.sentinels = suspected(block, settings.target, findings.sentinels)
-    of_reading = reading_warnings(findings.passed_over, findings.sentinels)
-    return batch_warnings(block, written.warnings) + of_reading
+    of_reading = reading_notices(settings, findings.passed_over, findings.sentinels)
+    return batch_notices(settings, block, written.notices) + of_reading
 
 
 async def _label(
@@ -100,7 +108,9 @@ async def _label(
             f"No row waits for the id {', '.join(map(shown, unknown[:5]))}"
             f"{f' and {len(unknown) - 5:,} more' if unknown[5:] else ''}: it was never predicted,"
             " has been labelled, or has expired. Nothing was learned; leave it out, or send a batch"
-            " with skip_unknown=true."
+            " with skip_unknown=true.",
+            code="unknown_id",
+            ids=unknown[:100],
         )
     basis = Basis(model.settings, model.layout.version)
     batch, served = await computed((sum(map(len, rows)),), labelled, model, labels, rows)
@@ -123,17 +133,20 @@ async def _append(
     labels: Sequence[tuple[str, str]] = (),
 ) -> Written:
     """The batch was read under `settings`, which are those of `basis` and the request's own."""
-    changes = {key: value for key, value in settings if value != getattr(basis.settings, key)}
+    changed = {key for key, value in settings if value != getattr(basis.settings, key)}
+    changes = settings.model_dump(mode="json", include=changed) if changed else {}
 
     def vet(live: Model) -> bool:
+        if live.settings is not basis.settings and live.settings not in (basis.settings, settings):
+            raise Outdated
+        if changes:
+            vet_roles(wanted := vet_change(live, changes), batch)
+            live = live if live.n else Model(wanted)
         binding = live.bind(batch.block)
-        current = live.settings is basis.settings or live.settings in (basis.settings, settings)
-        if binding.slot_map.retyped or not current:
+        if binding.slot_map.retyped:
             raise Outdated
         if live.layout.version != basis.version and live.known.has_twin_of(binding.steps):
             raise Outdated
-        if changes:
-            vet_change(live, changes)
         vet_samples(live, batch, binding)
         return bool(binding.steps)
 

@@ -16,6 +16,7 @@ from rillfit.model.model import Model
 from rillfit.model.records import Observation
 from rillfit.model.vetting import vet_samples
 from rillfit.reading.readers import read_records
+from rillfit.reports.replies import Notice
 from rillfit.service.replica import FoldedAhead, Sized
 from rillfit.store.log import Append, Claim, Receipt
 
@@ -31,7 +32,11 @@ class Written(NamedTuple):
     n: int
     predictions: Sequence[float] | Floats
     repeated: bool = False
-    warnings: Sequence[str] = ()
+    notices: Sequence[Notice] = ()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [notice.detail for notice in self.notices]
 
 
 class Single(msgspec.Struct, eq=False):
@@ -40,6 +45,7 @@ class Single(msgspec.Struct, eq=False):
     future: asyncio.Future[Written]
     claim: Claim | None
     record: object
+    note: str = ""
     rechecked: bool = False
 
 
@@ -52,6 +58,7 @@ class Bulk(msgspec.Struct, eq=False):
     stored: list[bytes]  # for each record, its data or the name of its part
     vet: Callable[[Model], bool]
     labels: Sequence[tuple[str, str]]
+    note: str = ""  # for its receipt
     ahead: FoldedAhead | None = None
     rechecked: bool = False
 
@@ -166,7 +173,7 @@ class Commit:
         for write, count in members:
             end += count
             if write.claim:
-                append.claims.append((*write.claim, end))
+                append.claims.append((*write.claim, end, Receipt.ending(count, write.note)))
         for (record, _), data in zip(records, stored, strict=True):
             append.add(record.samples, data)
         self.records += records
@@ -188,7 +195,8 @@ def _take_names(write: Write, taken: set[Any]) -> bool:
 def vet_receipt(claim: Claim, receipt: Receipt) -> None:
     if receipt.digest != claim.digest:
         raise InvalidInput(
-            "This Idempotency-Key was used for a different request. Give each request its own key."
+            "This Idempotency-Key was used for a different request. Give each request its own key.",
+            code="key_reused",
         )
 
 

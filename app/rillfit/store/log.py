@@ -72,12 +72,22 @@ class Claim(NamedTuple):
 
 class Receipt(NamedTuple):
     digest: str
-    n: int
+    n: int  # the number of its last sample
+    samples: int = 0
+    note: str = ""  # what else the write needs to repeat its reply
 
     @classmethod
     def parse(cls, text: bytes) -> "Receipt | None":
-        digest, _, n = text.rpartition(b":")
-        return cls(digest.decode(), int(n)) if text else None
+        if not text:
+            return None
+        digest, n, *ending = text.decode().split(":", 3)
+        samples, note = ending or ("0", "")
+        return cls(digest, int(n), int(samples), note)
+
+    @staticmethod
+    def ending(samples: int, note: str) -> str:
+        """Redis puts the digest and `n` before it."""
+        return f":{samples}:{note}"
 
 
 class Summarised(NamedTuple):
@@ -95,7 +105,7 @@ class Append(msgspec.Struct):
     configures: bool = False  # it must come right after its cursor, and outdates all before it
     frees: bool = False  # it lets the log be trimmed, so even a full Redis takes it
     wants_turn: bool = False  # if it is turned away, other writers must wait for its next try
-    claims: list[tuple[str, str, int]] = []  # key, digest, samples up to that request's end
+    claims: list[tuple[str, str, int, str]] = []  # key, digest, samples up to its end, ending
     labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
 
     def add(self, count: int, data: bytes) -> None:

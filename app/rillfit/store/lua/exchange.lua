@@ -96,7 +96,8 @@ if terms.configures then redis.call('HSET', HEAD, 'configured_at', whole(head.po
 if terms.claims then
   local receipts = {}
   for _, claim in ipairs(terms.claims) do
-    receipts[#receipts + 1], receipts[#receipts + 2] = claim[1], claim[2] .. ':' .. whole(first + claim[3])
+    local receipt = claim[2] .. ':' .. whole(first + claim[3]) .. claim[4]
+    receipts[#receipts + 1], receipts[#receipts + 2] = claim[1], receipt
   end
   capped_put(RECEIPTS, RECEIPT_AGES, receipts, terms.claim_cap, terms.claim_seconds)
 end
