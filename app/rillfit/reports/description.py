@@ -10,8 +10,8 @@ from pydantic import GetPydanticSchema
 from rillfit.arrays import Floats, Indices
 from rillfit.model.model import Model
 from rillfit.reports.inference import Estimates, estimates, goodness
-from rillfit.reports.replies import ByColumn, Reply
-from rillfit.reports.warnings import warnings_of
+from rillfit.reports.notices import notices_of
+from rillfit.reports.replies import ByColumn, Notice, Reply
 
 CountIfAny = Annotated[int | msgspec.UnsetType, GetPydanticSchema(lambda _, schema: schema(int))]
 
@@ -30,6 +30,7 @@ class Description(Reply):
     columns: int
     warming_up: bool
     warnings: list[str]
+    notices: list[Notice]
     features: dict[str, Feature]
     intercept: float
     coefficients: ByColumn
@@ -64,13 +65,15 @@ def describe(model: Model, name: str, top: int | None = None) -> Description:
         return dict(zip(names, column[first:].tolist(), strict=True))
 
     bounds = zip(table.lower[first:].tolist(), table.upper[first:].tolist(), strict=True)
+    notices = notices_of(model)
     return Description(
         name=name,
         settings=model.settings.model_dump(mode="json"),
         n=model.n,
         columns=model.layout.width - first,
         warming_up=model.learner.warming_up(),
-        warnings=warnings_of(model),
+        warnings=[notice.detail for notice in notices],
+        notices=notices,
         features=_features(model, top),
         intercept=float(intercept.value) if first else 0.0,
         coefficients=keyed(table.value),
