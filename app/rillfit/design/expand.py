@@ -10,7 +10,7 @@ from rillfit.arrays import Design, Floats, Indices, Mask, Slots
 from rillfit.compiled import kernel
 from rillfit.design.bases import Terms, whole_part
 from rillfit.design.binding import NO_INDICES, Binding, Places
-from rillfit.design.block import Block, Entries, row_start, slot_of
+from rillfit.design.block import Block, Entries, Kind, row_start, slot_of
 from rillfit.design.layout import FLAG, NONE, Layout
 
 
@@ -45,8 +45,21 @@ def expand(layout: Layout, block: Block, binding: Binding, start: int, stop: int
     terms = _derived_terms(layout, block.cut(start, stop), binding) if layout.parts else NO_TERMS
     places, levels = binding.slot_map.places, binding.level_columns
     flags, intercept = _flags(layout) if layout.flags else NO_FLAGS, layout.recipe.intercept
-    rows = _design_rows(block.entries(), start, stop, places, levels, flags, terms, intercept)
+    entries, first = block.entries(), start
+    if layout.recipe.shaped and Kind.OFFSET in block.header.kinds:
+        entries, first = _by_local_clock(block.cut(start, stop)), 0
+        levels = levels[start * entries.width if block.dense else block.starts[start] :]
+    last = first + stop - start
+    rows = _design_rows(entries, first, last, places, levels, flags, terms, intercept)
     return Design(*rows, binding.members[start:stop], binding.times[start:stop])
+
+
+def _by_local_clock(block: Block) -> Entries:
+    values, slots, rows = block.values.copy(), block.entry_slots(), block.entry_rows()
+    for slot, kind in enumerate(block.header.kinds):
+        if kind == Kind.DATE:
+            values[slots == slot] += block.offsets(slot)[rows[slots == slot]]
+    return block.entries()._replace(values=values)
 
 
 def _flags(layout: Layout) -> Flags:

@@ -14,6 +14,7 @@ import numpy as np
 from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.bases import Basis, Calendar, Plain, Spline
 from rillfit.design.block import FEW_ENOUGH, Kind
+from rillfit.design.sources import Role, Source, Sources
 from rillfit.linalg.factor import GRAIN
 
 NONE = -1
@@ -33,6 +34,7 @@ class Recipe(NamedTuple):
     ignore: frozenset[str]  # these get no columns
     by: Sequence[str] = ()  # the categories that name a row's member
     time: str | None = None
+    shaped: bool = False  # the learner wants raw values, local times and each column's source
 
 
 class Change(IntEnum):
@@ -68,6 +70,7 @@ class ColumnFacts(NamedTuple):
 
     penalised: Mask
     grains: Floats  # how far rounding may have moved its values, beyond what their size shows
+    sources: Sources | None = None  # for a shaped model
 
 
 class Layout:
@@ -98,6 +101,9 @@ class Layout:
         self._grids: dict[tuple[str, str], Indices] = {}
         self.labels: list[str] = [INTERCEPT_NAME] * recipe.intercept
         self.owners = array("q", [NONE] * recipe.intercept)  # a product's is its left side's
+        self.sources = Sources() if recipe.shaped else None
+        if self.sources and recipe.intercept:
+            self.sources.add_column(None)
         # A flag is crossed as its feature is, or else the fit would depend on the origins.
         self.pairs = [
             (left + left_end, right + right_end)
@@ -141,9 +147,12 @@ class Layout:
         switches = self.level_columns() | ~self.penalised() if self.products else NO_MASK
         for (left, right), column in self.products.items():
             grains[column] = max(grains[left] * switches[right], grains[right] * switches[left])
-        return ColumnFacts(self.penalised(), grains)
+        return ColumnFacts(self.penalised(), grains, self.sources)
 
     def is_shifted(self, feature: int) -> bool:
+        """Whether it has an origin that may move."""
+        if self.recipe.shaped:
+            return False
         curved = self.names[feature] in self._curved and not self.recipe.shift_curves
         return self.flagged and feature not in self.levels and not curved
 
@@ -241,7 +250,7 @@ class Layout:
         if kind == Kind.CATEGORY:
             self.levels.update({feature: {} for feature in features})
             self.own_column.extend([NONE] * len(names))
-        elif self._curved.isdisjoint(names):
+        elif self._curved.isdisjoint(names) and not self.recipe.shaped:
             self.own_column.extend(range(self.width, self.width + len(names)))
             self.labels += names
             self.owners.extend(features)
@@ -251,7 +260,8 @@ class Layout:
     def _add_terms(self, feature: int, name: str) -> int:
         """Returns the feature's own column, if it has one."""
         spec = self.recipe.specs.get(name)
-        if name in self._curved and not self.recipe.shift_curves:
+        raw = self.recipe.shaped and not isinstance(spec, Basis)
+        if raw or (name in self._curved and not self.recipe.shift_curves):
             self.origins[feature] = 0.0
         if not isinstance(spec, Basis):
             return self._add_column(name, feature, name)
@@ -274,11 +284,13 @@ class Layout:
             name = self.names[feature]
             self.flags[feature] = self._add_column(f"{name}:missing", feature, name + FLAG), late
 
-    def _add_column(self, label: str, feature: int, part: str | None = None) -> int:
+    def _add_column(self, label: str, feature: int, part: str) -> int:
         column = self.width
         self.labels.append(label)
         self.owners.append(feature)
-        if part is not None and (part in self.parts or part in self._crossed):
+        if self.sources:
+            self.sources.add_column(self._source(label, feature, part))
+        if part in self.parts or part in self._crossed:
             self.parts.setdefault(part, (feature, []))[1].append(column)
             for left, right in self.pairs:
                 if part == left and right in self.parts:
@@ -291,4 +303,17 @@ class Layout:
         for left in lefts:
             for right in rights:
                 label = f"{self.labels[left]}*{self.labels[right]}"
-                self.products[left, right] = self._add_column(label, self.owners[left])
+                self.products[left, right] = self.width
+                self.labels.append(label)
+                self.owners.append(self.owners[left])
+                if self.sources:
+                    self.sources.add_product(label, left, right)
+
+    def _source(self, label: str, feature: int, part: str) -> Source:
+        if part.endswith(FLAG):
+            return Source(label, Role.FLAG, (feature,))
+        if feature in self.levels or isinstance(self.bases.get(feature), Calendar):
+            return Source(part, Role.LEVELS, (feature,))
+        if feature in self.bases:
+            return Source(label, Role.STATED, (feature,))
+        return Source(part, Role[self.kinds[part].name], (feature,))
