@@ -4,10 +4,8 @@ import statsmodels.api as sm
 from scipy.signal import lfilter
 
 from rillfit.reports.accuracy import score_report
-from rillfit.scoring.scores import Scores
-from tests.support.scoring import record, running_mean, scored
+from tests.support.scoring import blank, interval, record, running_mean, scored
 
-ONE = np.ones(1)
 NOISES = {
     "tiny": lambda random, n: 0.01 * random.normal(size=n),
     "huge": lambda random, n: 100 * random.normal(size=n),
@@ -25,7 +23,7 @@ def least_squares(targets):
     n = np.arange(len(targets), dtype=float)
     n[:2] = np.nan
     variances = (running_mean(targets**2) - running_mean(targets) ** 2) * n / (n - 1)
-    scores = Scores(1, modelled=True)
+    scores = blank(1, modelled=True)
     record(scores, targets, running_mean(targets), np.sqrt(variances * (1 + 1 / n)), n - 1)
     return scores
 
@@ -36,7 +34,7 @@ def test_normal_noise_gets_the_interval_of_statsmodels(n, level):
     targets = np.random.default_rng(n).normal(size=n)
     forecast = sm.OLS(targets, np.ones(n)).fit().get_prediction([1])
     lower, upper = forecast.conf_int(obs=True, alpha=1 - level)[0]
-    half_width = least_squares(targets).half_widths(forecast.se_obs, n - 1, level)
+    half_width = interval(least_squares(targets), level, forecast.se_obs[0], n - 1)[1]
     assert half_width == pytest.approx((upper - lower) / 2, rel=1e-9)
 
 
@@ -53,29 +51,32 @@ def test_every_level_holds(noise, horizon):
 @pytest.mark.parametrize(("horizon", "modelled"), [(1, True), (1, False), (5, False)])
 def test_reported_coverage_is_that_of_the_intervals_served(horizon, modelled):
     errors = np.random.default_rng(1).standard_t(2, 1500)
-    scores, served = Scores(horizon, modelled), []
+    scores, served = blank(horizon, modelled), []
     for row, error in enumerate(errors):
         record(scores, [error], [0], 1, 30, first=row + 1)
-        served.append([scores.half_widths(ONE, 30, level)[0] for level in (0.95, 0.7)])
+        served.append([interval(scores, level, dof=30) for level in (0.95, 0.7)])
     served = np.array(served[:-horizon])
-    known = ~np.isnan(served[:, 0])
-    covered = (np.abs(errors[horizon:, None]) <= served)[known].mean(axis=0)
+    known = ~np.isnan(served[:, 0, 0])
+    later = errors[horizon:, None]
+    covered = ((served[..., 0] <= later) & (later <= served[..., 1]))[known].mean(axis=0)
     report = score_report(scores)
-    assert report["latest"]["upper"] == pytest.approx(served[-200:, 0], rel=1e-4)
+    assert report["latest"]["upper"] == pytest.approx(served[-200:, 0, 1], rel=1e-4)
     assert report["coverage"] == pytest.approx(covered[0], abs=1e-3)
     assert covered[1] == pytest.approx(0.7, abs=0.04)
 
 
 def test_widths_grow_with_the_level():
     scores = least_squares(np.random.default_rng(2).standard_cauchy(2000))
-    widths = [scores.half_widths(ONE, 1999, level)[0] for level in np.linspace(1e-6, 1 - 1e-6, 999)]
+    widths = [
+        np.ptp(interval(scores, level, dof=1999)) for level in np.linspace(1e-6, 1 - 1e-6, 999)
+    ]
     assert widths[0] > 0
     assert (np.diff(widths) > 0).all()
 
 
 def test_there_is_no_interval_before_a_few_errors():
     scores = scored([1, -1], 0)
-    assert np.isnan(scores.half_widths(ONE, np.nan, 0.95)).all()
+    assert np.isnan(interval(scores, 0.95)).all()
     assert score_report(scores)["coverage"] is None
 
 
@@ -83,10 +84,10 @@ def test_round_off_is_covered_by_a_tiny_interval():
     targets = np.random.default_rng(3).normal(100, 10, 2000)
     scores = scored(targets, targets / 3.7 * 3.7)
     assert score_report(scores)["coverage"] > 0.935
-    assert scores.half_widths(ONE, np.nan, 0.95) < 1e-10
+    assert interval(scores, 0.95)[1] < 1e-10
 
 
 def test_one_wild_error_barely_widens_the_interval():
     errors = np.random.default_rng(4).normal(size=500)
     errors[-1] = 1e12
-    assert scored(errors, 0).half_widths(ONE, np.nan, 0.95) < 3.5
+    assert interval(scored(errors, 0), 0.95)[1] < 3.5

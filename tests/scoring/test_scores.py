@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from rillfit.reports.accuracy import error_trend, score_report
-from rillfit.scoring.scores import Scores
-from tests.support.scoring import record, scored
+from tests.support.scoring import blank, interval, record, scored
 
 
 def noisy(n, offset=0.0):
@@ -54,7 +53,7 @@ def test_history_covers_the_whole_life_in_bounded_memory():
     assert history["n"][-1] == 30_001
     assert 40 <= len(buckets) <= 80
     assert history["mae"] == pytest.approx([bucket.mean() for bucket in buckets])
-    assert scores.board.latest.nbytes + scores.board.buckets.nbytes < 14_500
+    assert scores.board.latest.nbytes + scores.board.buckets.nbytes < 16_000
     assert scored(*noisy(10)).board.latest.nbytes < 1000
 
 
@@ -63,7 +62,7 @@ def test_brief_gives_the_recent_error_and_a_short_trend():
     recent, trend = error_trend(scores)
     assert (recent, trend[0], trend[-1]) == (1, 4, 1)
     assert 10 <= len(trend) <= 20
-    assert error_trend(Scores(1, False)) == (None, [])
+    assert error_trend(blank(1, False)) == (None, [])
 
 
 def test_unscored_rows_are_shown_and_rows_without_a_target_are_not():
@@ -75,14 +74,14 @@ def test_unscored_rows_are_shown_and_rows_without_a_target_are_not():
 
 def test_a_rejected_row_counts_as_an_error_and_a_miss_but_widens_nothing():
     scores = scored(*noisy(100))
-    before, width = score_report(scores), scores.half_widths(np.ones(1), np.nan, 0.9)
+    before, width = score_report(scores), interval(scores, 0.9)[1]
     record(scores, [1e6], [0], first=101, trust=0)
     after = score_report(scores)
     assert after["mae"] > 1000
     assert after["accepted_coverage"] == before["coverage"]
     assert after["coverage"] == after["recent"]["coverage"] == before["coverage"] * 95 / 96
     assert after["latest"]["lower"][-1] < 0 < after["latest"]["upper"][-1]
-    assert scores.half_widths(np.ones(1), np.nan, 0.9) == width
+    assert interval(scores, 0.9)[1] == width
 
 
 def test_recall_finds_recent_predictions_across_a_jump():
@@ -104,10 +103,10 @@ extremes = st.floats(-1e50, 1e50) | st.sampled_from([0.0, 1.0, np.nan])
 )
 def test_any_numbers_in_any_split_give_the_same_sound_report(rows, cut, kind):
     columns = np.random.default_rng(cut).choice(rows, 300).T
-    whole, split = Scores(*kind), Scores(*kind)
+    whole, split = blank(*kind), blank(*kind)
     record(whole, *columns)
     record(split, *columns[:, :cut])
-    arrays, split = split.dump(), Scores(*kind)
+    arrays, split = split.dump(), blank(*kind)
     split.load(arrays)
     record(split, *columns[:, cut:], first=cut + 1)
     split.check()

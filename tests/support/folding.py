@@ -3,7 +3,7 @@
 import numpy as np
 
 from rillfit.model.fold import fold
-from rillfit.model.forecast import forecast
+from rillfit.model.forecast import Ask, forecast
 from rillfit.model.model import Model
 from rillfit.model.records import Observation
 from rillfit.model.settings import Settings
@@ -24,4 +24,4 @@ class Local:
 
     def predict(self, x):
         batch = read_records([{"x": x}], self.model.reading(learning=False))
-        return forecast(self.model, batch, 0.95).predictions[0]
+        return forecast(self.model, batch, Ask()).predictions[0]

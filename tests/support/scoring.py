@@ -2,8 +2,28 @@
 
 import numpy as np
 
+from rillfit.arrays import Design
+from rillfit.scoring.board import Noise
+from rillfit.scoring.bounds import Frames
 from rillfit.scoring.outcome import Outcome
 from rillfit.scoring.scores import Scores
+
+
+def blank(horizon, modelled):
+    return Scores(horizon, Noise(modelled, modelled))
+
+
+def interval(scores, level, spread=1.0, dof=np.inf):
+    """For a prediction of 0."""
+    widths, shifts = np.empty((2, int(scores.profiled)))
+    frames = Frames(np.zeros(1), np.full(1, spread, float), 0.0, widths, shifts, np.empty(0))
+    if scores.profiled:
+        scores.place(no_columns(1), frames.predictions, widths, shifts)
+    return np.ravel(scores.interval(frames, np.inf if scores.profiled else dof, level))
+
+
+def no_columns(rows):
+    return Design(np.zeros(rows + 1, int), np.empty(0, np.int32), np.empty(0))
 
 
 def record(
@@ -12,11 +32,11 @@ def record(
     outcomes = Outcome.many(len(targets))
     outcomes["ahead"], outcomes["slow"] = predictions, predictions if slow is None else slow
     outcomes["spread"], outcomes["dof"], outcomes["weight"] = spreads, dofs, trust
-    scores.record(first, np.array(targets, float), outcomes)
+    scores.record(first, no_columns(len(targets)), np.array(targets, float), outcomes)
 
 
 def scored(targets, predictions, horizon=1):
-    scores = Scores(horizon, modelled=False)
+    scores = blank(horizon, modelled=False)
     record(scores, targets, predictions)
     return scores
 

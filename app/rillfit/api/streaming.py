@@ -19,7 +19,6 @@ from rillfit.api.messages import (
     to_json,
 )
 from rillfit.api.streaming_options import (
-    DEFAULT_LEVEL,
     ObserveOptions,
     PredictOptions,
     TableOptions,
@@ -39,6 +38,7 @@ from rillfit.service.writes import Written
 JSON_TYPES = frozenset({b"", b"application/json", b"application/x-www-form-urlencoded"})
 QUERY_OPTIONS = {
     "_level": "_level",
+    "_quantile": "_quantile",
     "_explain": "_explain",
     "_decimal": "decimal",
     "_date_format": "date_format",
@@ -47,6 +47,7 @@ QUERY_OPTIONS = {
 _observe_options = TypeAdapter(ObserveOptions)
 _predict_options = TypeAdapter(PredictOptions)
 _NO_OPTIONS = PredictOptions.model_validate({})
+_USUAL = _NO_OPTIONS.ask
 
 
 class Call(msgspec.Struct, gc=False):
@@ -118,23 +119,23 @@ async def predict_query(call: Call) -> Answer:
     if options.explain or options.decimal or options.date_format:
         upload = call.upload(options)
         reply = predicting.predict(
-            call.lanes, call.name, upload, options.level, options.explain, pairs
+            call.lanes, call.name, upload, options.ask, options.explain, pairs
         )
         return json_answer(to_json(await reply))
     return json_answer(
-        to_json(await predicting.predict_one(call.lanes, call.name, options.level, pairs=pairs))
+        to_json(await predicting.predict_one(call.lanes, call.name, options.ask, pairs=pairs))
     )
 
 
 async def predict_body(call: Call) -> Answer:
     if not call.query and (record := call.lone_record()) is not None:
         return json_answer(
-            to_json(await predicting.predict_one(call.lanes, call.name, DEFAULT_LEVEL, record))
+            to_json(await predicting.predict_one(call.lanes, call.name, _USUAL, record))
         )
     options = from_text(_predict_options, _options(query_pairs(call.query)))
     upload = call.upload(options)
     reply = await predicting.predict(
-        call.lanes, call.name, upload, options.level, options.explain, may_remember=call.may_write
+        call.lanes, call.name, upload, options.ask, options.explain, may_remember=call.may_write
     )
     return json_answer(await computed((3 * len(reply.get("predictions", ())),), to_json, reply))
 

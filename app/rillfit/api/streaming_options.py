@@ -1,13 +1,13 @@
 """The options that /observe and /predict take in their query strings."""
 
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
 
 from rillfit.api.queries import FileOptions
+from rillfit.model.forecast import Ask
 from rillfit.model.settings import Name
-
-DEFAULT_LEVEL = 0.95
 
 
 def _listed(names: str | None) -> list[str]:
@@ -40,5 +40,16 @@ class ObserveOptions(TableOptions):
 
 
 class PredictOptions(TableOptions):
-    level: float = Field(DEFAULT_LEVEL, alias="_level", gt=0, lt=1, description="Of the interval.")
+    level: float = Field(Ask().level, alias="_level", gt=0, lt=1, description="Of the interval.")
+    quantile: float | None = Field(
+        None,
+        alias="_quantile",
+        gt=0,
+        lt=1,
+        description="Also what the target stays under so often.",
+    )
     explain: bool = Field(False, alias="_explain", description="Return each feature's share.")
+
+    @cached_property
+    def ask(self) -> Ask:
+        return Ask(self.level, self.quantile)

@@ -154,8 +154,9 @@ def scores(old: Arrays) -> Arrays:
         old[name] for name in ("totals", "past", "latest", "widths", "changes")
     )
     sums = "origin total scored centre variation squared mean_squared last_squared"
-    served = "number mean_error last_error actual prediction half_width rejected"
-    marked = [*latest[:, :5].T, np.abs(latest[:, 5]), np.signbit(latest[:, 5])]
+    served = "number mean_error last_error actual prediction lower upper rejected"
+    middle, reach = latest[:, 4], np.abs(latest[:, 5])
+    marked = [*latest[:, :5].T, middle - reach, middle + reach, np.signbit(latest[:, 5])]
     intervals = "errors usual peak previous corrected miss_variance judged"
     by_level = widths[7:].reshape(4, 5)
     block = "rows total squares loud blocks centre spread shift_variance size_variance jolt"

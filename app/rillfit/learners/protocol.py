@@ -107,6 +107,18 @@ class Learner(Part):
         """Whether its spreads are Student-t standard errors of the predictions that are scored."""
         return False
 
+    def spreads_vary(self) -> bool:
+        """Whether its spreads at least say which rows are less certain."""
+        return self.models_noise()
+
+    def scaled(self, targets: Floats) -> Floats:
+        """The targets on the scale that its weights and summary are of."""
+        return targets
+
+    def unscaled(self, centres: Floats) -> tuple[Floats, Floats]:
+        """The means of targets so fitted on that scale, and their slopes against it."""
+        return centres, np.ones(len(centres))
+
     def power(self) -> float:
         """Of the scale that it fits the target on: 1, 0.5 for the root, or 0 for the logarithm."""
         return 1.0

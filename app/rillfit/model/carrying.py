@@ -24,6 +24,7 @@ def carried(source: Model, replayed: Model, runs: list[Run], forget_older: bool)
             add_history(model, source, summary)
             model.n, model.row_bytes = source.n, source.row_bytes
             model.scores = replayed.scores
+            model.scores.grow(model.layout.width)
             if model.layout.labels == replayed.layout.labels:
                 model.timeline = replayed.timeline
             model.rejections = source.rejections if model.settings.robust else replayed.rejections

@@ -60,7 +60,7 @@ def _learn(model: Model, record: Observation) -> Floats:
             outcomes, promises = model.learner.learn(examples), NO_PROMISES
         else:
             outcomes, promises = _learn_late(model, examples, record.served[:, rows].T)
-        model.scores.record(model.n + 1, targets[rows], outcomes, promises)
+        model.scores.record(model.n + 1, design, targets[rows], outcomes, promises)
         scored[rows] = outcomes["ahead"]
         rejected = model.extent.take(block, binding, start, weights[rows], outcomes)
         start, model.n, model.learned = stop, model.n + count, model.learned + count

@@ -1,11 +1,12 @@
 """Predictions and their intervals."""
 
+from typing import NamedTuple
+
 import msgspec
 import numpy as np
-from scipy import special
 
 from rillfit import limits
-from rillfit.arrays import Floats, Mask
+from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.binding import Binding
 from rillfit.design.block import NO_FLOATS, Block
 from rillfit.design.expand import designs
@@ -16,29 +17,45 @@ from rillfit.model.misspelling import vet_names
 from rillfit.model.model import Model
 from rillfit.model.vetting import vet_reach
 from rillfit.reading.reading import Batch
+from rillfit.scoring.bounds import Frames
 from rillfit.scoring.calibration import LEVELS
 from rillfit.scoring.promise import NUMBERS, as_numbers
 
 
+class Ask(NamedTuple):
+    level: float = 0.95  # of the interval
+    quantile: float | None = None
+
+
 class Forecast(msgspec.Struct):
-    predictions: Floats
-    spreads: Floats
-    half_widths: Floats
+    frames: Frames
     dof: float = np.inf
     warming_up: bool = False
-    doubts: Floats | None = None  # the variance that gaps and new levels add
+    lower: Floats = NO_FLOATS
+    upper: Floats = NO_FLOATS
+    quantiles: Floats | None = None
+    counts: Indices | None = None  # in a fleet, the samples of each row's member
     # Features, each with the rows concerned.
     missing: dict[str, Mask] = {}  # which were never missing before
     unseen: dict[str, Mask] = {}  # with a level that is new
     extrapolated: dict[str, Mask] = {}
 
+    @property
+    def predictions(self) -> Floats:
+        return self.frames.predictions
 
-def forecast(model: Model, batch: Batch, level: float) -> Forecast:
+
+def forecast(model: Model, batch: Batch, ask: Ask) -> Forecast:
     block, binding = model.conformed(batch.block)
     vet_reach(model, batch)
     if binding.steps and model.learned:
         vet_names(model, block, binding, will_learn=bool(batch.ids))
-    result = _forecast(model, block, binding, level)
+    result = _forecast(model, block, binding)
+    result.lower, result.upper = model.scores.interval(result.frames, result.dof, ask.level)
+    if ask.quantile is not None:
+        result.quantiles = model.scores.quantiles(result.frames, result.dof, ask.quantile)
+    if len(binding.members):
+        result.counts = model.learner.counts(binding.members)
     if model.learned:
         result.extrapolated = model.extent.outside(model.layout, block, binding, model.learned)
     return result
@@ -47,35 +64,38 @@ def forecast(model: Model, batch: Batch, level: float) -> Forecast:
 def promised(model: Model, block: Block, result: Forecast | None = None) -> Floats:
     """For each row, the numbers of its `Promise` and then the learner's proposals."""
     block, binding = model.conformed(block)
-    result = result or _forecast(model, block, binding, LEVELS[0])
-    promises = model.scores.promises(block.rows)
-    promises["prediction"], promises["spread"] = result.predictions, result.spreads
-    promises["asked"], promises["dof"] = model.n, result.dof
-    promises["half_widths"] = np.transpose([_half_widths(model, result, at) for at in LEVELS])
+    result = result or _forecast(model, block, binding)
+    frames, promises = result.frames, model.scores.promises(block.rows)
+    promises["prediction"], promises["spread"] = frames.predictions, frames.spreads
+    promises["asked"], promises["dof"], promises["bend"] = model.n, result.dof, frames.bend
+    promises["width"], promises["shift"] = frames[3:5] if len(frames.widths) else (np.nan, np.nan)
+    intervals = np.array([model.scores.interval(frames, result.dof, level) for level in LEVELS])
+    promises["lower"], promises["upper"] = intervals.transpose(1, 2, 0)
     proposals = [model.learner.proposals(rows) for _, rows in designs(model.layout, block, binding)]
     numbers = np.hstack([as_numbers(promises), np.vstack(proposals)])
-    numbers[np.isnan(result.predictions), NUMBERS:] = np.nan
+    numbers[np.isnan(frames.predictions), NUMBERS:] = np.nan
     return numbers
 
 
-def _forecast(model: Model, block: Block, binding: Binding, level: float) -> Forecast:
+def _forecast(model: Model, block: Block, binding: Binding) -> Forecast:
+    learner, scores, dof = model.learner, model.scores, np.inf
+    profiled = scores.profiled
+    predictions, spreads = np.empty(block.rows), np.empty(block.rows)
+    widths, shifts = np.empty((2, block.rows)) if profiled else (NO_FLOATS, NO_FLOATS)
+    frames = Frames(predictions, spreads, 1.0 - learner.power(), widths, shifts, NO_FLOATS)
     if not model.learned:
-        return Forecast(*np.full((3, block.rows), np.nan))
-    predictions, spreads, dof = np.empty(block.rows), np.ones(block.rows), np.inf
+        predictions[:] = spreads[:] = np.nan
+        return Forecast(frames)
     for rows, design in designs(model.layout, block, binding):
-        predictions[rows], spreads[rows], dof = model.learner.predict(design)
-    result = Forecast(predictions, spreads, NO_FLOATS, dof, model.learner.warming_up())
+        predictions[rows], spreads[rows], dof = learner.predict(design)
+        if profiled:
+            scores.place(design, predictions[rows], widths[rows], shifts[rows])
+    if not scores.noise.relative:
+        spreads[:] = 1.0
+    result = Forecast(frames, np.inf if profiled else dof, learner.warming_up())
     if binding.steps:
         _allow_for_news(model, block, binding, result)
-    result.half_widths = _half_widths(model, result, level)
     return result
-
-
-def _half_widths(model: Model, result: Forecast, level: float) -> Floats:
-    widths = model.scores.half_widths(result.spreads, result.dof, level)
-    if result.doubts is None:
-        return widths
-    return np.asarray(np.hypot(widths, special.ndtri((1 + level) / 2) * np.sqrt(result.doubts)))
 
 
 def _allow_for_news(model: Model, block: Block, binding: Binding, result: Forecast) -> None:
@@ -98,7 +118,8 @@ def _allow_for_news(model: Model, block: Block, binding: Binding, result: Foreca
     doubt = _predict_around(model, block, binding, gaps, result) if gaps else np.zeros(block.rows)
     for feature, rows in zip(new_levels, result.unseen.values(), strict=True):
         doubt[rows] += model.learner.weights()[list(layout.levels[feature].values())].var()
-    result.doubts = doubt
+    slopes = model.learner.unscaled(model.learner.scaled(result.predictions))[1]
+    result.frames = result.frames._replace(doubts=doubt * slopes**2)
 
 
 def _predict_around(
@@ -121,7 +142,8 @@ def _predict_around(
     for rows, (starts, columns, values, *_) in designs(layout, block, binding):
         row_of = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         terms = values * weights[which[rows][row_of], columns]
-        result.predictions[rows] = np.bincount(row_of, terms, len(starts) - 1)
+        centres = np.bincount(row_of, terms, len(starts) - 1).astype(float)
+        result.predictions[rows] = model.learner.unscaled(centres)[0]
     doubt: Floats = doubts[which]
     return doubt
 

@@ -23,6 +23,7 @@ from rillfit.model.timeline import Timeline
 from rillfit.reading.conform import retyped, without_sentinels
 from rillfit.reading.known import Known
 from rillfit.reading.reading import Reading
+from rillfit.scoring.board import Noise
 from rillfit.scoring.scores import Scores
 from rillfit.state import Part
 
@@ -184,6 +185,7 @@ class Model(Part):
         self.learner.grow(self.layout.facts())
         self.origins.grow(self.layout)
         self.extent.grow(self.layout)
+        self.scores.grow(self.layout.width)
 
     def _lay_out(self, settings: Settings, history: Growth | None) -> None:
         self.settings, self.layout = settings, Layout(settings.recipe(), history)
@@ -194,5 +196,6 @@ class Model(Part):
     def _start_learning(self) -> None:
         self.learner = assembled(self.settings.base, self.settings.options)
         self.origins, self.extent = Origins(), Extent()
+        noise = Noise(self.learner.models_noise(), self.learner.spreads_vary())
+        self.scores = Scores(self.settings.horizon, noise)
         self._fit_layout()
-        self.scores = Scores(self.settings.horizon, self.learner.models_noise())

@@ -40,16 +40,19 @@ def recalibrate(model: Model, runs: list[Run]) -> None:
     rows, summary = sparse_rows(model, newest(runs, CALIBRATING_ROWS)), model.learner.summary()
     fitted = summary.live.tally.count if summary else model.learned
     terms = summary.live.tally.rank if summary else model.layout.width
-    trial = Scores(1, model.scores.modelled)
+    trial = Scores(min(model.settings.horizon, 2), model.scores.noise)
+    trial.grow(model.layout.width)
     if len(rows.targets) and fitted > 2 * terms:
-        predictions, spreads, dof = model.learner.predict(as_design(rows.x))
+        design = as_design(rows.x)
+        predictions, spreads, dof = model.learner.predict(design)
         sound = ~model.rejections.among(rows.numbers)
         # A fit's errors on its own samples are this much smaller than those to come.
         errors = (rows.targets - predictions)[sound] * fitted / (fitted - terms)
         outcomes = Outcome.many(len(errors))
         outcomes["ahead"] = outcomes["slow"] = rows.targets[sound] - errors
         outcomes["spread"], outcomes["dof"], outcomes["weight"] = spreads[sound], dof, 1.0
-        trial.record(1, rows.targets[sound], outcomes)
-    elif not trial.modelled:
+        outcomes["bend"] = 1.0 - model.learner.power()
+        trial.record(1, design.where(sound), rows.targets[sound], outcomes)
+    elif not trial.noise.modelled:
         return
     model.scores.calibrate_as(trial)

@@ -6,9 +6,9 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from rillfit.arrays import Floats
+from rillfit.scoring.board import Served
 from rillfit.scoring.calibration import HEADLINE, LEVELS
 from rillfit.scoring.scores import Scores
-from rillfit.scoring.tally import Served
 from rillfit.state import Records
 
 TREND_POINTS = 20
@@ -101,8 +101,8 @@ def score_report(scores: Scores) -> ScoreReport:
             n=[int(number) for number in latest["number"]],
             actual=_numbers(latest["actual"]),
             prediction=_numbers(latest["prediction"]),
-            lower=_numbers(latest["prediction"] - latest["half_width"]),
-            upper=_numbers(latest["prediction"] + latest["half_width"]),
+            lower=_numbers(latest["lower"]),
+            upper=_numbers(latest["upper"]),
         ),
     )
 
@@ -125,13 +125,14 @@ def _recent(rows: Records[Served]) -> Recent:
     errors, deviations = rows["actual"] - rows["prediction"], rows["actual"] - rows["actual"][:1]
     n, squared = len(rows), float(errors @ errors)
     deviations -= deviations.sum() / max(n, 1)
-    judged = ~np.isnan(rows["half_width"])
+    judged = ~np.isnan(rows["lower"])
+    inside = (rows["lower"] <= rows["actual"]) & (rows["actual"] <= rows["upper"])
     return Recent(
         n=n,
         mae=_ratio(np.abs(errors).sum(), n),
         rmse=_root_mean(squared, n),
         r2=_r2(squared, float(deviations @ deviations)),
-        coverage=_ratio((np.abs(errors) <= rows["half_width"])[judged].sum(), judged.sum()),
+        coverage=_ratio(inside.sum(), judged.sum()),
     )
 
 

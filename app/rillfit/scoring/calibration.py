@@ -1,7 +1,7 @@
 """Interval widths that keep their stated coverage.
 
 Student's t is served for as long as its misses are consistent with each level. Otherwise a
-width is (the recent size of errors) x (a quantile tracked online, one for each level).
+width is (the recent size of scores) x (a quantile tracked online, one for each level).
 """
 
 import math
@@ -27,7 +27,8 @@ DISTRUST_BEYOND, TRUST_WITHIN = 3.3, 1.2
 
 _MISS_RATES = 1 - np.array(LEVELS)
 _MISS_SDS = np.sqrt(_MISS_RATES * (1 - _MISS_RATES))
-_NORMAL = [0.0, *ndtri(1 - _MISS_RATES / 2).tolist()]
+_NORMAL_SCORES = ndtri(1 - _MISS_RATES / 2)
+_NORMAL = [0.0, *_NORMAL_SCORES.tolist()]
 # Student's quantiles at even steps of 1/dof, so that judging a row only interpolates.
 _STEPS = 240
 _STUDENT = stdtrit(_STEPS / np.arange(1e-9, _STEPS + 2)[:, None], 1 - _MISS_RATES / 2)
@@ -57,9 +58,8 @@ def blank(modelled: bool) -> Calibration:
     return state
 
 
-def multiplier(state: Calibration, dof: float, level: float) -> float:
-    """The half width of an interval, in units of the prediction's spread."""
-    tail = (1 - level) / 2
+def multiplier(state: Calibration, dof: float, tail: float) -> float:
+    """The score that this share of them, which is at most a half, exceeds."""
     if not state.corrected:
         return -float(cython_special.stdtrit(float(dof), tail))
     if state.errors < FEWEST_ERRORS:
@@ -70,6 +70,15 @@ def multiplier(state: Calibration, dof: float, level: float) -> float:
     high = state.quantiles[above - 1]
     share = (normal - _NORMAL[above - 1]) / (_NORMAL[above] - _NORMAL[above - 1])
     return float(state.usual * (low + share * (high - low)))
+
+
+@inlined
+def expect_normal_scores(state: Calibration, modelled: bool) -> None:
+    state.corrected, state.miss_variance = not modelled, 0.0
+    state.usual = state.peak = state.previous = math.sqrt(2 / math.pi)
+    for level in range(COUNT):
+        state.quantiles[level] = _NORMAL_SCORES[level] / state.usual
+        state.debts[level] = state.student_excess[level] = 0.0
 
 
 @inlined
@@ -113,9 +122,9 @@ def track_quantile(state: Calibration, level: int, missed: bool, pace: float) ->
 
 
 @inlined
-def count_served(state: Calibration, level: int, missed: bool) -> None:
+def count_served(state: Calibration, level: int, missed: bool, owed: bool) -> None:
     kept = state.debts[level] * (1.0 - 1.0 / COVERAGE_MEMORY)
-    state.debts[level] = kept + missed - _MISS_RATES[level]
+    state.debts[level] = kept + owed * (missed - _MISS_RATES[level])
     state.covered[level] += not missed
 
 

@@ -12,6 +12,7 @@ class Outcome(Record):
     dof: float  # the residual degrees of freedom behind `spread`
     weight: float  # as applied: 0 for a rejected row
     slow: float  # a prediction that adapts too slowly to hide a drift
+    bend: float  # 1 less the power of the scale that `prediction` was fitted on
     rejected: bool  # it had a weight, and was taken for an outlier
 
 

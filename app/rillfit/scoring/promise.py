@@ -18,8 +18,12 @@ class Promise(Record):
     dof: float
     last_target: float  # this and the next are the baselines
     average: float
-    half_widths: Annotated[Floats, COUNT]
-    tracked: Annotated[Floats, COUNT]  # the corrected widths, served or not, in spreads
+    bend: float  # this and the next two complete its `Frame`
+    width: float
+    shift: float
+    lower: Annotated[Floats, COUNT]
+    upper: Annotated[Floats, COUNT]
+    tracked: Annotated[Floats, COUNT]  # the corrected widths, served or not, as scores
 
 
 NUMBERS, ASKED = np.asarray(Promise.many(1)).itemsize // 8, 2

@@ -3,18 +3,33 @@
 import math
 
 import numpy as np
+from scipy.special import cython_special
 
-from rillfit.arrays import Floats
+from rillfit.arrays import Design, Floats
 from rillfit.ring import Ring, newest
 from rillfit.scoring import calibration, drift
+from rillfit.scoring.board import Board, Bucket, Known, Noise, Served, Sums
+from rillfit.scoring.bounds import (
+    HOLDS_PREDICTION,
+    Frames,
+    place_rows,
+    write_interval,
+    write_quantiles,
+)
 from rillfit.scoring.outcome import Outcome
+from rillfit.scoring.profile import FIRST_COLUMN, MOST_COLUMNS, Profile
 from rillfit.scoring.promise import NO_PROMISES, Promise
-from rillfit.scoring.tally import Board, Bucket, Known, Served, Sums, record_rows
+from rillfit.scoring.tally import record_rows
 from rillfit.state import Arrays, Part, Records, widened
 
 LATEST_ROWS, HISTORY_BUCKETS = 200, 80
 CAPACITY_STEP = 16  # room comes in steps, so that thousands of young models stay small
-MAY_BE_UNKNOWN = ("board.past.slots", "board.latest.prediction", "board.latest.half_width")
+MAY_BE_UNKNOWN = (
+    "board.past.slots",
+    "board.latest.prediction",
+    "board.latest.lower",
+    "board.latest.upper",
+)
 
 
 class Scores(Part):
@@ -23,9 +38,8 @@ class Scores(Part):
     kind, version = "scores", 2
     stored = ("offered", "board")
 
-    def __init__(self, horizon: int, modelled: bool) -> None:
-        """`modelled` says that the learner gives each prediction's standard error."""
-        self.modelled, self.offered = modelled, 0
+    def __init__(self, horizon: int, noise: Noise) -> None:
+        self.noise, self.offered = noise, 0
         self._room = Promise.many(1)
         self._room["asked"] = np.nan
         past = Known.many(horizon)
@@ -35,9 +49,16 @@ class Scores(Part):
             past=Ring.of(past),
             latest=Served.many(CAPACITY_STEP),
             buckets=Bucket.many(CAPACITY_STEP),
-            intervals=calibration.blank(modelled),
+            intervals=calibration.blank(noise.modelled),
             changes=drift.Drift.one(),
+            profile=Profile.blank(),
         )
+
+    def grow(self, width: int) -> None:
+        profile, size = self.board.profile, FIRST_COLUMN + min(width, MOST_COLUMNS)
+        if size != len(profile.terms):
+            terms = widened(profile.terms[:size], size)
+            self.board = self.board._replace(profile=profile._replace(terms=terms))
 
     def load(self, arrays: Arrays) -> None:
         self._make_room(int(arrays["offered"]))
@@ -48,12 +69,15 @@ class Scores(Part):
         if not all(np.isfinite(array).all() for array in known):
             raise ValueError("the scores hold a number that is not finite")
         sums = self.board.sums
+        if not (np.diff(self.board.profile.common.knots) > 0).all():
+            raise ValueError("the quantiles of the errors are out of order")
         if not (0 <= sums.bucket < len(self.board.buckets) and 0 <= sums.merges < 62):
             raise ValueError("the scores' history is out of range")
 
     def record(
         self,
         first_number: int,
+        design: Design,
         targets: Floats,
         outcomes: Records[Outcome],
         promises: Records[Promise] = NO_PROMISES,
@@ -63,7 +87,7 @@ class Scores(Part):
         if len(self.board.latest) < min(self.offered, LATEST_ROWS):
             self._make_room(self.offered)
         promises = promises if len(promises) else self._room
-        record_rows(self.board, self.modelled, first_number, targets, outcomes, promises)
+        record_rows(self.board, self.noise, first_number, (design, targets), outcomes, promises)
 
     def promises(self, count: int) -> Records[Promise]:
         """With the baselines and tracked widths as they stand."""
@@ -72,9 +96,34 @@ class Scores(Part):
         promises["tracked"] = known.widths
         return promises
 
-    def half_widths(self, spreads: Floats, dof: float, level: float) -> Floats:
-        multiplier = calibration.multiplier(self.board.intervals, dof, level)
-        return spreads * multiplier if self.modelled else np.full(len(spreads), multiplier)
+    @property
+    def profiled(self) -> bool:
+        """Whether width and skew follow the row."""
+        return self.board.profile.common.proven
+
+    def place(self, design: Design, predictions: Floats, widths: Floats, shifts: Floats) -> None:
+        place_rows(self.board.profile, design, predictions, widths, shifts)
+
+    def quantiles(self, frames: Frames, dof: float, share: float) -> Floats:
+        """What each row's target stays under so often."""
+        normal, out = cython_special.ndtri(share), np.empty(len(frames.predictions))
+        reach = calibration.multiplier(self.board.intervals, dof, min(share, 1 - share))
+        write_quantiles(
+            frames, self.board.profile.common, math.copysign(reach, normal), normal, out
+        )
+        return out
+
+    def interval(self, frames: Frames, dof: float, level: float) -> tuple[Floats, Floats]:
+        tail = (1 - level) / 2
+        reach, normal = (
+            calibration.multiplier(self.board.intervals, dof, tail),
+            -cython_special.ndtri(tail),
+        )
+        bounds = np.empty((2, len(frames.predictions)))
+        write_interval(
+            frames, self.board.profile.common, reach, normal, level >= HOLDS_PREDICTION, bounds
+        )
+        return bounds[0], bounds[1]
 
     def drifts(self) -> list[int]:
         return [int(number) for number in self.board.changes.events if number > 0]
@@ -85,6 +134,9 @@ class Scores(Part):
         for field in calibration.WIDTH_FIELDS:
             setattr(own, field, getattr(theirs, field))
         self.board.past.slots["widths"] = newest(past).widths
+        width = len(self.board.profile.terms) - FIRST_COLUMN
+        self.board = self.board._replace(profile=other.board.profile)
+        self.grow(width)
 
     def restart_drift(self) -> None:
         drift.restart(self.board.changes)

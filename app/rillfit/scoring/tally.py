@@ -1,87 +1,30 @@
-"""What is counted of a model's errors, and the one loop that counts it."""
+"""The one loop that counts a model's errors."""
 
 import math
-from typing import Annotated, NamedTuple
 
-from rillfit.arrays import Floats
+from rillfit.arrays import Design, Floats
 from rillfit.compiled import inlined, uncounted
-from rillfit.ring import Ring, advance, oldest
+from rillfit.ring import advance, oldest
 from rillfit.scoring import calibration, drift
-from rillfit.scoring.calibration import COUNT, HEADLINE, Calibration
+from rillfit.scoring.board import ABSURD, Board, Bucket, Noise, Served, Sums, resolution
+from rillfit.scoring.calibration import COUNT
+from rillfit.scoring.coverage import score_interval
 from rillfit.scoring.outcome import Outcome
 from rillfit.scoring.promise import Promise
-from rillfit.state import Record, Records
-
-ABSURD = 1e100
-ROUND_OFF = 1e-15
-TINY = 1e-100
-# A fit that has been exact so far gives a spread of nothing.
-MOST_SPREADS = 100.0
-
-
-class Sums(Record):
-    origin: float  # the first target: the others are summed as differences, which keeps digits
-    total: float
-    scored: float
-    centre: float  # this and the next are of the scored targets
-    variation: float
-    squared: float  # errors of the model, then of the two baselines
-    mean_squared: float
-    last_squared: float
-    intervals: float  # this and the next are of all rows, where `Calibration` has the accepted
-    covered: Annotated[Floats, COUNT]
-    bucket: int  # the open one
-    bucket_rows: int
-    merges: int  # a full bucket has 2 to this power of rows
-
-
-class Known(Record):
-    """After one sample, to be judged `horizon` samples later."""
-
-    target: float
-    average: float
-    widths: Annotated[Floats, COUNT]
-
-
-class Served(Record):
-    number: float
-    mean_error: float
-    last_error: float
-    actual: float
-    prediction: float
-    half_width: float
-    rejected: bool
-
-
-class Bucket(Record):
-    number: float  # of its last sample; the rest are sums
-    mean_error: float
-    last_error: float
-    error: float
-    judged: float
-    covered: float
-
-
-class Board(NamedTuple):
-    sums: Sums
-    past: Ring  # of Known
-    latest: Records[Served]  # the newest overwrites the oldest
-    buckets: Records[Bucket]
-    intervals: Calibration
-    changes: drift.Drift
+from rillfit.state import Records
 
 
 @uncounted
 def record_rows(
     board: Board,
-    modelled: bool,
+    noise: Noise,
     first_number: int,
-    targets: Floats,
+    examples: tuple[Design, Floats],
     outcomes: Records[Outcome],
     promises: Records[Promise],
 ) -> None:
     """`promises` has one for each row, or one in all as room to work in. NaN means not late."""
-    sums, past = board.sums, board.past
+    (sums, past), (design, targets) = board[:2], examples
     for index in range(len(targets)):
         target, outcome, seen = targets[index], outcomes[index], past.turns[0]
         if not abs(target) <= ABSURD:
@@ -93,16 +36,21 @@ def record_rows(
         then, served = oldest(past), board.latest[seen % len(board.latest)]
         promise, delay = promises[min(index, len(promises) - 1)], len(past.slots) - 1.0
         if math.isnan(promise.asked):
-            _promise_at_horizon(board, promise, outcome, modelled)
+            _promise_at_horizon(board, promise, outcome, noise)
         else:
             delay = max(first_number + index - 1.0 - promise.asked, 0.0)
         served.number, served.actual = first_number + index, target
         served.prediction = outcome.ahead if abs(outcome.ahead) <= ABSURD else math.nan
         served.mean_error = abs(target - promise.average)
         served.last_error = abs(target - promise.last_target)
-        served.half_width, served.rejected = math.nan, outcome.weight == 0.0
+        served.lower, served.upper, served.rejected = math.nan, math.nan, outcome.weight == 0.0
         if not math.isnan(served.prediction):
-            _score(board, served, outcome, promise, delay, modelled)
+            if 0.0 <= promise.spread <= ABSURD:
+                start, stop = design.starts[index], design.starts[index + 1]
+                columns, values = design.columns[start:stop], design.values[start:stop]
+                score_interval(board, served, promise, (columns, values), delay, noise.modelled)
+            _score_error(board, served, outcome)
+        board.profile.common.negative |= target < 0.0 and not served.rejected
         sums.total += target - sums.origin
         then.target, then.average = target, sums.origin + sums.total / (seen + 1)
         for level in range(COUNT):
@@ -111,65 +59,33 @@ def record_rows(
 
 
 @inlined
-def _promise_at_horizon(board: Board, promise: Promise, outcome: Outcome, modelled: bool) -> None:
-    """What would have been served `horizon` samples ago."""
-    then, student = oldest(board.past), modelled and not board.intervals.corrected
-    promise.spread, promise.dof = outcome.spread, outcome.dof
+def _promise_at_horizon(board: Board, promise: Promise, outcome: Outcome, noise: Noise) -> None:
+    """What would have been served `horizon` samples ago, but for the row's own width and shift."""
+    then = oldest(board.past)
+    promise.spread = outcome.spread if noise.relative else 1.0
+    promise.dof = math.inf if board.profile.common.proven else outcome.dof
+    promise.bend = outcome.bend
     promise.last_target, promise.average = then.target, then.average
     for level in range(COUNT):
         promise.tracked[level] = then.widths[level]
-        width = calibration.student(outcome.dof, level) if student else then.widths[level]
-        promise.half_widths[level] = width * outcome.spread if modelled else width
 
 
 @inlined
-def _score(
-    board: Board, served: Served, outcome: Outcome, promise: Promise, delay: float, modelled: bool
-) -> None:
-    error, resolution = served.actual - served.prediction, max(ROUND_OFF * abs(served.actual), TINY)
-    spread, judged = promise.spread if modelled else 1.0, False
-    if 0.0 <= spread <= ABSURD:
-        served.half_width = promise.half_widths[HEADLINE]
-        judged, unit = not math.isnan(served.half_width), 1.0 / max(spread, TINY)
-        board.sums.intervals += judged
-        for level in range(COUNT):
-            board.sums.covered[level] += abs(error) <= promise.half_widths[level]
-        if not served.rejected:
-            if judged:
-                _judge(board.intervals, promise, abs(error), unit, delay, modelled)
-            size = max(abs(error), resolution) * unit
-            calibration.follow_size(board.intervals, min(size, MOST_SPREADS) if modelled else size)
+def _score_error(board: Board, served: Served, outcome: Outcome) -> None:
+    error = served.actual - served.prediction
     _add_to_sums(board.sums, served, error)
     bucket = board.buckets[_open_bucket(board.sums, board.buckets)]
     bucket.number = served.number
     bucket.error += abs(error)
     bucket.mean_error += served.mean_error
     bucket.last_error += served.last_error
-    bucket.judged += judged
-    bucket.covered += judged and abs(error) <= served.half_width
+    bucket.judged += not math.isnan(served.lower)
+    bucket.covered += served.lower <= served.actual <= served.upper
     # A quick learner hides a change by adapting to it, so drift is sought in a slow one's errors.
     watched = served.actual - outcome.slow if abs(outcome.slow) <= ABSURD else error
     pull = 0.0 if served.rejected else min(4.0 / board.sums.scored, 0.1)
-    if drift.add_error(board.changes, watched, 100.0 * resolution, pull):
+    if drift.add_error(board.changes, watched, 100.0 * resolution(served), pull):
         drift.end_block(board.changes, int(served.number))
-
-
-@inlined
-def _judge(
-    intervals: Calibration,
-    promise: Promise,
-    error: float,
-    unit: float,
-    delay: float,
-    modelled: bool,
-) -> None:
-    pace = min(1.0, 30.0 / (1.0 + delay))  # on late feedback, a quick one would overshoot
-    intervals.judged += 1.0
-    for level in range(COUNT):
-        calibration.count_served(intervals, level, error > promise.half_widths[level])
-        calibration.track_quantile(intervals, level, error * unit > promise.tracked[level], pace)
-    if modelled:
-        calibration.review_student(intervals, error * unit, promise.dof)
 
 
 @inlined

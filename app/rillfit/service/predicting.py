@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rillfit.errors import Conflict, Forbidden, InvalidInput
 from rillfit.model.explanation import explanation
-from rillfit.model.forecast import forecast
+from rillfit.model.forecast import Ask, forecast
 from rillfit.model.model import Model
 from rillfit.model.pending import pending_rows
 from rillfit.model.vetting import vet_knots
@@ -21,10 +21,10 @@ Pairs = Sequence[tuple[str, str]]
 
 
 def predict_one(
-    lanes: Lanes, name: str, level: float, record: object = None, pairs: Pairs | None = None
+    lanes: Lanes, name: str, ask: Ask, record: object = None, pairs: Pairs | None = None
 ) -> asyncio.Future[Reply]:
     future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
-    lanes[name].read(Question(future, level, record, pairs))
+    lanes[name].read(Question(future, ask, record, pairs))
     return future
 
 
@@ -32,7 +32,7 @@ async def predict(
     lanes: Lanes,
     name: str,
     upload: Upload,
-    level: float,
+    ask: Ask,
     explain: bool,
     pairs: Pairs | None = None,
     may_remember: bool = True,
@@ -49,14 +49,14 @@ async def predict(
         if not found:
             if not batch.ids:
                 raise not_found(name)
-            _reply(model, batch, level, False)
+            _reply(model, batch, ask, False)
             await lanes.create(name, model)
 
         def look(live: Model) -> tuple[Reply, dict[str, str]]:
             changed = live.settings is not basis and live.settings != basis
             if changed or live.slot_map(batch.block.header).retyped:
                 raise Outdated
-            return _reply(live, batch, level, explain)
+            return _reply(live, batch, ask, explain)
 
         size = batch.block.rows + len(batch.block.values)
         (reply, rows), _, stale = await lanes.view(name, look, size, may_be_stale=True)
@@ -78,13 +78,13 @@ async def _read(model: Model, upload: Upload, pairs: Pairs | None) -> Batch:
     return batch
 
 
-def _reply(model: Model, batch: Batch, level: float, explain: bool) -> tuple[Reply, dict[str, str]]:
+def _reply(model: Model, batch: Batch, ask: Ask, explain: bool) -> tuple[Reply, dict[str, str]]:
     """The answer, and the rows to remember."""
     if batch.ids:
         vet_knots(model, batch, model.conformed(batch.block)[1])
     elif not model.learned:
         raise Conflict(NO_SAMPLES)
-    result = forecast(model, batch, level)
+    result = forecast(model, batch, ask)
     if batch.single:
         reply = row_replies(model, result)[0]
         if explain and model.learned:

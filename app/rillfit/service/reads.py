@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from rillfit.errors import Conflict
-from rillfit.model.forecast import Forecast, forecast
+from rillfit.model.forecast import Ask, Forecast, forecast
 from rillfit.model.model import Model
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Reading
@@ -38,7 +38,7 @@ class Question(msgspec.Struct, eq=False):
     """One row to predict: parsed JSON, or the pairs of a query string."""
 
     future: asyncio.Future[Reply]
-    level: float
+    ask: Ask
     record: object = None
     pairs: Sequence[tuple[str, str]] | None = None
 
@@ -51,14 +51,14 @@ Read = View | Question
 
 def answers(model: Model, questions: list[Question]) -> list[Reply | Exception]:
     """Questions are answered at once, unless one of them needs words of its own."""
-    alone, level = len(questions) == 1, questions[0].level
+    alone, ask = len(questions) == 1, questions[0].ask
     reading = replace(model.reading(learning=False), unrelated=not alone)
     try:
         if not model.learned:
             raise Conflict(NO_SAMPLES)
-        if alone or all(question.level == level for question in questions):
+        if alone or all(question.ask == ask for question in questions):
             batch = read_records([question.as_record(reading) for question in questions], reading)
-            result = forecast(model, batch, level)
+            result = forecast(model, batch, ask)
             if alone or not (result.missing or result.unseen):
                 return list(row_replies(model, result))
     except Exception as error:
@@ -69,12 +69,14 @@ def answers(model: Model, questions: list[Question]) -> list[Reply | Exception]:
 
 def row_replies(model: Model, result: Forecast) -> list[Reply]:
     shared = _standing(model, result)
+    numbers = result.predictions.tolist(), result.lower.tolist(), result.upper.tolist()
     replies = [
-        {"prediction": middle, "lower": middle - reach, "upper": middle + reach, **shared}
-        for middle, reach in zip(
-            result.predictions.tolist(), result.half_widths.tolist(), strict=True
-        )
+        {"prediction": prediction, "lower": lower, "upper": upper, **shared}
+        for prediction, lower, upper in zip(*numbers, strict=True)
     ]
+    for field, values in ("quantile", result.quantiles), ("member_n", result.counts):
+        for reply, value in () if values is None else zip(replies, values.tolist(), strict=True):
+            reply[field] = value
     for remark in REMARKS:
         for name, rows in getattr(result, remark).items():
             for row in np.flatnonzero(rows):
@@ -83,8 +85,10 @@ def row_replies(model: Model, result: Forecast) -> list[Reply]:
 
 
 def batch_reply(model: Model, result: Forecast) -> Reply:
-    middle, reach = result.predictions, result.half_widths
-    reply = {"predictions": middle, "lower": middle - reach, "upper": middle + reach}
+    reply: Reply = {"predictions": result.predictions, "lower": result.lower, "upper": result.upper}
+    for field, values in ("quantiles", result.quantiles), ("member_n", result.counts):
+        if values is not None:
+            reply[field] = values
     rows = {
         remark: {name: np.flatnonzero(rows).tolist() for name, rows in features.items()}
         for remark in REMARKS

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from rillfit.arrays import stacked
+from rillfit.design.block import NO_FLOATS
 from rillfit.fits.registry import FITS
 from rillfit.learners.registry import LEARNERS
 from rillfit.learners.stepwise import Stepwise
 from rillfit.model.fold import fold
-from rillfit.model.forecast import forecast
+from rillfit.model.forecast import Ask, forecast
 from rillfit.model.model import Model
 from rillfit.model.records import Observation
 from rillfit.model.refit import refit
@@ -35,6 +37,7 @@ def _learned(settings: Settings, rows: list[object]) -> tuple[Model, Run]:
     batch = read_records(rows, model.reading(learning=True))
     suspected(batch.block, settings.target)
     fold(model, Observation(batch.block, 0.0), 0)
-    forecast(model, batch, 0.95)
+    forecast(model, batch, Ask(quantile=0.9))
+    model.scores.place(stacked([]), NO_FLOATS, NO_FLOATS, NO_FLOATS)
     describe(model, "")
     return model, Run(1, batch.block, 0.0)

@@ -1,0 +1,108 @@
+"""Judging the intervals of one row, and learning from it for later ones."""
+
+import math
+
+from rillfit.arrays import Floats, Slots
+from rillfit.compiled import inlined
+from rillfit.scoring import calibration
+from rillfit.scoring.board import ABSURD, Board, Served, resolution
+from rillfit.scoring.bounds import HOLDS_PREDICTION, floor_of
+from rillfit.scoring.calibration import COUNT, HEADLINE, LEVELS, Calibration
+from rillfit.scoring.frames import TINY, Frame, in_spreads, score_of, target_at
+from rillfit.scoring.profile import follow_row, learn_error, place_row
+from rillfit.scoring.promise import Promise
+
+# A fit that has been exact so far gives a spread of nothing.
+MOST_SPREADS = 100.0
+# Past so many rows the profile learns from a share of them, which is quicker and as good.
+EAGER_ROWS, LATER_SHARE, GOLDEN = 20_000, 0.125, 0.6180339887498949
+
+
+@inlined
+def score_interval(
+    board: Board,
+    served: Served,
+    promise: Promise,
+    row: tuple[Slots, Floats],
+    delay: float,
+    modelled: bool,
+) -> None:
+    profile, late, seen = board.profile, not math.isnan(promise.asked), board.past.turns[0]
+    proven, width, shift = profile.common.proven, math.nan, math.nan
+    # A longer horizon would have to keep the profile of each row ago.
+    studied = len(board.past.slots) == 1 and not served.rejected and promise.spread > TINY
+    studied &= seen < EAGER_ROWS or seen * GOLDEN % 1.0 < LATER_SHARE
+    if studied or proven:
+        width, shift = place_row(profile, served.prediction, *row)
+    if not late:
+        promise.width, promise.shift = width if proven else math.nan, shift
+    frame = Frame(served.prediction, promise.spread, promise.bend, promise.width, promise.shift)
+    score = score_of(frame, profile.common.knots, served.actual)
+    if late:
+        misses = _misses_as_served(served, promise)
+    else:
+        misses = _misses(board, served, promise, frame, score, modelled)
+    judged = not math.isnan(served.lower)
+    board.sums.intervals += judged
+    for level in range(COUNT if judged else 0):
+        board.sums.covered[level] += level >= misses
+    # A promise from before the profile was proven says nothing of the widths since.
+    comparable = proven != math.isnan(frame.width)
+    if not served.rejected:
+        board.intervals.judged += judged
+        for level in range(COUNT if judged else 0):
+            calibration.count_served(board.intervals, level, level < misses, comparable)
+    if comparable and not served.rejected:
+        if judged:
+            _judge(board.intervals, promise, abs(score), delay, modelled)
+        least = 0.0 if proven else resolution(served) / max(frame.spread, TINY)
+        size = min(max(abs(score), least), MOST_SPREADS if modelled else ABSURD)
+        calibration.follow_size(board.intervals, size)
+    if studied:
+        error = min(max(in_spreads(frame, served.actual), -ABSURD), ABSURD)
+        learn_error(profile, row[0], error, width, shift)
+        follow_row(profile, served.prediction, abs(served.actual - served.prediction), *row)
+        if profile.common.proven and not proven:
+            calibration.expect_normal_scores(board.intervals, modelled)
+
+
+@inlined
+def _misses_as_served(served: Served, promise: Promise) -> int:
+    """How many levels missed the target. They nest, so those are the narrowest."""
+    served.lower, served.upper = promise.lower[HEADLINE], promise.upper[HEADLINE]
+    misses = 0
+    for level in range(COUNT):
+        misses += not promise.lower[level] <= served.actual <= promise.upper[level]
+    return misses
+
+
+@inlined
+def _misses(
+    board: Board, served: Served, promise: Promise, frame: Frame, score: float, modelled: bool
+) -> int:
+    """The same for a label that was not late, with only the headline's bounds worked out."""
+    common, student = board.profile.common, modelled and not board.intervals.corrected
+    floor, misses = floor_of(frame, common), 0
+    outward = score * (served.actual - served.prediction) > 0.0
+    for level in range(COUNT):
+        reach = calibration.student(promise.dof, level) if student else promise.tracked[level]
+        outside = abs(score) > reach and (outward or LEVELS[level] < HOLDS_PREDICTION)
+        if served.actual <= floor:  # all targets below the floor have been lifted to it
+            outside = served.actual < floor or target_at(frame, common.knots, -reach) > floor
+        misses += outside
+        if level == HEADLINE and not math.isnan(reach):
+            lower = max(target_at(frame, common.knots, -reach), floor)
+            served.lower = min(lower, served.prediction)
+            served.upper = max(target_at(frame, common.knots, reach), served.prediction)
+    return misses
+
+
+@inlined
+def _judge(
+    intervals: Calibration, promise: Promise, size: float, delay: float, modelled: bool
+) -> None:
+    pace = min(1.0, 30.0 / (1.0 + delay))  # on late feedback, a quick one would overshoot
+    for level in range(COUNT):
+        calibration.track_quantile(intervals, level, size > promise.tracked[level], pace)
+    if modelled:
+        calibration.review_student(intervals, size, promise.dof)
