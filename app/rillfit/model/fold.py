@@ -31,7 +31,9 @@ def fold(model: Model, record: LogRecord, size: int) -> Floats:
                 model.configure(vet_change(model, record.changes))
         if record.samples and not record.merged:
             model.timeline.count(record.samples, record.time)
-            predictions = _learn(model, record)
+            before, predictions = model.n, _learn(model, record)
+            if drifts := model.scores.drifts(after=before):
+                model.timeline.note_drifts(drifts, record.time)
         if record.samples:
             window = max(min(end, model.within_byte_cap(limits.RETAINED_SAMPLES)), record.samples)
             model.row_bytes += (size - model.row_bytes * record.samples) / window

@@ -63,7 +63,7 @@ class ScoreReport(Accuracy):
 
 
 def score_report(scores: Scores) -> ScoreReport:
-    sums, intervals, recent = scores.board.sums, scores.board.intervals, _scored(scores)
+    sums, intervals, recent = scores.board.sums, scores.board.intervals, scored_rows(scores)
     (buckets, sizes), latest = scores.buckets(), scores.latest()
     by_level = {
         str(level): _ratio(count, sums.intervals)
@@ -85,7 +85,7 @@ def score_report(scores: Scores) -> ScoreReport:
         coverage=by_level["0.95"],
         accepted_coverage=_ratio(intervals.covered[HEADLINE], intervals.judged),
         coverage_by_level=by_level,
-        recent=_recent(recent),
+        recent=recent_of(recent),
         baselines=Baselines(
             mean=baseline("mean_error", sums.mean_squared),
             last_value=baseline("last_error", sums.last_squared),
@@ -109,19 +109,19 @@ def score_report(scores: Scores) -> ScoreReport:
 
 def error_trend(scores: Scores) -> tuple[float | None, list[float]]:
     """The recent mean absolute error, and its course over the model's life."""
-    (buckets, sizes), recent = scores.buckets(), _scored(scores)
+    (buckets, sizes), recent = scores.buckets(), scored_rows(scores)
     starts = np.arange(0, len(sizes), max(math.ceil(len(sizes) / TREND_POINTS), 1))
     trend = np.add.reduceat(buckets["error"], starts) / np.add.reduceat(sizes, starts)
     errors = np.abs(recent["actual"] - recent["prediction"])
     return _ratio(errors.sum(), len(errors)), trend.tolist()
 
 
-def _scored(scores: Scores) -> Records[Served]:
+def scored_rows(scores: Scores) -> Records[Served]:
     latest = scores.latest()
     return latest[~np.isnan(latest["prediction"])]
 
 
-def _recent(rows: Records[Served]) -> Recent:
+def recent_of(rows: Records[Served]) -> Recent:
     errors, deviations = rows["actual"] - rows["prediction"], rows["actual"] - rows["actual"][:1]
     n, squared = len(rows), float(errors @ errors)
     deviations -= deviations.sum() / max(n, 1)

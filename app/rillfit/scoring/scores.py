@@ -125,8 +125,9 @@ class Scores(Part):
         )
         return bounds[0], bounds[1]
 
-    def drifts(self) -> list[int]:
-        return [int(number) for number in self.board.changes.events if number > 0]
+    def drifts(self, after: int = 0) -> list[int]:
+        events = self.board.changes.events
+        return [int(number) for number in events if number > after] if events[-1] > after else []
 
     def calibrate_as(self, other: "Scores") -> None:
         """Serve the widths that the other does. The counts of coverage go on."""
