@@ -18,11 +18,22 @@ FIT = {"intercept": 31.0, "coefficients": {"sqft": 5.1, "city=Oslo": 16.0, "city
 REFITTED = {"method": "svd", "applied": True, "n_used": 12, **FIT, "rank": 3}
 REFITTED_BY_RANSAC = {"method": "ransac", "applied": True, "n_used": 12, **FIT, "outliers": [7]}
 MODEL = {"name": "houses", "n": 12, **FIT, "residual_sd": 9.4, "fit_r2": 0.98, "rank": 3}
-METRICS = {"n": 12, "mae": 14.2, "rmse": 19.0, "r2": 0.93, "coverage": 1.0, "events": []}
+VERDICT = {
+    "status": "good",
+    "code": "good",
+    "title": "Predicts better than simple guesses",
+    "detail": "On 60 recent samples it misses by 14.2, and the better simple guess by 71.",
+}
+STANDING = {"skill": 0.8, "verdict": VERDICT}
+METRICS = {"n": 90, "mae": 14.2, "rmse": 19.0, "r2": 0.93, "coverage": 0.96, **STANDING}
 PAGE = {"total": 1, "offset": 0, "limit": 50}
-MODELS = {
-    "models": [{"name": "houses", "n": 12, "rate": 0.4, "recent_mae": 14.2, "trend": []}],
-    **PAGE,
+MODELS = {"models": [{"name": "houses", "n": 90, "rate": 0.4, **STANDING}], **PAGE}
+FEATURES = {"features": {"sqft": None, "city": ["Oslo", "Bergen"]}, "total": 2}
+COMPARE = {"candidates": [{}, {"robust": True}]}
+COMPARED = {
+    "n": 90,
+    "results": [{"settings": {"robust": True}, "mae": 11.0, "rmse": 18.1, "coverage": 0.94}],
+    "skipped": [],
 }
 SAMPLES = {"samples": [{"n": 1, **SAMPLE, "weight": 1, "outlier": False}], **PAGE}
 PLOT = {"feature": "sqft", "type": "number", "n": [1], "x": [70], "y": [410], "fitted": [404]}

@@ -20,7 +20,7 @@ from rillfit.fits.protocol import Fit
 from rillfit.fits.registry import FITS
 from rillfit.model.validation import from_json
 from rillfit.reports.description import Description
-from rillfit.reports.replies import ByColumn, Plot
+from rillfit.reports.replies import ByColumn, Plot, Trial
 from rillfit.service import refitting, viewing
 
 Preview = Annotated[PreviewOptions, Query()]
@@ -36,6 +36,7 @@ class Refitted(TypedDict):
     intercept: float | None
     coefficients: ByColumn
     plot: NotRequired[Plot]
+    trial: NotRequired[Trial]
 
 
 def router() -> APIRouter:
@@ -73,7 +74,7 @@ def router() -> APIRouter:
             return fit
 
         reply, key.repeated = await refitting.refit_model(
-            models, name, key.claim, options_for, query.top, query.plot
+            models, name, key.claim, options_for, query.top, query.plot, query.trial
         )
         REFITS.labels(reply["method"], str(reply["applied"]).lower()).inc(not key.repeated)
         return reply

@@ -26,7 +26,7 @@ from rillfit.errors import Forbidden, InvalidInput
 from rillfit.model.settings import Settings
 from rillfit.model.validation import from_json
 from rillfit.reports.description import Description
-from rillfit.reports.replies import ModelPage, Plot, SamplePage
+from rillfit.reports.replies import Features, ModelPage, Plot, SamplePage
 from rillfit.service import configuring, transferring, viewing
 
 
@@ -52,7 +52,9 @@ router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
 
 @router.get("", responses=replies(examples.MODELS))
 async def list_models(models: Models, query: Annotated[ListOptions, Query()]) -> ModelPage:
-    return await viewing.list_models(models, query.search, query.offset, query.limit)
+    return await viewing.list_models(
+        models, query.search, query.offset, query.limit, query.sort, query.status
+    )
 
 
 @router.put("/{name}", responses=replies(examples.MODEL), openapi_extra=takes(examples.SETTINGS))
@@ -93,6 +95,12 @@ async def delete_model(models: Models, name: Name, key: Keyed, _: NoOptions) -> 
 async def get_metrics(models: Models, name: Name, _: NoOptions) -> object:
     """Accuracy over predictions made before learning, its history, and events."""
     return await viewing.metrics(models, name)
+
+
+@router.get("/{name}/features", responses=replies(examples.FEATURES))
+async def get_features(models: Models, name: Name, _: NoOptions) -> Features:
+    """The names of its features and of their levels."""
+    return await viewing.features(models, name)
 
 
 @router.get(

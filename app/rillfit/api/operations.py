@@ -48,11 +48,11 @@ async def fits(_: NoOptions) -> schemas.Fits:
 
 @router.get("/metrics", response_class=Response, responses=replies(files=examples.PROMETHEUS))
 async def metrics(models: Models, _: NoOptions) -> Response:
-    """Prometheus text. Accuracy is given for the first models by name."""
-    page = None
+    """Prometheus text. Accuracy is given for the models with the worst verdicts."""
+    worst = None
     with contextlib.suppress(Unavailable):
-        page = await viewing.list_models(models, "", 0, telemetry.REPORTED_MODELS)
-    text = telemetry.exposition(page, await models.memory_usage())
+        worst = await viewing.worst_models(models, telemetry.REPORTED_MODELS)
+    text = telemetry.exposition(worst, await models.memory_usage())
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from rillfit.errors import InvalidInput
 from rillfit.model.settings import Name
 from rillfit.reading.values import shown
+from rillfit.reports.replies import Status
+from rillfit.service.ranking import Order
 
 
 class FileOptions(BaseModel):
@@ -46,6 +48,8 @@ class RouteOptions(BaseModel):
 
 class ListOptions(RouteOptions):
     search: str = Field("", description="Part of the name, in any letter case.")
+    sort: Order = Field("name", description="The most samples, the fastest or the worst first.")
+    status: list[Status] = Field([], description="Only models whose verdict has one of these.")
     offset: int = Field(0, ge=0, le=10**12)
     limit: int = Field(50, ge=1, le=1000)
 
@@ -71,6 +75,7 @@ class ImportOptions(TopOptions):
 
 class PreviewOptions(TopOptions):
     plot: str | None = Field(None, description="Also plot this feature; empty for the main one.")
+    trial: bool = Field(False, description="Try both fits on the newest samples.")
 
 
 NoOptions = Annotated[RouteOptions, Query()]

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from rillfit.fits.protocol import MenuEntry
 from rillfit.model.explanation import Explanation
 from rillfit.reports.accuracy import ScoreReport
-from rillfit.reports.replies import Notice
+from rillfit.reports.replies import Notice, Verdict
 
 Numbers = list[float | None]
 Cell = float | str | bool | None
@@ -78,7 +78,7 @@ class ObservedBatch(TypedDict):
     accepted: int
     skipped: int
     warnings: list[str]
-    notices: NotRequired[list[Notice]]
+    notices: list[Notice]
     predictions: NotRequired[Numbers]
     unknown: NotRequired[list[str]]
     next_piece: NotRequired[str]
@@ -129,5 +129,7 @@ class Metrics(ScoreReport):
     rate: float
     horizon: int
     rejected: int
+    skill: float | None
+    verdict: Verdict
     events: list[ReportedEvent]
     paths: Paths

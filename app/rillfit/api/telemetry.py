@@ -1,15 +1,17 @@
 """Prometheus metrics. Several workers add theirs up through PROMETHEUS_MULTIPROC_DIR."""
 
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from rillfit.reports.replies import ModelPage
+from rillfit.reports.replies import Brief, Status
 from rillfit.store.usage import Usage
 
 REPORTED_MODELS = 50
@@ -27,6 +29,21 @@ ROUND_TRIPS = Counter("rillfit_redis_round_trips", "Pipelines sent to Redis", re
 REFITS = Counter("rillfit_refits", "Refits made", ["method", "applied"], registry=_registry)
 
 
+def _age(moment: float | None) -> float | None:
+    return moment and max(time.time() - moment, 0.0)
+
+
+MODEL_GAUGES: dict[str, tuple[str, Callable[[Brief], float | None]]] = {
+    "samples": ("A model's samples", lambda model: model.n),
+    "recent_mae": ("A model's recent mean absolute error", lambda model: model.recent_mae),
+    "skill": ("The share of the better baseline's error it avoids", lambda model: model.skill),
+    "coverage": ("The share of recent values in its 95% interval", lambda model: model.coverage),
+    "drift_events": ("Drift events since it was built", lambda model: model.drifts),
+    "last_drift_age_seconds": ("Since its last drift event", lambda model: _age(model.drifted_at)),
+    "last_sample_age_seconds": ("Since its last sample", lambda model: _age(model.observed_at)),
+}
+
+
 @cache
 def _series(route: str, status: int) -> tuple[Counter, Histogram]:
     return _requests.labels(route, status), _latency.labels(route)
@@ -41,20 +58,26 @@ def count_request(route: str, status: int, seconds: float) -> None:
 class _Models(Collector):
     """Read from Redis at each scrape, so every worker tells the same."""
 
-    def __init__(self, page: ModelPage) -> None:
-        self._page = page
+    def __init__(self, worst: list[Brief], statuses: Mapping[Status, int]) -> None:
+        self._worst, self._statuses = worst, statuses
 
     def collect(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily("rillfit_models", "Models", self._page.total)
-        samples = GaugeMetricFamily("rillfit_model_samples", "A model's samples", labels=["model"])
-        errors = GaugeMetricFamily(
-            "rillfit_model_recent_mae", "A model's recent mean absolute error", labels=["model"]
+        yield GaugeMetricFamily("rillfit_models", "Models", sum(self._statuses.values()))
+        counts = GaugeMetricFamily("rillfit_verdicts", "Models, by verdict", labels=["status"])
+        for status in get_args(Status):
+            counts.add_metric([status], self._statuses.get(status, 0))
+        verdicts = GaugeMetricFamily(
+            "rillfit_model_verdict", "1, for a model's verdict", labels=["model", "status", "code"]
         )
-        for model in self._page.models:
-            samples.add_metric([model.name], model.n)
-            if model.recent_mae is not None:
-                errors.add_metric([model.name], model.recent_mae)
-        yield from (samples, errors)
+        for model in self._worst:
+            verdicts.add_metric([model.name, model.verdict.status, model.verdict.code], 1)
+        yield from (counts, verdicts)
+        for name, (meaning, read) in MODEL_GAUGES.items():
+            gauge = GaugeMetricFamily(f"rillfit_model_{name}", meaning, labels=["model"])
+            for model in self._worst:
+                if (value := read(model)) is not None:
+                    gauge.add_metric([model.name], value)
+            yield gauge
 
 
 class _Memory(Collector):
@@ -73,14 +96,16 @@ class _Memory(Collector):
         yield from (used, limit)
 
 
-def exposition(page: ModelPage | None, memory: Sequence[Usage] = ()) -> bytes:
-    """`page` is None while Redis is away."""
+def exposition(
+    models: tuple[list[Brief], Mapping[Status, int]] | None, memory: Sequence[Usage] = ()
+) -> bytes:
+    """`models` is None while Redis is away."""
     registry = CollectorRegistry()
     if os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(_registry)
-    if page:
-        registry.register(_Models(page))
+    if models:
+        registry.register(_Models(*models))
     registry.register(_Memory(memory))
     return generate_latest(registry)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from rillfit.arrays import Floats
 from rillfit.design.expand import designs
 from rillfit.model.model import Model
-from rillfit.model.retained import Run
+from rillfit.model.retained import Run, newest
+from rillfit.scoring.scores import LATEST_ROWS
 
 
-def retried(model: Model, runs: list[Run]) -> Floats:
-    """The number of each sample lately scored, and its prediction; NaN if that says nothing."""
+def retry(model: Model, runs: list[Run]) -> None:
+    """Note its prediction of each sample that was lately scored; NaN if that says nothing."""
     latest, summary = model.scores.latest(), model.learner.summary()
     numbers, actual = latest["number"], latest["actual"]
     fitted = summary.live.tally.count if summary else model.learned
     terms = summary.live.tally.rank if summary else np.count_nonzero(model.learner.weights())
     predictions = np.full(len(numbers), np.nan)
-    for run in runs if fitted > 2 * terms else ():
+    for run in newest(runs, LATEST_ROWS) if fitted > 2 * terms else ():
         block, binding = model.conformed(run.block)
         for rows, design in designs(model.layout, block, binding):
             values = model.learner.predict(design).values
@@ -24,4 +24,5 @@ def retried(model: Model, runs: list[Run]) -> Floats:
             # A fit's errors on its own samples are this much smaller than those to come.
             errors = (actual[here] - values[places[here]]) * fitted / (fitted - terms)
             predictions[here] = actual[here] - errors
-    return np.column_stack([numbers, predictions])
+    model.timeline.retried = model.n
+    model.timeline.retrial = np.column_stack([numbers, predictions])

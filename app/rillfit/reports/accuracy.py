@@ -107,13 +107,12 @@ def score_report(scores: Scores) -> ScoreReport:
     )
 
 
-def error_trend(scores: Scores) -> tuple[float | None, list[float]]:
-    """The recent mean absolute error, and its course over the model's life."""
-    (buckets, sizes), recent = scores.buckets(), scored_rows(scores)
+def error_trend(scores: Scores) -> list[float]:
+    """The mean absolute error over the model's life."""
+    buckets, sizes = scores.buckets()
     starts = np.arange(0, len(sizes), max(math.ceil(len(sizes) / TREND_POINTS), 1))
-    trend = np.add.reduceat(buckets["error"], starts) / np.add.reduceat(sizes, starts)
-    errors = np.abs(recent["actual"] - recent["prediction"])
-    return _ratio(errors.sum(), len(errors)), trend.tolist()
+    trend: Floats = np.add.reduceat(buckets["error"], starts) / np.add.reduceat(sizes, starts)
+    return list(trend.tolist())
 
 
 def scored_rows(scores: Scores) -> Records[Served]:

@@ -1,7 +1,10 @@
-"""Retained samples as users see them: as rows, or plotted against one feature."""
+"""Retained samples as users see them: their features, as rows, or plotted against one."""
+
+from itertools import islice
 
 import numpy as np
 
+from rillfit import limits
 from rillfit.arrays import Floats
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
@@ -10,7 +13,7 @@ from rillfit.model.model import Model
 from rillfit.model.retained import Run, sparse_rows
 from rillfit.reading.spelling import feature_rows
 from rillfit.reading.values import shown
-from rillfit.reports.replies import Plot, Sample, Value
+from rillfit.reports.replies import Features, Plot, Sample, Value
 
 PLOTTED_SAMPLES = 1000
 
@@ -23,6 +26,16 @@ def samples_of(runs: list[Run], rejected: Floats) -> list[Sample]:
         rows = zip(feature_rows(block), *(column.tolist() for column in columns), strict=True)
         samples += [Sample(n, x, y, weight, outlier) for x, n, y, weight, outlier in rows]
     return samples
+
+
+def features_of(model: Model) -> Features:
+    """All of them, unless the model is too wide for least squares."""
+    layout, room, found = model.layout, limits.RLS_COLUMNS, dict[str, list[str] | None]()
+    for index, name in enumerate(layout.names[: limits.RLS_COLUMNS]):
+        levels = layout.levels.get(index)
+        found[name] = listed = None if levels is None else [*islice(levels, room)]
+        room -= len(listed or ())
+    return Features(found, len(layout.names))
 
 
 def plot(model: Model, runs: list[Run], name: str | None) -> Plot:

@@ -58,6 +58,12 @@ class Brief(Reply):
     rate: float
     recent_mae: float | None
     trend: list[float]
+    skill: float | None
+    verdict: Verdict
+    coverage: float | None  # of the recent predictions
+    drifts: int
+    drifted_at: float | None
+    observed_at: float | None
 
 
 class Sample(Reply):
@@ -79,6 +85,53 @@ class Plot(Reply):
     y: list[float] = []
     fitted: list[float] = []
     outlier: list[bool] = []
+
+
+class Standing(Reply):
+    """A fit, tried on the newest samples."""
+
+    mae: float | None
+    skill: float | None
+    verdict: Verdict
+    intercept: float
+    coefficients: ByColumn
+    plot: Plot
+
+
+class Trial(Reply):
+    """Both have the same columns, and plot the same feature."""
+
+    n: int
+    current: Standing
+    preview: Standing
+
+
+class Tried(Reply):
+    settings: dict[str, Any]
+    mae: float | None
+    rmse: float | None
+    coverage: float | None
+
+
+class Skipped(Reply):
+    settings: dict[str, Any]
+    code: str
+    detail: str
+
+
+class Comparison(Reply):
+    """`n` samples were replayed. Each `settings` has only what differs from the model's."""
+
+    n: int
+    results: list[Tried]
+    skipped: list[Skipped]
+
+
+class Features(Reply):
+    """Each feature's levels, or null for a number or a date. Of very many, the first."""
+
+    features: dict[str, list[str] | None]
+    total: int
 
 
 class ModelPage(Reply):

@@ -13,10 +13,13 @@ from rillfit.model.model import Model
 from rillfit.model.recalibration import CALIBRATING_ROWS, Standing, recalibrate
 from rillfit.model.refit import default_method, refit
 from rillfit.model.refit_source import samples_needed
+from rillfit.model.retrial import retry
 from rillfit.model.rollback import continued, vet_replay, vet_rollback
 from rillfit.model.timeline import Event
 from rillfit.reports.description import fitted
 from rillfit.reports.listing import PLOTTED_SAMPLES, plot
+from rillfit.reports.trial import trial
+from rillfit.scoring.scores import LATEST_ROWS
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.once import once
@@ -33,6 +36,7 @@ async def refit_model(
     options_for: Callable[[str], Fit],
     top: int | None = None,
     plotted: str | None = None,
+    tried: bool = False,
 ) -> tuple[dict[str, Any], bool]:
     """The reply, and whether it was a repeat, whose fit is made again but not applied.
 
@@ -42,10 +46,10 @@ async def refit_model(
     async def attempt(install: bool = True) -> dict[str, Any] | None:
         model, before, cursor = await lanes.copy(name)
         if not model.learned:
-            raise Conflict(NO_SAMPLES)
+            raise Conflict(NO_SAMPLES, "no_samples")
         asked, log = options_for(default_method(model)), lanes.log(name)
         runs = await newest_runs(lanes, name, cursor, samples_needed(model, asked))
-        shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None else 0
+        shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None or tried else 0
         plotted_runs = await newest_runs(lanes, name, cursor, shown)
         applying = install and asked.apply
 
@@ -55,16 +59,18 @@ async def refit_model(
             reply |= fitted(model, top)
             if plotted is not None:
                 reply["plot"] = plot(model, plotted_runs, plotted or None)
+            if tried:
+                current = snapshots.load(before)
+                reply["trial"] = trial(current, model, plotted_runs, top, plotted or "")
             return reply, applying and standing.has_changed(model)
 
         reply, changed = await asyncio.to_thread(compute)
         if not applying:
             return reply
         if changed:
-            count = min(CALIBRATING_ROWS, model.retained)
-            await asyncio.to_thread(
-                recalibrate, model, await newest_runs(lanes, name, cursor, count)
-            )
+            runs = await newest_runs(lanes, name, cursor, min(CALIBRATING_ROWS, model.retained))
+            await asyncio.to_thread(recalibrate, model, runs)
+            await asyncio.to_thread(retry, model, runs)
         model.timeline.note(Event("refit", model.n, time.time(), asked.method))
         after = await computed((model.nbytes,), snapshots.dump, model)
         return reply if await log.install(cursor, after, before, claim) else None
@@ -86,7 +92,8 @@ async def roll_back(lanes: Lanes, name: str, claim: Claim | None = None) -> bool
         if not previous:
             raise Conflict(
                 "There is no refit or rebuild to roll back: there was none, it has been rolled"
-                " back, or more samples have come since than the log can hold."
+                " back, or more samples have come since than the log can hold.",
+                "nothing_to_roll_back",
             )
         start, snapshot = previous
         model, replayed = await loaded(snapshot, lanes.quotas, name), 0
@@ -97,6 +104,9 @@ async def roll_back(lanes: Lanes, name: str, claim: Claim | None = None) -> bool
         if replayed != cursor.position - start.position:
             return None
         continued(model, current)
+        if model.scores is current.scores:  # which are of the fit that is being undone
+            runs = await newest_runs(lanes, name, cursor, min(LATEST_ROWS, model.retained))
+            await asyncio.to_thread(retry, model, runs)
         model.timeline.note(Event("rollback", model.n, time.time()))
         after = await asyncio.to_thread(snapshots.dump, model)
         return await log.install(cursor, after, claim=claim) or None

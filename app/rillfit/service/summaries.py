@@ -18,6 +18,8 @@ from rillfit.model.model import Model
 from rillfit.model.timeline import PACE_SECONDS
 from rillfit.reports.metrics import brief
 from rillfit.reports.replies import Brief
+from rillfit.service.offloading import computed
+from rillfit.service.ranking import Survey
 from rillfit.service.replica import Replica
 from rillfit.store.log import Cursor, Log, Summarised
 
@@ -53,6 +55,7 @@ class Summaries:
         self._changed_large: dict[str, None] = {}
         self._publishing: dict[str, asyncio.Task[None]] = {}
         self._loading = asyncio.Lock()
+        self.survey = Survey(self.briefs)
 
     def note_change(self, name: str, model: Model) -> None:
         (self._changed_large if model.nbytes > LARGE_BYTES else self._changed_small)[name] = None
@@ -81,7 +84,7 @@ class Summaries:
         try:
             with suppress(RillfitError):  # a listing will make its own
                 if self._lanes.cached(name):
-                    summary, cursor, _ = await self._lanes.view(name, Summary.of)
+                    summary, cursor, _ = await self._lanes.view(name, Summary.of, 0)
                     await _store(self._lanes.log(name), cursor, summary)
         finally:
             del self._publishing[name]
@@ -99,7 +102,7 @@ class Summaries:
                 if summary := _reaching(goal, await log.summary()):
                     return summary
         elif self._lanes.cached(name):
-            return (await self._lanes.view(name, Summary.of)).value
+            return (await self._lanes.view(name, Summary.of, 0)).value
         async with self._loading:  # one at a time, which bounds the memory and spares Redis
             return _reaching(goal, await log.summary()) or await self._made_anew(log)
 
@@ -109,7 +112,8 @@ class Summaries:
         await replica.exchange()
         if not (replica.model and replica.cursor):
             return None
-        await _store(log, replica.cursor, summary := Summary.of(replica.model))
+        summary = await computed((replica.model.nbytes, 0), Summary.of, replica.model)
+        await _store(log, replica.cursor, summary)
         return summary
 
 

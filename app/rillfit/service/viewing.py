@@ -1,49 +1,86 @@
 """Looking at models: their list, their fit, their accuracy and their samples."""
 
 import time
-from functools import partial
+from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 from rillfit import limits
 from rillfit.formats.records import runs_of
 from rillfit.model.model import Model
 from rillfit.model.retained import Run
+from rillfit.model.settings import Settings
 from rillfit.reports import description, listing
 from rillfit.reports.description import Description
 from rillfit.reports.listing import PLOTTED_SAMPLES
 from rillfit.reports.metrics import metrics as full_metrics
-from rillfit.reports.notices import samples_to_search
-from rillfit.reports.replies import ModelPage, Plot, SamplePage
-from rillfit.reports.warnings import batch_warnings
+from rillfit.reports.notices import batch_notices, samples_to_search
+from rillfit.reports.replies import Brief, Features, ModelPage, Plot, SamplePage, Status
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
+from rillfit.service.ranking import FRESH_MODELS, ORDERS, Order, Rank, in_natural_order
 from rillfit.store.log import Cursor
 
 PAGE_BYTES = 8 * limits.MIB
 
 
-async def list_models(lanes: Lanes, search: str, offset: int, limit: int) -> ModelPage:
-    names, total = await lanes.catalogue.page(search, offset, limit)
-    found = await lanes.summaries.briefs(names)
-    return ModelPage(found, total - len(names) + len(found), offset, limit)
+async def list_models(
+    lanes: Lanes,
+    search: str,
+    offset: int,
+    limit: int,
+    order: Order = "name",
+    statuses: Collection[str] = (),
+) -> ModelPage:
+    names = await _names(lanes, search)
+    if order != "name" or statuses:
+        ranks = await lanes.summaries.survey.ranks(names)
+        names = await computed((len(ranks),), _ordered, ranks, order, statuses)
+    shown = names[offset : offset + limit]
+    found = await lanes.summaries.briefs(shown)
+    return ModelPage(found, len(names) - len(shown) + len(found), offset, limit)
+
+
+async def worst_models(lanes: Lanes, count: int) -> tuple[list[Brief], Counter[Status]]:
+    """Also how many models have each status."""
+    ranks = await lanes.summaries.survey.ranks(await _names(lanes, ""))
+    names = await computed((len(ranks),), _ordered, ranks, "verdict", ())
+    return await lanes.summaries.briefs(names[:count]), Counter(rank.status for rank in ranks)
+
+
+async def _names(lanes: Lanes, search: str) -> list[str]:
+    names, _ = await lanes.catalogue.page(search, 0, limits.MODELS)
+    return await computed(
+        (len(names),), in_natural_order, tuple(names), erratic=len(names) > FRESH_MODELS
+    )
+
+
+def _ordered(ranks: list[Rank], order: Order, statuses: Collection[str]) -> list[str]:
+    wanted = (rank for rank in ranks if not statuses or rank.status in statuses)
+    return [rank.name for rank in sorted(wanted, key=ORDERS[order])]
 
 
 async def describe(lanes: Lanes, name: str, top: int | None = None) -> Description:
-    def look(model: Model) -> tuple[Description, int]:
-        return description.describe(model, name, top), samples_to_search(model)
+    def look(model: Model) -> tuple[Description, Settings, int]:
+        return description.describe(model, name, top), model.settings, samples_to_search(model)
 
-    (described, count), cursor, _ = await lanes.view(name, look, top or 0)
+    (described, settings, count), cursor, _ = await lanes.view(name, look, top or 0)
     if runs := await newest_runs(lanes, name, cursor, count) if count else []:
         block = max((run.block for run in runs), key=lambda block: block.rows)
-        described.warnings += await computed(
-            (len(block.values),), batch_warnings, block, described.warnings
+        described.notices += await computed(
+            (len(block.values),), batch_notices, settings, block, described.notices
         )
+        described.warnings = [notice.detail for notice in described.notices]
     described.can_roll_back = await lanes.log(name).can_roll_back()
     return described
 
 
 async def metrics(lanes: Lanes, name: str) -> dict[str, Any]:
-    return (await lanes.view(name, partial(full_metrics, now=time.time()))).value
+    return (await lanes.view(name, lambda model: full_metrics(model, time.time()), 0)).value
+
+
+async def features(lanes: Lanes, name: str) -> Features:
+    return (await lanes.view(name, listing.features_of, 0)).value
 
 
 async def read_runs(lanes: Lanes, name: str, cursor: Cursor, first: int, last: int) -> list[Run]:
