@@ -142,7 +142,8 @@ def test_the_defaults(new_model):
         "learner": "rls", "intercept": True, "half_life": None, "horizon": 1, "ridge": 0,
         "robust": False, "learning_rate": "auto", "features": {}, "interactions": [],
         "target": "y", "ignore": [], "weight": None, "date_format": None, "missing_values": [],
-        "retain": 100_000,
+        "retain": 100_000, "shape": "linear", "transform": None, "by": None, "time": None,
+        "window": None,
     }  # fmt: skip
 
 

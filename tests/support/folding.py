@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rillfit.formats import snapshots
 from rillfit.model.fold import fold
 from rillfit.model.forecast import Ask, forecast
 from rillfit.model.model import Model
@@ -22,6 +23,13 @@ class Local:
     def errors(self, samples):
         return np.abs(self.observe(samples) - [sample["y"] for sample in samples])
 
+    def forecast(self, rows, **ask):
+        batch = read_records(rows, self.model.reading(learning=False))
+        return forecast(self.model, batch, Ask(**ask))
+
     def predict(self, x):
-        batch = read_records([{"x": x}], self.model.reading(learning=False))
-        return forecast(self.model, batch, Ask()).predictions[0]
+        return self.forecast([{"x": x}]).predictions[0]
+
+    def reloaded(self):
+        self.model = snapshots.load_untrusted(snapshots.dump(self.model))
+        return self

@@ -31,6 +31,7 @@ class Options(NamedTuple):
     shape: Literal["linear", "auto"] = "linear"
     transform: Literal["log", "sqrt", "auto"] | None = None
     fleet: bool = False
+    timed: bool = False  # its rows have event times
 
 
 class Predicted(NamedTuple):
@@ -73,6 +74,7 @@ class Learner(Part):
     sparse: ClassVar[bool] = False  # an absent value is 0, and no column is shifted to an origin
     follows_drift: ClassVar[bool] = False  # by itself, when `half_life` is "auto"
     complete: ClassVar[bool] = False  # it answers for `robust`, `horizon` and forgetting itself
+    transforms: ClassVar[bool] = False  # and for `transform`
     takes_rate: ClassVar[bool] = False
     exact: ClassVar[bool] = False  # it promises the batch fit of all rows, however wild
 
@@ -188,6 +190,9 @@ class Wrapper(Learner, Merging):
 
     def predict(self, design: Design) -> Predicted:
         return self.inner.predict(design)
+
+    def power(self) -> float:
+        return self.inner.power()
 
     def counts(self, members: Indices) -> Indices:
         return self.inner.counts(members)

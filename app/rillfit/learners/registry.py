@@ -3,11 +3,14 @@
 from functools import partial
 
 from rillfit import limits
+from rillfit.learners.clocked import Clocked
 from rillfit.learners.fleet.learner import Fleet
 from rillfit.learners.guarded.learner import Guarded
 from rillfit.learners.horizon import Delayed
 from rillfit.learners.protocol import Learner, Options
 from rillfit.learners.rls.learner import Rls
+from rillfit.learners.rls.window import Windowed
+from rillfit.learners.scaled import Scaled
 from rillfit.learners.screened.learner import Screened
 from rillfit.learners.sgd.learner import Sgd
 from rillfit.learners.shaped.learner import Shaped
@@ -16,21 +19,27 @@ from rillfit.learners.tracked.filters import FILTERS
 from rillfit.learners.tracked.learner import Tracked
 
 LEARNERS: dict[str, type[Learner]] = {learner.kind: learner for learner in (Rls, Sgd)}
-UNSUPPORTED = (
-    ("by", "a learner other than rls"),
-    ('shape "auto"', "a learner other than rls"),
-    ('shape "auto"', "window"),
-    ('shape "auto"', "a duration as half_life"),
-    ('shape "auto"', "horizon"),
-    ("window", "a learner other than rls"),
-    ("window", "half_life"),
-    ("a duration as half_life", "a learner other than rls"),
-)
+# Each option, and those that it does not work with.
+UNSUPPORTED = {
+    "by": ["a learner other than rls"],
+    'shape "auto"': [
+        "a learner other than rls",
+        "window",
+        "a duration as half_life",
+        "horizon",
+        "ridge",
+        "intercept false",
+    ],
+    "window": ["a learner other than rls", "half_life", "horizon", "robust"],
+    "a duration as half_life": ["a learner other than rls", "robust"],
+}
 
 
 def base_of(name: str, options: Options) -> type[Learner]:
     if options.fleet:
         return Fleet
+    if options.window or options.window_span:
+        return Windowed
     return Shaped if options.shape == "auto" else LEARNERS[name]
 
 
@@ -44,10 +53,12 @@ def check_options(base: type[Learner], options: Options) -> None:
         "half_life": options.half_life or options.half_span,
         "horizon": options.horizon > 1,
         "robust": options.robust,
+        "ridge": options.ridge,
+        "intercept false": not options.intercept,
         "a learner other than rls": base is not Rls,
     }
-    for one, other in UNSUPPORTED:
-        if used[one] and used[other]:
+    for one, others in UNSUPPORTED.items():
+        for other in filter(used.get, others if used[one] else ()):
             raise ValueError(f"{one} does not work with {other}: leave one of them out")
     if options.learning_rate != "auto" and not base.takes_rate:
         raise ValueError('learning_rate is for SGD only: also set "learner": "sgd"')
@@ -56,6 +67,8 @@ def check_options(base: type[Learner], options: Options) -> None:
 
 
 def assembled(base: type[Learner], options: Options) -> Learner:
+    if options.transform and not base.transforms:
+        return Scaled(options, partial(assembled, base, options._replace(transform=None)))
     if base.complete:
         return base(options)
     if base.exact and (options.robust or not _is_tracked(base, options)):
@@ -64,7 +77,8 @@ def assembled(base: type[Learner], options: Options) -> Learner:
 
 
 def _wrapped(base: type[Learner], options: Options) -> Learner:
-    learner = base(options)
+    span = 2.0 * (options.half_span or 0.0) or 0.5 * (options.window_span or 0.0)
+    learner = Clocked(partial(base, options), span) if span else base(options)
     if options.robust and isinstance(learner, Stepwise):
         learner = Screened(learner)
     if options.horizon > 1:
@@ -76,6 +90,8 @@ def column_limit(base: type[Learner], options: Options) -> int:
     if _is_tracked(base, options):
         past_vectors = options.horizon * (FILTERS + 1)
         return min(base.most_columns, Tracked.most_columns, limits.HORIZON_CELLS // past_vectors)
+    if options.window:
+        return min(base.most_columns, limits.WINDOW_CELLS // options.window)
     return min(base.most_columns, limits.HORIZON_CELLS // options.horizon)
 
 

@@ -18,6 +18,9 @@ class Examples(NamedTuple):
         rows = slice(start, stop)
         return Examples(self.design.cut(start, stop), self.targets[rows], self.weights[rows])
 
+    def where(self, kept: Mask) -> "Examples":
+        return Examples(self.design.where(kept), self.targets[kept], self.weights[kept])
+
     def dense(self, width: int) -> Floats:
         """Rows of [X y]."""
         return np.column_stack([as_sparse(self.design, width).toarray(), self.targets])
@@ -61,18 +64,20 @@ class Row(NamedTuple):
     values: Floats
     target: float
     weight: float
+    time: float
 
 
 @inlined
 def features_of(design: Design, index: int) -> Row:
     start, stop = design.starts[index], design.starts[index + 1]
-    return Row(design.columns[start:stop], design.values[start:stop], 0.0, 1.0)
+    time = design.times[index] if len(design.times) else np.nan
+    return Row(design.columns[start:stop], design.values[start:stop], 0.0, 1.0, time)
 
 
 @inlined
 def row_of(examples: Examples, index: int) -> Row:
     row = features_of(examples.design, index)
-    return Row(row.columns, row.values, examples.targets[index], examples.weights[index])
+    return Row(row.columns, row.values, examples.targets[index], examples.weights[index], row.time)
 
 
 @inlined

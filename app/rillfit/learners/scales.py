@@ -19,7 +19,7 @@ class Scale(Range):
     memory: float  # in rows, of the averages below; 0 is for ever
     errors: float
     square: float  # the mean square of recent residuals
-    growth: float  # the mean of exp(residual) − 1, for the logarithm (Duan 1983)
+    growth: float  # the mean of exp(e) − 1 (Duan 1983), less that of e, which is 0 but for chance
 
 
 @inlined
@@ -65,4 +65,5 @@ def follow(scale: Scale, target: float, centre: float) -> None:
         residual = max(min(residual, most), -most)
     scale.square += rate * (residual * residual - scale.square)
     if scale.power == 0.0:
-        scale.growth += rate * (math.expm1(min(residual, MOST_RESIDUAL)) - scale.growth)
+        residual = min(residual, MOST_RESIDUAL)
+        scale.growth += rate * (math.expm1(residual) - residual - scale.growth)

@@ -181,7 +181,7 @@ def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
         D'ᵢ = Dᵢ + w xᵢ²,   U'ᵢₖ = (Dᵢ Uᵢₖ + w xᵢ xₖ) / D'ᵢ,   x'ₖ = xₖ − xᵢ Uᵢₖ,   w' = w Dᵢ / D'ᵢ
 
     Returns y - x·w and x (XᵀX)⁻¹ x from before the update, which hold only if no pivot
-    was empty; NaN if the row was too extreme to keep them.
+    was empty; NaN if the row was too extreme to keep them. A negative weight takes a row out.
     """
     upper, size = factor.upper, len(factor.norms)
     for column in range(size):
@@ -193,7 +193,7 @@ def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
             continue
         before, energy = upper[pivot, pivot], weight * entry * entry
         if before == 0.0:
-            if _is_round_off(factor, pivot, energy, given):
+            if given < 0.0 or _is_round_off(factor, pivot, energy, given):
                 row[pivot] = 0.0
                 continue
             factor.tally.rank += 1
@@ -210,7 +210,7 @@ def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
         if weight == 0.0:
             row[pivot + 1 :] = 0.0
             return np.nan, np.nan
-        if weight < 1e-60:  # the entries are growing as fast as the weight shrinks
+        if 0.0 < weight < 1e-60:  # the entries are growing as fast as the weight shrinks
             for column in range(pivot + 1, size):
                 row[column] *= np.sqrt(weight)
             weight, leverage = 1.0, np.nan

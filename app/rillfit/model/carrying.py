@@ -4,7 +4,7 @@ from rillfit.design.bases import Fourier, Spline
 from rillfit.design.layout import Layout
 from rillfit.errors import Conflict
 from rillfit.learners.protocol import Summary
-from rillfit.model.merging import add_history, column_identities, merge_steps
+from rillfit.model.merging import add_history, bar_to_merge, column_identities, merge_steps
 from rillfit.model.model import Model
 from rillfit.model.recalibration import recalibrate
 from rillfit.model.retained import Run
@@ -47,6 +47,12 @@ def _summary_for(source: Model, wanted: Settings) -> Summary | None:
     summary, settings = source.learner.summary(), source.settings
     read_alike = set(wanted.missing_values) == set(settings.missing_values)
     if not summary or not read_alike or wanted.intercept != settings.intercept:
+        return None
+    if (
+        bar_to_merge(wanted)
+        or bar_to_merge(settings)
+        or wanted.options.transform != settings.options.transform
+    ):
         return None
     if wanted.robust and not settings.robust:
         return None

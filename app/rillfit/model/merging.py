@@ -19,6 +19,8 @@ def obstacle_to_merge(model: Model, source: Model) -> str:
     settings, layout, theirs, other = model.settings, model.layout, source.settings, source.layout
     if not (model.learner.summary() and source.learner.summary()):
         return "only RLS models keep a summary of their history"
+    if bar := bar_to_merge(settings) or bar_to_merge(theirs):
+        return f"a model with {bar} cannot be merged"
     for key, value in _shape(settings).items():
         if value != _shape(theirs)[key]:
             return f"their settings differ in {key}"
@@ -97,11 +99,22 @@ def _identity(layout: Layout, column: int) -> tuple[str, str]:
     return "" if owner == NONE else layout.names[owner], layout.labels[column]
 
 
+def bar_to_merge(settings: Settings) -> str:
+    """The setting, if any, under which a summary of other rows cannot simply be added."""
+    bars = {
+        "a window": settings.window,
+        "a duration as half_life": settings.options.half_span,
+        'transform "auto"': settings.options.transform == "auto",
+    }
+    return next(filter(bars.get, bars), "")
+
+
 def _shape(settings: Settings) -> dict[str, object]:
     """The settings that must be the same in both models."""
     return {
         "intercept": settings.intercept,
         "half_life": settings.half_life,
+        "transform": settings.options.transform,
         "bases": {
             name: spec for name, spec in settings.features.items() if isinstance(spec, Basis)
         },

@@ -16,6 +16,7 @@ from rillfit.design.units import LinearMap, moved, to_user_units
 from rillfit.learners.registry import assembled
 from rillfit.linalg.solutions import metric_of
 from rillfit.model.extent import Extent
+from rillfit.model.numbering import Numbering
 from rillfit.model.origins import Origins
 from rillfit.model.rejections import Rejections
 from rillfit.model.settings import DEFAULTS, Settings
@@ -46,12 +47,13 @@ class Model(Part):
         self.learned = 0  # under n after a rebuild that could not replay every sample
         self.row_bytes = 0.0  # the recent size of a sample in the log
         self.selected = False  # the last fit held some weights at zero
-        self.timeline, self.rejections = Timeline(), Rejections()
+        self.timeline, self.rejections, self.numbering = Timeline(), Rejections(), Numbering()
         self._lay_out(settings, history)
         self._start_learning()
 
     def parts(self) -> Iterator[Part]:
         yield from (self, self.timeline, self.rejections, self.origins, self.extent, self.scores)
+        yield self.numbering
         yield from self.learner.parts()
 
     def check(self) -> None:

@@ -14,6 +14,7 @@ from rillfit.linalg.solutions import shortest
 from rillfit.model.model import Model
 from rillfit.model.refit_source import ModelSource, most_rows
 from rillfit.model.retained import Run
+from rillfit.model.vetting import vet_refit
 
 DEFAULT_SVD_WORK = 10**10  # rows × columns², which is a few seconds
 
@@ -26,6 +27,7 @@ def default_method(model: Model) -> str:
 
 def refit(model: Model, fit: Fit, runs: list[Run]) -> Mapping[str, Any]:
     """Fit and apply, on a copy that the caller may keep; returns the fit's own report."""
+    vet_refit(model, fit)
     if not model.layout.width:
         raise Conflict("The model has no columns to fit. Observe samples with features.")
     source = ModelSource(model, fit, runs)

@@ -39,7 +39,7 @@ class ModelSource:
         rows = rows.where(self._admitted(rows.numbers))
         weights = rows.weights * self._fading(rows.numbers)
         _require_samples(np.count_nonzero(weights))
-        return rows._replace(weights=weights)
+        return rows._replace(targets=self._model.learner.scaled(rows.targets), weights=weights)
 
     def rows_to_judge(self) -> DenseRows:
         rows, n = self._rows(), self._model.n
@@ -71,7 +71,9 @@ class ModelSource:
                 f" which takes {limits.RLS_COLUMNS:,} columns and {limits.REFIT_CELLS:,} cells."
                 ' Give a smaller `last`, or use "method": "gd".'
             )
-        self._dense = self._dense or dense_rows(self._model, self._runs)
+        if not self._dense:
+            self._dense = dense_rows(self._model, self._runs)
+            self._dense.xy[:, -1] = self._model.learner.scaled(self._dense.xy[:, -1])
         return self._dense
 
     def _summarised(self, rows: DenseRows) -> Digest:

@@ -123,6 +123,7 @@ class Settings(BaseModel):
             shape=self.shape,
             transform=None if transform == "none" else transform,
             fleet=bool(self.by),
+            timed=bool(self.time),
         )
 
     @property
@@ -163,6 +164,7 @@ class Settings(BaseModel):
             ignore=frozenset([*self.ignore, *self.key_columns]),
             by=self.key_columns,
             time=self.time,
+            shaped=self.shape == "auto",
         )
 
     def _calendar_parts(self) -> dict[str, list[str]]:

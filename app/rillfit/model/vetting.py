@@ -12,6 +12,7 @@ from rillfit.design.binding import Binding
 from rillfit.design.block import Kind
 from rillfit.design.layout import Step
 from rillfit.errors import Conflict, InvalidInput
+from rillfit.fits.protocol import Fit
 from rillfit.learners.registry import LEARNERS, column_limit
 from rillfit.model.durations import in_days
 from rillfit.model.model import Model
@@ -74,7 +75,7 @@ def vet_growth(model: Model, steps: list[Step]) -> None:
     culprit = model.layout.widest_after(steps)
     ways = [f"leave it out, with {call_to_ignore(model, culprit)}"]
     base, options, limit = settings.base, settings.options, settings.column_limit
-    changes: list[dict[str, Any]] = [{"horizon": 1}, {"half_life": None}]
+    changes: list[dict[str, Any]] = [{"horizon": 1}, {"half_life": None}, {"window": None}]
     for change in changes:
         if column_limit(base, options._replace(**change)) > limit:
             ways.append(f"make room, with {_call(model, change, carries=True)}")
@@ -134,6 +135,23 @@ def _refuse(batch: Batch, faulty: Any, name: str, fault: str) -> None:
             "bad_value",
             row=number,
             column=name,
+        )
+
+
+def vet_refit(model: Model, fit: Fit) -> None:
+    """Retained samples do not say what time has left of them."""
+    settings, reads_rows = model.settings, fit.reads != "digest" or fit.last is not None
+    if settings.window and (
+        reads_rows or fit.model_fields_set - {"method", "apply"} or fit.method != "svd"
+    ):
+        raise Conflict(
+            "A model with a window is always the exact fit of that window, and takes only a plain"
+            ' "svd" refit. For a penalty, rebuild it with the setting "ridge".'
+        )
+    if settings.options.half_span and reads_rows:
+        raise Conflict(
+            'With a duration as half_life, a refit reads the summary alone: use "svd", "ridge" or'
+            ' "lasso", without `last`.'
         )
 
 

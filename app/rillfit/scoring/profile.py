@@ -27,7 +27,7 @@ SIZE_MEMORY, SHAPE_MEMORY = 300.0, 2_000.0
 FIRST_ERRORS, MOST_SIZE = 8.0, 5.0
 # To be served, it must save this share of a normal curve's pinball loss, by so many standard
 # errors. Lower ones serve it sooner, and now and then where nothing differs.
-LEAST_SAVING, PROOF, FEWEST_TO_PROVE = 0.01, 2.5, 100.0
+LEAST_SAVING, PROOF, FEWEST_TO_PROVE = 0.01, 1.25, 100.0
 
 _DENSITIES = np.exp(-(NORMAL**2) / 2) / math.sqrt(2 * math.pi)
 _SD = math.sqrt(math.pi / 2)  # of a normal variable whose mean size is 1
@@ -205,7 +205,8 @@ def _weigh_proof(common: Common, error: float, width: float, shift: float) -> No
         plain = _pinball(error - unit * _SD * NORMAL[knot], SHARES[knot])
         own = _pinball(error - width * (shift + common.knots[knot]), SHARES[knot])
         saving += (plain - own - LEAST_SAVING * min(plain, unit)) / _DENSITIES[knot]
-    saving, keep = min(max(saving / unit, -10.0), 10.0), 1.0 - 1.0 / SHAPE_MEMORY
+    saving = min(max(saving / unit, -10.0), 10.0)
+    keep = 1.0 - 1.0 / min(common.count, SHAPE_MEMORY)
     common.saving = keep * common.saving + saving
     common.saving_squares = keep * keep * common.saving_squares + saving * saving
     proof = common.saving > PROOF * math.sqrt(common.saving_squares)

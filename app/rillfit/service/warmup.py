@@ -21,7 +21,12 @@ from rillfit.reports.description import describe
 
 def warm_up() -> None:
     noise = np.random.default_rng(0).normal(size=(60, 2)).tolist()
-    with_levels: list[object] = [{"a": a, "c": "uv"[a > 0], "y": a + e} for a, e in noise]
+    with_levels: list[object] = [
+        {"a": a, "c": "uv"[a > 0], "t": f"2020-01-01T00:{minute:02}", "y": a + e}
+        for minute, (a, e) in enumerate(noise)
+    ]
+    _learned(Settings(time="t", window="1h", transform="auto"), with_levels)
+    _learned(Settings(time="t", half_life="auto"), with_levels)
     for name, learner in LEARNERS.items():
         robust = issubclass(learner, Stepwise)
         _learned(Settings(learner=name, half_life=50), with_levels)

@@ -34,6 +34,9 @@ class Guarded(Wrapper):
         self.inner.grow(facts)
         self._facts, self.columns = facts, lengthened(self.columns, len(facts.penalised))
 
+    def spreads_vary(self) -> bool:
+        return self.inner.spreads_vary()
+
     def check(self) -> None:
         super().check()
         self.held.check(len(self.columns), HELD_ROWS)

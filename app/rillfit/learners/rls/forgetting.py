@@ -7,6 +7,7 @@ from rillfit.compiled import inlined, uncounted
 from rillfit.learners.rows import Row
 from rillfit.linalg.factor import ROUND_OFF, Factor, absorb, back_substitute, faded
 from rillfit.scoring.outcome import SLOW_ROWS
+from rillfit.state import Record
 
 # No direction keeps less information than this share of one usual sample. More would bend
 # the fit of a rare feature toward its past; less would let it jump when it comes back.
@@ -17,6 +18,15 @@ USUAL_STEP = 2.0
 LEAD_STRIDE = 16  # rows between two updates of the lead, each of which takes two solves
 
 
+LEAST_DECAY = 1e-30
+
+
+class Clock(Record):
+    started: bool
+    now: float  # the latest event time
+    faded: float  # the share of the penalty that has, since it was last renewed
+
+
 class PerColumn(NamedTuple):
     active: Floats  # 0 where a fit dropped the column, else 1
     metric: Floats  # what it counts for in the norm of the weights
@@ -24,6 +34,17 @@ class PerColumn(NamedTuple):
     brought: Floats  # the faded information that samples have brought to its pivot
     usual: Floats  # that, for one sample, when the column was last in use
     lead: Floats  # how far its weight is from the all-history one, averaged over time
+
+
+@inlined
+def tick(clock: Clock, time: float, half_span: float) -> tuple[float, float]:
+    """What is left of the past at a row's time, and of the row if its own time is past."""
+    if time != time:
+        return 1.0, 1.0
+    passed = (time - clock.now) / half_span if clock.started else 0.0
+    clock.now, clock.started = time if passed >= 0.0 else clock.now, True
+    left: float = 0.5 ** abs(passed)
+    return (max(left, LEAST_DECAY), 1.0) if passed >= 0.0 else (1.0, left * (left > LEAST_DECAY))
 
 
 @inlined
@@ -56,17 +77,34 @@ def hold_up(factor: Factor, usual: Floats) -> None:
             factor.upper[pivot, pivot] = max(factor.upper[pivot, pivot], FLOOR * usual[pivot])
 
 
-@uncounted
-def renew_penalty(
+@inlined
+def renew_by_count(
     factor: Factor, columns: PerColumn, decay: float, seen: int, work: Floats
 ) -> None:
     """Every p rows, give each column back the penalty × (1 − decayᵖ) that has faded."""
     period = max(min(int(0.01 / (1.0 - decay)), 1000), 1)
-    for column in range(seen % period, len(work) - 1, period):
+    _renew(factor, columns, (seen % period, period), 1.0 - decay**period, work)
+
+
+@inlined
+def renew_by_time(
+    factor: Factor, columns: PerColumn, decay: float, clock: Clock, work: Floats
+) -> None:
+    clock.faded = 1.0 - (1.0 - clock.faded) * decay
+    if clock.faded > 0.01:
+        _renew(factor, columns, (0, 1), clock.faded, work)
+        clock.faded = 0.0
+
+
+@uncounted
+def _renew(
+    factor: Factor, columns: PerColumn, stride: tuple[int, int], share: float, work: Floats
+) -> None:
+    for column in range(stride[0], len(work) - 1, stride[1]):
         if columns.penalty[column] * columns.active[column] > 0.0:
             work[:] = 0.0
             work[column] = 1.0
-            absorb(factor, work, columns.penalty[column] * (1.0 - decay**period))
+            absorb(factor, work, columns.penalty[column] * share)
 
 
 @uncounted

@@ -1,12 +1,14 @@
 """Exact recursive least squares, with the summaries of history that refits read."""
 
+from typing import ClassVar
+
 import numpy as np
 from scipy import linalg
 
 from rillfit.arrays import Design, Floats, Indices, Mask
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.protocol import Adoption, Merging, Options, Predicted, Summary
-from rillfit.learners.rls.forgetting import PerColumn
+from rillfit.learners.rls.forgetting import Clock, PerColumn
 from rillfit.learners.rls.steps import CHEAP_NULLITY, RlsStep, predict_rows
 from rillfit.learners.rows import Examples
 from rillfit.learners.stepwise import Stepwise
@@ -22,7 +24,16 @@ class Rls(Stepwise, Merging):
     """`Summary` says what each factor is. `kept` and `whole` are held only while they differ."""
 
     kind, version = "rls", 2
-    stored = ("live", "kept", "whole", "unfaded", "columns", "seen", "refitted")
+    stored: ClassVar[tuple[str, ...]] = (
+        "live",
+        "kept",
+        "whole",
+        "unfaded",
+        "columns",
+        "seen",
+        "refitted",
+        "clock",
+    )
     exact = True
 
     def __init__(self, options: Options) -> None:
@@ -32,7 +43,8 @@ class Rls(Stepwise, Merging):
         self.live = Factor.blank(np.zeros(0))
         self.kept = Factor.blank(np.zeros(0)) if options.ridge else None
         self.whole = Factor.blank(np.zeros(0)) if options.robust else None
-        self.unfaded = Factor.blank(np.zeros(0)) if self.decay < 1 else None
+        self.unfaded = Factor.blank(np.zeros(0)) if self.decay < 1 or options.half_span else None
+        self.clock = Clock.one()
         self.columns = PerColumn._make(np.zeros(0) for _ in PerColumn._fields)
         self.seen = np.zeros(1, np.int64)
         self.refitted = False
@@ -83,6 +95,8 @@ class Rls(Stepwise, Merging):
             columns=self.columns,
             seen=self.seen.copy() if revising else self.seen,
             decay=self.decay,
+            half_span=self.options.half_span or 0.0,
+            clock=self.clock,
             intercept=self.options.intercept,
             guarded=self.options.intercept and not self._settled,
             work=np.empty(width + 1),
@@ -103,7 +117,7 @@ class Rls(Stepwise, Merging):
         return Predicted(*predict_rows(self.live, self.columns.active, self.weights(), design))
 
     def models_noise(self) -> bool:
-        return self.options.half_life is None
+        return not (self.options.half_life or self.options.half_span)
 
     def warming_up(self) -> bool:
         if self._warming_up is None:

@@ -8,11 +8,14 @@ from rillfit.arrays import Design, Floats, Indices
 from rillfit.compiled import inlined, kernel
 from rillfit.learners.rls.forgetting import (
     LEAD_STRIDE,
+    Clock,
     PerColumn,
     follow_lead,
     follow_usual,
     hold_up,
-    renew_penalty,
+    renew_by_count,
+    renew_by_time,
+    tick,
 )
 from rillfit.learners.rows import Row, dot, features_of
 from rillfit.learners.stepwise import Assessment, assess, learn_row, write_weights
@@ -41,7 +44,9 @@ class RlsStep(NamedTuple):
     unfaded: Factor
     columns: PerColumn
     seen: Indices  # one number
-    decay: float
+    decay: float  # at each row
+    half_span: float  # or else, in days; 0 for none
+    clock: Clock
     intercept: bool
     guarded: bool  # while the model is young, its weights are cautious ones
     work: Floats  # room for a row of [x y]
@@ -50,7 +55,7 @@ class RlsStep(NamedTuple):
 
 
 @inlined
-def _spread_out(row: Row, work: Floats) -> Floats:
+def spread_out(row: Row, work: Floats) -> Floats:
     work[:] = 0.0
     for entry in range(len(row.values)):
         work[row.columns[entry]] = row.values[entry]
@@ -59,7 +64,7 @@ def _spread_out(row: Row, work: Floats) -> Floats:
 
 
 @inlined
-def _masked(work: Floats, active: Floats) -> Floats:
+def masked(work: Floats, active: Floats) -> Floats:
     for column in range(len(active)):
         work[column] *= active[column]
     return work
@@ -87,7 +92,7 @@ def _predict(rls: RlsStep, row: Row, young: bool) -> tuple[float, float, bool]:
     live, weights = rls.live, rls.work[:-1]
     if live.tally.rows == 0:
         return np.nan, np.nan, False
-    work = _masked(_spread_out(row, rls.work), rls.columns.active)
+    work = masked(spread_out(row, rls.work), rls.columns.active)
     prediction, leverage, novel = probe(live, work)
     if not (young or novel):
         return prediction, leverage, novel
@@ -101,27 +106,31 @@ def _predict(rls: RlsStep, row: Row, young: bool) -> tuple[float, float, bool]:
 @inlined
 def _predict_slowly(rls: RlsStep, row: Row) -> float:
     """The all-history prediction, and a slow average of how far the live one is from it."""
-    prediction = probe(rls.unfaded, _spread_out(row, rls.work))[0]
+    prediction = probe(rls.unfaded, spread_out(row, rls.work))[0]
     if rls.seen[0] % LEAD_STRIDE == 0 and rls.seen[0] > SLOW_ROWS:
         follow_lead(rls.live, rls.unfaded, rls.columns.lead, rls.work)
     return prediction + dot(rls.columns.lead, row)
 
 
 @inlined
-def _take(rls: RlsStep, factor: Factor, row: Row, weight: float, live: bool) -> tuple[float, float]:
-    """Fade a factor and add the row; returns what `absorb` does."""
+def _take(
+    rls: RlsStep, factor: Factor, row: Row, weight: float, fading: tuple[float, float], live: bool
+) -> tuple[float, float]:
+    """Fade a factor and add the row, as `tick` says; returns what `absorb` does."""
     error = leverage = np.nan
-    if rls.decay < 1.0:
-        fade(factor, rls.decay)
-    if weight > 0.0:
-        work = _spread_out(row, rls.work)
+    (decay, left), forgets = fading, len(rls.unfaded.norms) > 0
+    if decay < 1.0:
+        fade(factor, decay)
+    if weight * left > 0.0:
+        work = spread_out(row, rls.work)
         error, leverage = absorb(
-            factor, _masked(work, rls.columns.active) if live else work, weight
+            factor, masked(work, rls.columns.active) if live else work, weight * left
         )
-        count_row(factor.tally, weight)
-        if live and rls.decay < 1.0:
-            follow_usual(rls.columns, row, work, rls.decay, factor.tally.count)
-    if rls.decay < 1.0:
+        count_row(factor.tally, weight * left)
+        factor.tally.count += left - 1.0
+        if live and forgets:
+            follow_usual(rls.columns, row, work, decay, factor.tally.count)
+    if forgets:
         hold_up(factor, rls.columns.usual)
     return error, leverage
 
@@ -137,30 +146,36 @@ def _learn_row(rls: RlsStep, row: Row, weight: float, outcome: Outcome) -> None:
     """The spread is sqrt(σ² (1 / the mean weight + x (XᵀX)⁻¹ x))."""
     live, young = rls.live, _is_young(rls)
     variance, dof, unit = _noise(live)
+    forgets = len(rls.unfaded.norms) > 0
+    fading = tick(rls.clock, row.time, rls.half_span) if rls.half_span else (rls.decay, 1.0)
     # At full rank, learning a row yields its prediction on the way.
-    fused = live.tally.rank == len(rls.work) - 1 and live.tally.rows and not young and weight > 0.0
+    fused = live.tally.rank == len(rls.work) - 1 and live.tally.rows and not young
+    fused = fused and weight * fading[1] > 0.0
     prediction = leverage = slow = np.nan
     if not fused:
         prediction, leverage, _ = _predict(rls, row, young)
-    if rls.decay < 1.0:
+    if forgets:
         slow = _predict_slowly(rls, row)
-    error, reach = _take(rls, live, row, weight, True)
+    error, reach = _take(rls, live, row, weight, fading, True)
     if fused:
         prediction, leverage = row.target - error, reach
     if len(rls.kept.norms):
-        _take(rls, rls.kept, row, weight, False)
+        _take(rls, rls.kept, row, weight, fading, False)
     if len(rls.whole.norms):
-        _take(rls, rls.whole, row, row.weight, False)
-    if rls.decay < 1.0:
+        _take(rls, rls.whole, row, row.weight, fading, False)
+    if forgets:
         if weight > 0.0:
-            absorb(rls.unfaded, _spread_out(row, rls.work), weight)
+            absorb(rls.unfaded, spread_out(row, rls.work), weight)
             count_row(rls.unfaded.tally, weight)
-        renew_penalty(live, rls.columns, rls.decay, rls.seen[0], rls.work)
+        if rls.half_span:
+            renew_by_time(live, rls.columns, fading[0], rls.clock, rls.work)
+        else:
+            renew_by_count(live, rls.columns, rls.decay, rls.seen[0], rls.work)
     rls.seen[0] += 1
     outcome.prediction = outcome.ahead = prediction
     outcome.spread = np.nan if young else np.sqrt(variance * (unit + leverage))
     outcome.dof, outcome.weight = dof, weight
-    outcome.slow = slow if rls.decay < 1.0 else prediction
+    outcome.slow = slow if forgets else prediction
 
 
 @write_weights.register(RlsStep)
@@ -191,6 +206,6 @@ def predict_rows(
     for index in range(count):
         row = features_of(design, index)
         predictions[index] = dot(weights, row)
-        leverage = probe(factor, _masked(_spread_out(row, work), active))[1]
+        leverage = probe(factor, masked(spread_out(row, work), active))[1]
         spreads[index] = np.sqrt(variance * (unit + leverage))
     return predictions, spreads, dof

@@ -157,7 +157,9 @@ def _clipped(noise: Noise, row: Row, prediction: float) -> Row:
     """With its error clipped (Huber 1964), at a bound that doubles as the run goes on."""
     bound = FULL_WEIGHT * noise.scale / np.sqrt(row.weight) * 2.0 ** (abs(noise.run) - 2.0)
     target = prediction + min(max(row.target - prediction, -bound), bound)
-    return Row(row.columns, row.values, min(max(target, -MAGNITUDE), MAGNITUDE), row.weight)
+    return Row(
+        row.columns, row.values, min(max(target, -MAGNITUDE), MAGNITUDE), row.weight, row.time
+    )
 
 
 @inlined

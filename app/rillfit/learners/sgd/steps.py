@@ -159,7 +159,7 @@ def _learn_row(sgd: SgdStep, row: Row, weight: float, outcome: Outcome) -> None:
     outcome.slow, outcome.weight = sgd.errors[0], weight
     if not (weight > 0.0 and len(sgd.columns)):
         return
-    features = Row(row.columns[sgd.first :], row.values[sgd.first :], row.target, weight)
+    features = Row(row.columns[sgd.first :], row.values[sgd.first :], row.target, weight, row.time)
     listing = sgd.listing[: list_row(sgd.columns, sgd.listing, totals.listed, features)]
     for place in range(len(listing)):
         column = sgd.columns[listing[place].column]

@@ -7,7 +7,8 @@ from rillfit.arrays import Design, Floats, as_sparse
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.mixer import Mixer
 from rillfit.learners.protocol import NO_TRAIL, Adoption, Learner, Predicted, Summary, Wrapper
-from rillfit.learners.rows import Examples
+from rillfit.learners.rows import Examples, dots
+from rillfit.learners.tracked.aging import AGES, Aging, age_rows
 from rillfit.learners.tracked.filters import FILTERS, SPEEDS, Bank, prior_variance
 from rillfit.learners.tracked.inputs import FIRST_COLUMN, LAGS, Input
 from rillfit.learners.tracked.steps import BLEND, Tracker, Usual, track_rows
@@ -22,7 +23,7 @@ FIRST_REGRET = 3.0  # of each filter: more trusts the base for longer
 
 class Tracked(Wrapper):
     kind, version = "tracker", 2
-    stored = ("usual", "mixer", "inputs", "bank", "corrections", "lags")
+    stored = ("usual", "mixer", "inputs", "bank", "corrections", "lags", "aging", "stale")
     most_columns = limits.AUTO_COLUMNS
 
     def __init__(self, inner: Learner) -> None:
@@ -43,6 +44,8 @@ class Tracked(Wrapper):
             bank=self.bank,
             corrections=self.corrections,
             lags=self.lags,
+            aging=self.aging,
+            stale=self.stale,
             intercept=self.options.intercept and size > FIRST_COLUMN,
             screened=self.options.robust,
             late=self._late[: len(outcomes)],
@@ -73,7 +76,14 @@ class Tracked(Wrapper):
         return np.asarray(base + (blend[0] * base + blend[1:]))
 
     def predict(self, design: Design) -> Predicted:
-        return Learner.predict(self, design)  # by its own weights, not the inner learner's
+        values, spreads, dof = Learner.predict(self, design)  # by its own weights
+        if len(design.times):
+            base = dots(self.inner.weights(), design)
+            age_rows(self.aging, design.times, self.options.horizon, base, (values, spreads))
+        return Predicted(values, spreads, dof)
+
+    def spreads_vary(self) -> bool:
+        return self.options.timed
 
     def summary(self) -> Summary | None:
         summary = self.inner.summary()
@@ -97,6 +107,7 @@ class Tracked(Wrapper):
         self.bank = Bank(np.zeros((FILTERS, 0)), np.zeros((FILTERS, 0)), np.zeros((FILTERS, 0, 0)))
         self.corrections = Ring.of(np.zeros((horizon, FILTERS + 1, 0)))
         self.lags = Ring.of(np.zeros((horizon, LAGS)))
+        self.aging, self.stale = Aging.one(), np.zeros((AGES * self.options.timed, 0))
         self._widen(width)
 
     def _widen(self, width: int) -> None:
@@ -109,7 +120,7 @@ class Tracked(Wrapper):
         ]
         coefficients, trends, _ = self.bank
         self.bank = Bank(widened(coefficients, size), widened(trends, size), covariances)
-        self.inputs = widened(self.inputs, size)
+        self.inputs, self.stale = widened(self.inputs, size), widened(self.stale, size - LAGS)
         self.corrections = Ring(
             widened(self.corrections.slots, size - LAGS), self.corrections.turns
         )

@@ -12,6 +12,7 @@ from rillfit.arrays import Floats
 from rillfit.compiled import inlined, uncounted
 from rillfit.learners.mixer import Mixer, reweigh
 from rillfit.learners.rows import Examples, Row, row_of
+from rillfit.learners.tracked.aging import Aging, pass_row, share_and_spread, try_corrections
 from rillfit.learners.tracked.filters import (
     FILTERS,
     SPEEDS,
@@ -24,6 +25,7 @@ from rillfit.learners.tracked.filters import (
 from rillfit.learners.tracked.inputs import (
     FIRST_COLUMN,
     LAGS,
+    WILD,
     Input,
     push_lags,
     push_stand_ins,
@@ -59,6 +61,8 @@ class Tracker(NamedTuple):
     bank: Bank
     corrections: Ring  # for each filter and the blend: slopes on the base's prediction and columns
     lags: Ring
+    aging: Aging
+    stale: Floats  # the blend at several ages; it has no rows without event time
     intercept: bool
     screened: bool  # the outcomes' weights say which rows the base accepted
     late: Floats  # for late labels: the base and the corrections as they were served
@@ -74,11 +78,16 @@ def track_rows(tracker: Tracker, examples: Examples, outcomes: Records[Outcome])
         row, outcome = row_of(examples, index), outcomes[index]
         base_ahead = outcome.prediction if np.isnan(outcome.ahead) else outcome.ahead
         _propose(tracker, row, base_ahead)
-        outcome.ahead += tracker.proposals[BLEND]
+        share, outcome.spread = share_and_spread(tracker.aging, row.time, len(tracker.lags.slots))
+        outcome.ahead += share * tracker.proposals[BLEND]
         outcome.slow += _slow_correction(tracker)
         residual, residual_ahead = row.target - outcome.prediction, row.target - base_ahead
         late = index < len(tracker.late) and np.isfinite(tracker.late[index, 0])
         if row.weight > 0.0 and abs(residual) + abs(residual_ahead) < LARGEST_ERROR:
+            timed = len(tracker.stale) and not np.isnan(row.time)
+            if timed:
+                most = WILD * max(tracker.usual.noise, np.sqrt(tracker.aging.residuals[0]))
+                try_corrections(tracker.aging, tracker.stale, tracker.values[LAGS:], residual, most)
             if _learn(tracker, row, residual, residual_ahead, outcome.weight > 0.0):
                 if late:
                     residual_ahead = row.target - tracker.late[index, 0]
@@ -86,6 +95,8 @@ def track_rows(tracker: Tracker, examples: Examples, outcomes: Records[Outcome])
                         tracker.proposals[which] = tracker.late[index, 1 + which]
                 _charge(tracker, residual_ahead, row.weight / tracker.usual.weight)
             _forecast(tracker)
+            if timed:
+                pass_row(tracker.aging, tracker.stale, oldest(tracker.corrections)[BLEND], row.time)
         else:
             _repeat(tracker.corrections)
             _repeat(tracker.lags)
