@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.reading.readers import read_body, read_columns
+from rillfit.reading.preview import read_columns
+from rillfit.reading.readers import read_body
 from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
 from tests.support.data import shared_file
 

@@ -29,7 +29,8 @@ class Access:
         if self._loopback_only and not (server and self._is_loopback(server[0])):
             raise Forbidden(
                 "With no API key, only loopback is served. Set RILLFIT_API_KEY, or RILLFIT_NO_AUTH"
-                " if something else guards the port."
+                " if something else guards the port.",
+                "loopback_only",
             )
 
     def may_write(self, path: str, headers: Headers) -> bool:
@@ -52,13 +53,15 @@ class Access:
         if not self._is_ours(host) and path not in ("/healthz", "/readyz"):
             raise Forbidden(
                 "With no API key, this Host is not served, as another site could have chosen it."
-                " Set --api-key, or name the host in --allowed-hosts."
+                " Set --api-key, or name the host in --allowed-hosts.",
+                "unknown_host",
             )
         foreign = origin is not None and origin.partition(b"://")[2].lower() != host.lower()
         foreign |= headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
         if foreign and not (origin is None and PUBLIC.fullmatch(path)):
             raise Forbidden(
-                "A page of another site may not call this service. Call it from a server."
+                "A page of another site may not call this service. Call it from a server.",
+                "other_site",
             )
 
     def _host_is_ours(self, host: bytes) -> bool:

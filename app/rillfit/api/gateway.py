@@ -23,8 +23,9 @@ log = logging.getLogger(__name__)
 
 STREAMING_PATH = re.compile(r"(?:/models/([^/]+))?/(observe|predict)")
 IMPORT_PATH = re.compile(r"/models/[^/]+/import")
+SLASH_IN_NAME = re.compile(rb"/models(/[^/]*)?%2f", re.IGNORECASE)
 NO_SNIFFING = (b"x-content-type-options", b"nosniff")
-FAULT = error_answer(500, "The service failed. Its log has the cause.")
+FAULT = error_answer(500, "The service failed. Its log has the cause.", code="fault")
 
 
 class Gateway:
@@ -85,9 +86,11 @@ class Gateway:
         self._access.check_address(scope.get("server"))
         may_write = self._access.may_write(scope["path"], headers)
         if self._load.requests > self._queued_requests:
-            raise Unavailable("Too many requests are waiting. Nothing was stored; try again.")
-        if b"%2f" in (scope.get("raw_path") or b"").lower():
-            raise InvalidInput("A model's name cannot hold a slash. Choose another.")
+            raise Unavailable(
+                "Too many requests are waiting. Nothing was stored; try again.", "overloaded"
+            )
+        if SLASH_IN_NAME.search(scope.get("raw_path") or b""):
+            raise InvalidInput("A model's name cannot hold a slash. Choose another.", "bad_name")
         return may_write
 
     def _room_for(self, body: bytes, headers: Headers) -> AbstractAsyncContextManager[None]:

@@ -42,7 +42,8 @@ class Intake:
         if dropped or self._held < announced:
             raise InvalidInput(
                 "The request announced a body that did not arrive whole. Send it again, as"
-                " HTTP/1.1 with no Upgrade header."
+                " HTTP/1.1 with no Upgrade header.",
+                "cut_short",
             )
         body = chunks[0] if len(chunks) == 1 else await self._joined(chunks)
         if b"content-encoding" in headers:
@@ -62,7 +63,7 @@ class Intake:
             while True:
                 message = await self._receive()
                 if message["type"] == "http.disconnect":
-                    raise InvalidInput("The body was cut short. Send it again.")
+                    raise InvalidInput("The body was cut short. Send it again.", "cut_short")
                 chunks.append(self._hold(message.get("body", b""), limit))
                 if not message.get("more_body"):
                     return chunks
@@ -81,7 +82,9 @@ class Intake:
             raise _too_large(limit)
         # Small requests pass, so that uploads cannot starve predictions.
         if self._load.size > limits.QUEUED_BYTES and self._held > limits.SMALL_BODY_BYTES:
-            raise Unavailable("Too many uploads are waiting. Nothing was stored; try again.")
+            raise Unavailable(
+                "Too many uploads are waiting. Nothing was stored; try again.", "overloaded"
+            )
         return chunk
 
     async def _joined(self, chunks: list[bytes]) -> bytes:
@@ -91,7 +94,7 @@ class Intake:
         if encoding == b"identity":
             return body
         if encoding != b"gzip":
-            raise InvalidInput("Content-Encoding may be gzip, or else left out.")
+            raise InvalidInput("Content-Encoding may be gzip, or else left out.", "unknown_format")
         self.release()  # from here on, the inflated size is what counts
         chunks = []
         try:
@@ -99,12 +102,15 @@ class Intake:
                 while chunk := await asyncio.to_thread(file.read, INFLATED_AT_ONCE):
                     chunks.append(self._hold(chunk, limit))
         except (OSError, EOFError, zlib.error):
-            raise InvalidInput("The body is not whole gzip data. Send it again.") from None
+            raise InvalidInput(
+                "The body is not whole gzip data. Send it again.", "bad_file"
+            ) from None
         return await self._joined(chunks)
 
 
 def _too_large(limit: int) -> TooLarge:
     return TooLarge(
         f"This route takes a body of at most {limit // limits.MIB} MiB, once decompressed."
-        " Send less; samples can go to /observe in pieces, as `rillfit feed` sends them."
+        " Send less; samples can go to /observe in pieces, as `rillfit feed` sends them.",
+        limit=limit,
     )

@@ -55,8 +55,12 @@ def json_answer(body: bytes, status: int = 200, headers: HeaderList = ()) -> Ans
 
 
 def error_answer(status: int, detail: str, headers: HeaderList = (), **fields: object) -> Answer:
-    encodable = detail.encode(errors="backslashreplace").decode()
-    return json_answer(to_json({"detail": encodable, **fields}), status, headers)
+    reply = {name: _encodable(value) for name, value in {"detail": detail, **fields}.items()}
+    return json_answer(to_json(reply), status, headers)
+
+
+def _encodable(value: object) -> object:
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def refusal(error: RillfitError) -> Answer:
@@ -74,7 +78,9 @@ def query_pairs(query: bytes) -> list[tuple[str, str]]:
             return [(_unquoted(name), _unquoted(value)) for name, value in pairs]
         return pairs
     except UnicodeError:
-        raise InvalidInput("The query string is not UTF-8. Percent-encode it as UTF-8.") from None
+        raise InvalidInput(
+            "The query string is not UTF-8. Percent-encode it as UTF-8.", "bad_option"
+        ) from None
 
 
 REPEATED = [(b"idempotent-replayed", b"true")]
@@ -85,7 +91,9 @@ async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:
     if key is None:
         return None
     if not 0 < len(key) <= limits.NAME_LENGTH:
-        raise InvalidInput(f"An Idempotency-Key has 1 to {limits.NAME_LENGTH} characters.")
+        raise InvalidInput(
+            f"An Idempotency-Key has 1 to {limits.NAME_LENGTH} characters.", "bad_key"
+        )
     digest = hashlib.sha256(query + b"\n")
     await computed((len(body),), digest.update, body)
     return Claim(key.decode("latin-1"), digest.hexdigest()[:16])

@@ -21,10 +21,11 @@ async def no_route(request: Request, error: HTTPException) -> Response:
         methods = methods or "GET"
         allow = b"allow", methods.replace("GET", "GET, HEAD").encode()
         detail = f"{shown(path)} takes {methods}, not {request.method}."
-        return _response(error_answer(405, detail, [allow]))
+        return _response(error_answer(405, detail, [allow], code="wrong_method"))
     meant = get_close_matches(template[:100], paths, 1)
     hint = f" Did you mean {meant[0]}?" if meant else ""
-    return _response(error_answer(404, f"There is no route {shown(path)}.{hint} /docs lists all."))
+    detail = f"There is no route {shown(path)}.{hint} /docs lists all."
+    return _response(error_answer(404, detail, code="no_route"))
 
 
 def _response(answer: Answer) -> Response:

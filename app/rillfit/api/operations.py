@@ -1,21 +1,16 @@
 """Routes about the service rather than a model."""
 
-import asyncio
 import contextlib
-from itertools import chain
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from rillfit.api import examples, schemas, telemetry
-from rillfit.api.openapi import replies, takes
-from rillfit.api.queries import FileOptions, NoOptions
+from rillfit.api.openapi import replies
+from rillfit.api.queries import NoOptions
 from rillfit.api.routing import Models, Route
 from rillfit.errors import Unavailable
 from rillfit.fits.registry import FITS
-from rillfit.reading.readers import read_columns
-from rillfit.reading.reading import Findings, Reading
 from rillfit.service import viewing
 
 router = APIRouter(tags=["service"], route_class=Route)
@@ -54,29 +49,3 @@ async def metrics(models: Models, _: NoOptions) -> Response:
         worst = await viewing.worst_models(models, telemetry.REPORTED_MODELS)
     text = telemetry.exposition(worst, await models.memory_usage())
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-
-@router.post(
-    "/columns", responses=replies(examples.COLUMNS), openapi_extra=takes(files=examples.TABLES)
-)
-async def columns(request: Request, options: Annotated[FileOptions, Query()]) -> schemas.Columns:
-    """A table's column names and suspected sentinels, as /observe finds them. Nothing is stored."""
-    findings = Findings()
-    reading = Reading(
-        learning=False,
-        kinds={},
-        target=options.target or "y",
-        decimal=options.decimal,
-        date_format=options.date_format,
-        columns=options.names(),
-        header=options.header,
-        findings=findings,
-    )
-    content_type = request.headers.get("content-type", "")
-    found = await asyncio.to_thread(read_columns, await request.body(), content_type, reading)
-    reply: schemas.Columns = {"columns": list(found)}
-    for name, value, count in chain.from_iterable(found.values()):
-        reply.setdefault("sentinels", []).append({"column": name, "value": value, "count": count})
-    if findings.passed_over:
-        reply["passed_over"] = findings.passed_over
-    return reply

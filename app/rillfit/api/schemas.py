@@ -52,18 +52,6 @@ class Fits(TypedDict):
     fits: dict[str, MenuEntry]
 
 
-class Sentinel(TypedDict):
-    column: str
-    value: float
-    count: int
-
-
-class Columns(TypedDict):
-    columns: list[str]
-    sentinels: NotRequired[list[Sentinel]]
-    passed_over: NotRequired[list[str]]
-
-
 class Deleted(TypedDict):
     deleted: str
 
@@ -81,6 +69,7 @@ class ObservedBatch(TypedDict):
     notices: list[Notice]
     predictions: NotRequired[Numbers]
     unknown: NotRequired[list[str]]
+    skipped_rows: NotRequired[list[int]]
     next_piece: NotRequired[str]
     head_lines: NotRequired[int]
 

@@ -98,9 +98,12 @@ async def observe(call: Call) -> Answer:
         "accepted": batch.block.rows,
         "skipped": len(batch.skipped),
         "warnings": written.warnings,
+        "notices": written.notices,
     }
     if options.skip_unknown:
         reply["unknown"] = unknown
+    if options.skipped_rows:
+        reply["skipped_rows"] = [findings.rows + place + 1 for place in batch.skipped]
     if options.piece:
         reply["next_piece"] = next_piece(findings, batch)
         reply["head_lines"] = findings.shape.head_lines if findings.shape else 0

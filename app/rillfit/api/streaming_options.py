@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field, Json, StrictFloat
 
 from rillfit.api.queries import FileOptions
 from rillfit.model.forecast import Ask
@@ -25,18 +25,34 @@ class TableOptions(FileOptions):
         return {key: value for key, value in (stated | {"ignore": ignore}).items() if value}
 
 
+class StatedSettings(BaseModel, extra="allow"):
+    """These add to the model's own. All are checked once they have joined them."""
+
+    ignore: list[str] = []
+    missing_values: list[StrictFloat | str] = []
+    features: dict[str, Any] = {}
+
+
 class ObserveOptions(TableOptions):
     predictions: bool = Field(False, description="Return each row's prediction before learning.")
     skip_unknown: bool = Field(False, description="Pass over labels whose ids are not waiting.")
     by: str | None = Field(None, description="The columns that name a member, separated by commas.")
     time: Name | None = Field(None, description="The column of event time.")
+    skipped_rows: bool = Field(False, description="List the rows that were skipped.")
+    settings: Json[StatedSettings] | None = Field(
+        None, description="A JSON object of settings, which change only if rows are learned."
+    )
     piece: str | None = Field(
         None, description="For a file in pieces: `first`, and then each reply's `next_piece`."
     )
 
     def stated(self) -> dict[str, Any]:
         stated = {"by": _listed(self.by), "time": self.time}
-        return super().stated() | {key: value for key, value in stated.items() if value}
+        stated = super().stated() | {key: value for key, value in stated.items() if value}
+        if not self.settings:
+            return stated
+        settings = self.settings.model_dump(exclude_unset=True)
+        return settings | stated | {"ignore": [*self.settings.ignore, *_listed(self.ignore)]}
 
 
 class PredictOptions(TableOptions):

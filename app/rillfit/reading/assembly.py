@@ -24,27 +24,36 @@ def name_order(name: str) -> tuple[str, int, str]:
 def require_distinct(names: Collection[str]) -> None:
     if len(set(names)) < len(names):
         name = Counter(names).most_common(1)[0][0]
-        raise InvalidInput(f"The name {shown(name)} is given more than once. Rename or remove one.")
+        raise InvalidInput(
+            f"The name {shown(name)} is given more than once. Rename or remove one.",
+            "duplicate_name",
+            column=name,
+        )
 
 
 def require_size(rows: int, columns: int, most_cells: int) -> None:
     if rows * max(columns, 1) > most_cells:
         raise TooLarge(
             f"{rows:,} rows of {columns:,} columns pass the limit of {most_cells:,} cells"
-            " a request. Send it in parts, as `rillfit feed` does."
+            " a request. Send it in parts, as `rillfit feed` does.",
+            limit=most_cells,
         )
     require_width(columns)
 
 
 def require_width(columns: int) -> None:
     if columns > limits.SGD_COLUMNS:
-        raise TooLarge(f"A request has at most {limits.SGD_COLUMNS:,} columns. Leave some out.")
+        raise TooLarge(
+            f"A request has at most {limits.SGD_COLUMNS:,} columns. Leave some out.",
+            "too_wide",
+            limit=limits.SGD_COLUMNS,
+        )
 
 
 def no_more_rows(reading: Reading) -> Batch:
     """Only a later piece of a file may have none: it may hold just the notes at the end."""
     if reading.first_row == 1:
-        raise InvalidInput("The request has no rows. Send at least one.")
+        raise InvalidInput("The request has no rows. Send at least one.", "no_rows")
     return Batch(dense_block({}, 0))
 
 

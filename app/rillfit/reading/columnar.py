@@ -72,7 +72,8 @@ def _refusing_damage() -> Iterator[None]:
     except _DAMAGE as error:
         raise InvalidInput(
             f"The body is not a whole Parquet or Arrow file: {shown(str(error))}."
-            " Write it again, and send it as it is (with curl, use --data-binary)."
+            " Write it again, and send it as it is (with curl, use --data-binary).",
+            "bad_file",
         ) from error
 
 
@@ -186,5 +187,6 @@ def _require_unpacked_size(size: int, most_cells: int) -> None:
     if size > (most_bytes := _UNPACKED_BYTES_A_CELL * most_cells):
         raise TooLarge(
             f"The file unpacks to more than {most_bytes // limits.MIB:,} MiB."
-            " Send it in parts, as `rillfit feed` does."
+            " Send it in parts, as `rillfit feed` does.",
+            limit=most_bytes,
         )

@@ -43,9 +43,11 @@ class Cells(msgspec.Struct, gc=False):
     raw: Sequence[object]
     rows: Sequence[int]
 
-    def refusal(self, position: int, problem: str) -> InvalidInput:
-        where = f"Row {self.rows[position]}, {shown(self.name)}"
-        return InvalidInput(f"{where}: {shown(self.raw[position])} {problem}")
+    def refusal(self, position: int, problem: str, code: str = "bad_value") -> InvalidInput:
+        row, cell = int(self.rows[position]), self.raw[position]
+        value = cell[: limits.NAME_LENGTH] if isinstance(cell, str) else shown(cell)
+        message = f"Row {row}, {shown(self.name)}: {shown(cell)} {problem}"
+        return InvalidInput(message, code, row=row, column=self.name, value=value)
 
 
 class Column(msgspec.Struct, gc=False):
@@ -201,7 +203,7 @@ def _require_one_unit(cells: Cells, values: list[Value], reading: Reading) -> No
     for unit in dict.fromkeys(filter(None, units)):
         if not same_unit(unit, first):
             problem = f"is in {shown(unit)}, but the column is in {shown(first)}. Use one unit"
-            raise cells.refusal(units.index(unit), f"{problem}, {_AS_CATEGORY}.")
+            raise cells.refusal(units.index(unit), f"{problem}, {_AS_CATEGORY}.", "mixed_units")
     for position, value in enumerate(values) if first == "%" else ():
         if value.form is Form.NUMBER and not value.unit and 0 < abs(value.readings[0] or 0) < 1:
             raise cells.refusal(position, "has no %, unlike the rest. Use one form throughout.")
@@ -251,7 +253,7 @@ def _category(cells: Cells, values: list[Value], reading: Reading) -> Column:
         if value is MISSING:
             texts.append(None)
         elif value.form is Form.NESTED or (isinstance(cell, float) and math.isinf(cell)):
-            raise cells.refusal(len(texts), _problem(value, reading, cells.name))
+            raise cells.refusal(len(texts), *_problem(value, reading, cells.name))
         elif reading.decimal == "," and _is_bare(value) and "," in str(cell):
             texts.append(level_text(cell if value.readings[1] is None else value.readings[1]))
         else:
@@ -293,14 +295,14 @@ def _quantity(cells: Cells, values: list[Value], kind: Kind, reading: Reading) -
         number, other = value.readings
         if value is not MISSING:
             if value.form is Form.WORD or (value.form is Form.CLOCK and kind is Kind.DATE):
-                raise cells.refusal(position, _problem(Value(Form.WORD), reading, cells.name))
+                raise cells.refusal(position, *_problem(Value(Form.WORD), reading, cells.name))
             if number != other:
                 if value.form not in sides:
                     sides[value.form] = _side(cells, values, value.form, reading)
                 number = value.readings[sides[value.form]]
             misplaced = value.form is Form.DATE and is_label(cells.name, reading)
             if number is None or abs(number) > limits.MAGNITUDE or misplaced:
-                raise cells.refusal(position, _problem(value, reading, cells.name))
+                raise cells.refusal(position, *_problem(value, reading, cells.name))
         numbers.append(math.nan if number is None else number)
     offsets = [value.offset for value in values] if kind is Kind.DATE else []
     return Column(kind, numbers, offsets=offsets if any(offsets) else None)
@@ -328,14 +330,15 @@ def _shown_side(cells: Cells, values: list[Value], form: Form, reading: Reading)
         if value.readings[0] == value.readings[1]:
             continue
         if form is Form.DATE:
-            raise cells.refusal(position, f"may have the day or the month first. {_DATE_FORMAT}.")
+            problem = f"may have the day or the month first. {_DATE_FORMAT}."
+            raise cells.refusal(position, problem, "needs_date_format")
         has_comma = "," in str(cells.raw[position])
         if has_comma and value.unit in POINT_CURRENCIES:
             continue
         is_other_money = is_currency(value.unit) and value.unit not in POINT_CURRENCIES
         if reading.decimal == UNSURE or has_comma or is_other_money:
             problem = f"may be {value.readings[0]:g} or {value.readings[1]:g}. {_DECIMAL}"
-            raise cells.refusal(position, problem)
+            raise cells.refusal(position, problem, "needs_decimal")
     return 0
 
 
@@ -343,16 +346,21 @@ def is_label(name: str, reading: Reading) -> bool:
     return name in (reading.target, reading.weight) and name not in reading.kinds
 
 
-def _problem(value: Value, reading: Reading, name: str) -> str:
+def _problem(value: Value, reading: Reading, name: str) -> tuple[str, str]:
+    """What is wrong, and its code."""
     readings = [number for number in value.readings if number is not None]
     if value.form is Form.NESTED:
-        return "is nested. Give each value a name of its own, or list it in ignore=."
+        return "is nested. Give each value a name of its own, or list it in ignore=.", "bad_value"
     if is_label(name, reading) and (value.form is Form.DATE or not readings):
-        return "is not a number. Correct it, or list it in missing_values."
+        return "is not a number. Correct it, or list it in missing_values.", "not_a_number"
     if value.form is Form.DATE:
-        return f"is not a date in the column's format. Correct it. {_DATE_FORMAT}, if need be."
+        problem = f"is not a date in the column's format. Correct it. {_DATE_FORMAT}, if need be."
+        return problem, "needs_date_format"
     if any(abs(number) > limits.MAGNITUDE for number in readings):
-        return f"is infinite or beyond ±{limits.MAGNITUDE:g}. Rescale it, or leave it out."
+        problem = f"is infinite or beyond ±{limits.MAGNITUDE:g}. Rescale it, or leave it out."
+        return problem, "bad_value"
     if readings:
-        return f"has another decimal mark than the other numbers. Use one throughout. {_DECIMAL}"
-    return f"is not a number or a date. Correct it, list it in missing_values, {_AS_CATEGORY}."
+        problem = f"has another decimal mark than the other numbers. Use one throughout. {_DECIMAL}"
+        return problem, "needs_decimal"
+    problem = f"is not a number or a date. Correct it, list it in missing_values, {_AS_CATEGORY}."
+    return problem, "not_a_number"

@@ -17,7 +17,9 @@ def resumed(reading: Reading, piece: str | None) -> tuple[Reading, Findings]:
     try:
         findings = Findings() if piece in (None, FIRST) else _decoded(piece or "")
     except (ValueError, msgspec.MsgspecError):
-        raise InvalidInput(f"piece= takes {FIRST}, or the next_piece of the last reply.") from None
+        raise InvalidInput(
+            f"piece= takes {FIRST}, or the next_piece of the last reply.", "bad_option"
+        ) from None
     decimal = reading.decimal or (findings.shape.decimal if findings.shape else None)
     if any(side and key.startswith(Form.NUMBER.name) for key, side in findings.sides.items()):
         decimal = decimal or UNSURE  # 1.234 may no longer be taken at face value

@@ -68,7 +68,8 @@ def _decoded(body: bytes, charset: str | None) -> Iterator[io.TextIOWrapper]:
     except UnicodeError as error:
         raise InvalidInput(
             f"The file is not {charset or 'UTF-8'} text. Save it as UTF-8, or name its encoding,"
-            " as in 'Content-Type: text/csv; charset=windows-1252'."
+            " as in 'Content-Type: text/csv; charset=windows-1252'.",
+            "needs_encoding",
         ) from error
 
 
@@ -78,7 +79,9 @@ def _codec(charset: str) -> str:
     except (LookupError, ValueError):
         name = ""
     if not name.startswith(_CHARSETS):
-        raise InvalidInput(f"charset={shown(charset)} is unknown. Save the file as UTF-8.")
+        raise InvalidInput(
+            f"charset={shown(charset)} is unknown. Save the file as UTF-8.", "needs_encoding"
+        )
     return "utf-8-sig" if name == "utf-8" else name
 
 
@@ -199,7 +202,9 @@ def _data_rows(
                 if fits and lines.is_data(fields, measured):
                     raise InvalidInput(
                         f"Row {row} is a note among the data: {shown(findings.note)}. Remove it,"
-                        " or start it with #."
+                        " or start it with #.",
+                        "bad_row",
+                        row=row,
                     )
             elif (not fits or lines.is_prose(first, measured)) and lines.begins_notes(
                 fields, len(fields) if fits else width, measured
@@ -213,10 +218,14 @@ def _data_rows(
                 raise InvalidInput(
                     f"Row {row} has {len(fields)} fields where the header has {named}:"
                     f" {shown(separator.join(fields))}. Complete or remove it, and put"
-                    f" quotes around values that contain {shown(separator)}."
+                    f" quotes around values that contain {shown(separator)}.",
+                    "bad_row",
+                    row=row,
                 )
     except csv.Error as error:
-        raise InvalidInput(f"Row {row} is not valid CSV ({error}). Check its quotes.") from error
+        raise InvalidInput(
+            f"Row {row} is not valid CSV ({error}). Check its quotes.", "bad_row", row=row
+        ) from error
     if asides:
         reading.pass_over("the comments and repeated headers among the rows")
 

@@ -31,8 +31,12 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
         return pydantic_core.from_json(body)
     except ValueError as error:
         if not body.strip():
-            raise InvalidInput('The body is empty. Send JSON, such as {"x": ...}.') from error
-        raise InvalidInput(f"The body is not valid JSON: {error}.{_hint(body)}") from error
+            raise InvalidInput(
+                'The body is empty. Send JSON, such as {"x": ...}.', "no_rows"
+            ) from error
+        raise InvalidInput(
+            f"The body is not valid JSON: {error}.{_hint(body)}", "bad_json"
+        ) from error
 
 
 def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[object]:
@@ -44,9 +48,11 @@ def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[objec
                 records.append(pydantic_core.from_json(line))
         except ValueError as error:
             problem = str(error).replace("line 1 ", "")
+            row = len(records) + first_row
             raise InvalidInput(
-                f"Row {len(records) + first_row} is not valid JSON: {problem}."
-                " Put one object on each line."
+                f"Row {row} is not valid JSON: {problem}. Put one object on each line.",
+                "bad_row",
+                row=row,
             ) from error
     return records
 
@@ -67,7 +73,8 @@ def _require_few_values(body: bytes, most_cells: int) -> None:
     if occurrences(body, ",") + _CELLS_A_CONTAINER * containers > most_cells:
         raise TooLarge(
             f"The JSON has more than {most_cells:,} values, where an object or a list"
-            f" counts as {_CELLS_A_CONTAINER}. Send it in parts, as `rillfit feed` does."
+            f" counts as {_CELLS_A_CONTAINER}. Send it in parts, as `rillfit feed` does.",
+            limit=most_cells,
         )
 
 

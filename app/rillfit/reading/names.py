@@ -70,19 +70,30 @@ def flattened(
             name = prefix + key
             if type(cell) is not dict or name in passed:
                 if name in flat:
-                    raise InvalidInput(f"Row {row} has the name {shown(name)} twice. Rename one.")
+                    raise InvalidInput(
+                        f"Row {row} has the name {shown(name)} twice. Rename one.",
+                        "duplicate_name",
+                        row=row,
+                        column=name,
+                    )
                 flat[name] = cell
             elif name in features:
                 raise InvalidInput(
                     f"Row {row}, {shown(name)}: an object stands where other rows have one value."
-                    " Send a number, a date or text."
+                    " Send a number, a date or text.",
+                    "bad_value",
+                    row=row,
+                    column=name,
                 )
             elif depth < limits.NESTING:
                 enter(cell, feature_name(name) + ".", depth + 1)
             else:
                 raise InvalidInput(
                     f"Row {row}, {shown(name)}: objects are nested more than {limits.NESTING} deep."
-                    " Flatten it, or list it in ignore=."
+                    " Flatten it, or list it in ignore=.",
+                    "bad_value",
+                    row=row,
+                    column=name,
                 )
 
     enter(x, "", 1)

@@ -68,7 +68,9 @@ def _header(split: Split, row_names: bool, reading: Reading) -> Row | None:
         for row in split.rows:
             if row.start + 1 == reading.header:
                 return row
-        raise InvalidInput(f"header={reading.header} is not one of the file's first filled lines.")
+        raise InvalidInput(
+            f"header={reading.header} is not one of the file's first filled lines.", "bad_header"
+        )
     data = next((row for row in split.usual if lines.is_data(row.fields, split.measured)), None)
     complete = takewhile(
         lambda row: not data or row.end < data.end, _complete_rows(split, row_names)
@@ -87,7 +89,9 @@ def _header(split: Split, row_names: bool, reading: Reading) -> Row | None:
         raise InvalidInput(
             f"The file has no header: its first line holds data"
             f" ({shown(split.separator.join(header.fields))}). Name the columns, as in"
-            f" columns=x,y. If that line does name them, say so with header={header.start + 1}."
+            f" columns=x,y. If that line does name them, say so with header={header.start + 1}.",
+            "needs_columns",
+            line=header.start + 1,
         )
     return header
 
@@ -162,4 +166,6 @@ def _names(header: list[str], reading: Reading) -> list[str]:
 
 
 def _no_header() -> InvalidInput:
-    return InvalidInput("The table has no header. Start it with a line of column names.")
+    return InvalidInput(
+        "The table has no header. Start it with a line of column names.", "bad_header"
+    )

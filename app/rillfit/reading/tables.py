@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count, takewhile
 from operator import not_
@@ -101,7 +102,7 @@ def named_columns(
                 continue
         if not name:
             raise InvalidInput(
-                f"Column {position + 1} has values but no name. Name it or remove it."
+                f"Column {position + 1} has values but no name. Name it or remove it.", "bad_name"
             )
         name = usual.get(name, name)
         table[name] = series.alias(feature_name(name))
@@ -124,6 +125,14 @@ def _free_names(taken: set[str]) -> Iterator[str]:
     return (name for name in names if name not in taken)
 
 
+def first_cells(series: pl.Series, count: int) -> list[object]:
+    """For a person to look at. Dates come as text, since Python's cannot hold every one."""
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        head = series.head(count)
+        return (head if head.dtype.is_float() else head.cast(pl.String)).to_list()
+    return []
+
+
 def gaps(series: pl.Series) -> pl.Series:
     if series.dtype == pl.String:
         return (series.str.strip_chars() == "").fill_null(True)
@@ -141,9 +150,11 @@ def _refuse_total_row(others: list[pl.Series], targets: Floats, findings: Findin
             adds_up = np.isclose(total - targets[last], targets[last], rtol=1e-3)
             has_gaps = any(gaps(other.slice(last, 1)).item() for other in others)
             if adds_up or (has_gaps and (series == label).sum() == 1):
+                row = findings.rows + last + 1
                 raise InvalidInput(
-                    f"Row {findings.rows + last + 1} holds totals ({shown(label)}), not a sample."
-                    " Remove it."
+                    f"Row {row} holds totals ({shown(label)}), not a sample. Remove it.",
+                    "bad_row",
+                    row=row,
                 )
     findings.total = total
 
@@ -163,7 +174,9 @@ def typed_column(
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
         raise InvalidInput(
             f"The column {shown(series.name)} holds neither numbers, dates nor text. Convert it,"
-            " or list it in ignore=."
+            " or list it in ignore=.",
+            "bad_column",
+            column=series.name,
         )
     if dtype in (pl.Date, pl.Datetime):
         _require_calendar_range(series, rows)
@@ -197,9 +210,13 @@ def _require_calendar_range(series: pl.Series, rows: Sequence[int]) -> None:
     ticks_a_day = _TICKS_A_DAY[getattr(series.dtype, "time_unit", "day")]
     far = np.abs(series.to_physical().to_numpy() / ticks_a_day) > _FARTHEST_DAY
     if far.any():
+        row = rows[int(far.argmax())]
         raise InvalidInput(
-            f"Row {rows[int(far.argmax())]}, {shown(series.name)}: the date is millennia away."
-            " Check the column's time unit."
+            f"Row {row}, {shown(series.name)}: the date is millennia away."
+            " Check the column's time unit.",
+            "bad_value",
+            row=row,
+            column=series.name,
         )
 
 

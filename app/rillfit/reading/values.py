@@ -125,7 +125,7 @@ def text_fault(text: str) -> str | None:
 def feature_name(key: str) -> str:
     name = tidy(key)
     if fault := text_fault(name):
-        raise InvalidInput(f"The feature name {shown(key)} {fault}. Rename it.")
+        raise InvalidInput(f"The feature name {shown(key)} {fault}. Rename it.", "bad_name")
     return name
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rillfit.errors import Conflict, InvalidInput, NotFound
 from rillfit.model.model import Model
-from rillfit.model.settings import Settings
+from rillfit.model.settings import DEFAULTS, Settings
 from rillfit.reading.continuing import resumed
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Batch, Findings
@@ -30,12 +30,23 @@ class Upload(NamedTuple):
     piece: str | None = None
 
     def settings(self, model: Model) -> Settings:
-        """Names to ignore add to those that the model has."""
-        stated, current = dict(self.stated), model.settings
-        if "ignore" in stated:
-            stated["ignore"] = list(dict.fromkeys(current.ignore + stated["ignore"]))
-        changes = {key: value for key, value in stated.items() if value != getattr(current, key)}
-        return current.changed(changes) if changes else current
+        """Lists and `features` add to what the model has.
+
+        One with samples cannot remember more `missing_values`, as it may have learned them. They
+        then hold for this body alone.
+        """
+        current = model.settings
+        if not self.stated:
+            return current
+        had, stated = current.model_dump(mode="json"), dict(self.stated)
+        for key in "ignore", "missing_values":
+            stated[key] = list(dict.fromkeys([*had[key], *stated.get(key, ())]))
+        stated["features"] = had["features"] | stated.get("features", {})
+        if model.n:
+            del stated["missing_values"]
+        changes = {key: value for key, value in stated.items() if value != had.get(key)}
+        wanted = current.changed(changes) if changes else current
+        return current if wanted == current else wanted
 
     async def served(
         self, lanes: Lanes, name: str, serve: Callable[[Model | None], Awaitable[Result]]
@@ -60,6 +71,12 @@ class Upload(NamedTuple):
     ) -> tuple[Batch, Findings]:
         reading, findings = resumed(model.reading(learning, settings, self.decimal), self.piece)
         reading = replace(reading, columns=self.columns, header=self.header, labels=labels)
+        if settings.features != model.settings.features:
+            kinds = {**reading.kinds, **Model(settings).layout.kinds}
+            reading = replace(reading, kinds=kinds, only_numbers=False)
+        if missing := self.stated.get("missing_values"):
+            checked = DEFAULTS.changed({"missing_values": missing}).missing_values
+            reading = replace(reading, missing_values=[*settings.missing_values, *checked])
         compressed = "parquet" in self.content_type or "arrow" in self.content_type
         arguments = self.body, self.content_type, reading
         batch = await computed((len(self.body),), read_body, *arguments, erratic=compressed)
