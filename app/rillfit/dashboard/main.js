@@ -6,7 +6,8 @@ import { keepPolling, refresh } from "./kit/polling.js";
 import { listPage } from "./list/page.js";
 import { loadMethods } from "./model/methods.js";
 import { modelPage } from "./model/page.js";
-import { openUpload } from "./upload/dialog.js";
+import { takeDropped } from "./upload/dialog.js";
+import { offerInterrupted } from "./upload/unfinished.js";
 
 // A page is { title, element, poll(), close()?, model()? }.
 let page = null;
@@ -26,6 +27,7 @@ async function poll() {
       caller.mayWrite = (await call("access")).write;
       document.getElementById("rights").hidden = caller.mayWrite;
       open();
+      if (caller.mayWrite) offerInterrupted();
     }
     await page.poll();
   } catch (error) {
@@ -55,8 +57,7 @@ addEventListener("drop", (event) => {
   if (!carriesFile(event)) return;
   event.preventDefault();
   document.body.classList.remove("dropping");
-  const [file] = event.dataTransfer.files;
-  if (caller.mayWrite && !document.querySelector("dialog")) openUpload(file, page.model?.());
+  if (caller.mayWrite) takeDropped(event.dataTransfer.files, page.model?.());
 });
 
 keepPolling(poll);

@@ -71,12 +71,13 @@ export async function download(path, query, fileName) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+export function unlessAbsent(error) {
+  if (error.status !== 404) throw error;
+}
+
 export async function requireVacant(name) {
-  const model = await call(modelPath(name), { query: { top: 1 } }).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
-  if (model?.n)
-    throw new Refusal(409, `A model named “${name}” already has samples. Choose another name.`);
+  if (await call(modelPath(name), { query: { top: 1 } }).catch(unlessAbsent))
+    throw new Refusal(409, `There is already a model named “${name}”. Choose another name.`);
 }
 
 export const putSettings = (name, json) =>

@@ -8,6 +8,6 @@ export function rememberUpload(name, n, warnings) {
 
 // More samples, a refit or a rebuild may have dealt with them.
 export function uploadWarnings(model) {
-  const current = last?.name === model.name && last.n === model.n && !model.can_roll_back;
+  const current = last?.name === model.name && model.n <= last.n && !model.can_roll_back;
   return current ? last.warnings : [];
 }

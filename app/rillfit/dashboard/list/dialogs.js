@@ -1,9 +1,11 @@
-// Making a model without a CSV: an empty one, or one from an export.
+// Making a model without a table: an empty one, or one from an export.
 
-import { call, modelLink, modelPath, putSettings, requireVacant, TOP } from "../kit/api.js";
+import { modelLink, putSettings, requireVacant } from "../kit/api.js";
 import { h } from "../kit/dom.js";
 import { learningChoices } from "../kit/learning.js";
 import { chooseFile, field, formDialog, submitButton } from "../kit/widgets.js";
+import { openImportOf } from "../upload/importing.js";
+import { wasRefused } from "../upload/repeating.js";
 
 export function openCreate() {
   const name = h("input", { required: true });
@@ -13,28 +15,16 @@ export function openCreate() {
     h("div.pair", field("Model name", name), field("Column to predict", target)),
     learning.element,
   ];
+  let unconfirmed = null; // a name that is ours if it is taken, since the reply was lost
   formDialog("New model", content, submitButton("Create"), async () => {
-    await requireVacant(name.value);
-    await putSettings(name.value, { target: target.value, ...learning.settings() });
-    location.hash = modelLink(name.value);
+    const chosen = name.value;
+    if (chosen !== unconfirmed) await requireVacant(chosen);
+    await putSettings(chosen, { target: target.value, ...learning.settings() }).catch((error) => {
+      if (!wasRefused(error)) unconfirmed = chosen;
+      throw error;
+    });
+    location.hash = modelLink(chosen);
   });
 }
 
-export function openImport() {
-  chooseFile(".rillfit", (file) => {
-    const name = h("input", { required: true, value: file.name.replace(/\.rillfit$/, "") });
-    formDialog(
-      `Import ${file.name}`,
-      field("Model name", name),
-      submitButton("Import"),
-      async () => {
-        await call(modelPath(name.value, "/import"), {
-          method: "POST",
-          query: { top: TOP },
-          body: file,
-        });
-        location.hash = modelLink(name.value);
-      },
-    );
-  });
-}
+export const openImport = () => chooseFile(".rillfit", openImportOf);

@@ -1,120 +1,105 @@
-// What the user says about a file: what to learn from it, and how it is written.
+// What the user says about a file: which model it teaches, and what to learn from it.
 
-import { putSettings, requireVacant } from "../kit/api.js";
-import { h } from "../kit/dom.js";
-import { columnChoices, learningChoices } from "../kit/learning.js";
-import { field, option } from "../kit/widgets.js";
+import { fill, h } from "../kit/dom.js";
+import { learningChoices } from "../kit/learning.js";
+import { button, field, option } from "../kit/widgets.js";
+import { columnList, missingChoices } from "./columns.js";
+import { modelNameFor } from "./files.js";
 
 const LIKELY_TARGET = /^(y|target|label)$/i;
-const CHARSETS = [
-  "windows-1252",
-  "windows-1250",
-  "windows-1251",
-  "macintosh",
-  "shift_jis",
-  "gb18030",
-  "big5",
-  "euc-kr",
-];
 
-export function readingChoices() {
-  const controls = {
-    charset: h(
-      "select",
-      option("", "UTF-8 or UTF-16"),
-      CHARSETS.map((charset) => option(charset)),
-    ),
-    decimal: h(
-      "select",
-      option("", "Automatic"),
-      option(".", "Point: 1.5"),
-      option(",", "Comma: 1,5"),
-    ),
-    date_format: h("input", { placeholder: "%d/%m/%Y" }),
-    columns: h("input", { placeholder: "x,y" }),
-    header: h("input", { type: "number", min: 1, placeholder: "Automatic" }),
-  };
-  const fields = [
-    field("Encoding", controls.charset),
-    field("Decimal mark", controls.decimal),
-    field("Date format", controls.date_format),
-    field("Column names, if the file has none", controls.columns),
-    field("Line of the header", controls.header),
-  ];
-  const element = h("details", h("summary", "File format"), h("div.fields", fields));
+const spelling = (name, names) =>
+  names.find((other) => other === name) ??
+  names.find((other) => other.toLowerCase() === name.toLowerCase());
+
+// `model` is the one whose page is open, if any. The rows go to it, or else to a new one.
+export function learningForm(file, model) {
+  const name = h("input", { required: true, value: modelNameFor(file) });
+  const target = h("select", { required: true, onchange: arrange });
+  const [columns, missing, learning] = [columnList(), missingChoices(), learningChoices()];
+  const nameField = field("Model name", name);
+  const [note, toggle] = [h("p"), button("", switchModel)];
+  const element = h(
+    "fieldset.stack",
+    { hidden: true, disabled: true },
+    model && h("div.destination", note, toggle),
+    h("div.pair", field("Column to predict", target), nameField),
+    columns.element,
+    missing.element,
+    learning.element,
+  );
+  let preview = null;
+  let wantsNew = null; // until the user says
+
+  const ownTarget = () => spelling(model.settings.target, preview.columns);
+
+  function whyNotAdded() {
+    const features = Object.keys(model.features);
+    if (features.length && !features.some((feature) => spelling(feature, preview.columns)))
+      return `The file has none of the columns that “${model.name}” learns from`;
+    if (model.n && ownTarget() && target.value && target.value !== ownTarget())
+      return `“${model.name}” predicts “${model.settings.target}”`;
+  }
+
+  const destination = () => (model && !(wantsNew ?? whyNotAdded()) ? model : null);
+
+  function switchModel() {
+    wantsNew = Boolean(destination());
+    if (!wantsNew && ownTarget()) target.value = ownTarget();
+    arrange(true);
+  }
+
+  function explain(into) {
+    const { target: predicted } = model.settings;
+    const why = whyNotAdded();
+    const adding = `The rows are added to “${model.name}”, which predicts “${predicted}”.`;
+    const asking = model.n && !ownTarget() ? " Say which column holds that." : "";
+    fill(note, into ? adding + asking : `${why ? `${why}, so the` : "The"} rows make a new model.`);
+    fill(toggle, into ? "Make a new model" : "Add them anyway");
+    toggle.hidden = !into && model.n > 0 && Boolean(ownTarget()) && target.value !== ownTarget();
+  }
+
+  function arrange(switched) {
+    if (switched !== true && wantsNew === false) wantsNew = null;
+    const into = destination();
+    columns.show(preview, into);
+    columns.leaveOut(target.value);
+    missing.show(preview, into);
+    name.disabled = nameField.hidden = learning.element.hidden = Boolean(into);
+    if (model) explain(into);
+  }
+
+  function targetOption(column) {
+    const { examples } = preview.details[column];
+    return Object.assign(option(column), { title: examples.join(" · ") });
+  }
+
   return {
     element,
-    namingControls: [controls.charset, controls.columns, controls.header],
-    values: () =>
-      Object.fromEntries(Object.entries(controls).map(([key, { value }]) => [key, value || null])),
-    offerFixFor(message) {
-      const named = Object.keys(controls).find((key) => message.includes(`${key}=`));
-      if (!named) return;
-      element.open = true;
-      controls[named].focus();
-    },
-  };
-}
-
-function tableChoices(columns, likelyTarget, ignored = []) {
-  const target = h(
-    "select",
-    { required: true },
-    option("", "Choose one with numbers"),
-    columns.map((column) => option(column)),
-  );
-  const features = columnChoices(columns, ignored);
-  target.value = columns.includes(likelyTarget) ? likelyTarget : "";
-  target.onchange = () => features.leaveOut(target.value);
-  features.leaveOut(target.value);
-  return {
-    target: field("Column to predict", target),
-    features: features.element,
-    settings() {
-      const ignore = [
-        ...ignored.filter((column) => !columns.includes(column)),
-        ...features.unticked(),
-      ];
-      return { target: target.value, ignore: ignore.filter((column) => column !== target.value) };
-    },
-  };
-}
-
-// Both kinds of choices are { elements, prepare() }. `prepare` gives the model's name once it is ready.
-
-export function newModelChoices(file, columns) {
-  const name = h("input", { required: true, value: file.name.replace(/\.[^.]*$/, "") });
-  const missing = h("input", { placeholder: "Such as -999" });
-  const table = tableChoices(
     columns,
-    columns.find((column) => LIKELY_TARGET.test(column)),
-  );
-  const learning = learningChoices();
-  return {
-    elements: [
-      h("div.pair", table.target, field("Model name", name)),
-      table.features,
-      learning.element,
-      field("A value that means “missing”, besides empty and NA", missing),
-    ],
-    async prepare() {
-      const missing_values = missing.value.trim() ? [missing.value] : [];
-      await requireVacant(name.value);
-      await putSettings(name.value, {
-        ...table.settings(),
-        ...learning.settings(),
-        missing_values,
-      });
-      return name.value;
+    missing,
+    destination,
+    name: () => destination()?.name ?? name.value,
+    show(found) {
+      const isFirst = !preview;
+      const sameWidth = preview?.columns.length === found.columns.length;
+      const chosen = sameWidth && found.columns[target.selectedIndex - 1];
+      preview = found;
+      target.replaceChildren(
+        option("", "Choose one with numbers"),
+        ...found.columns.map(targetOption),
+      );
+      const likely = found.columns.find((column) => LIKELY_TARGET.test(column));
+      target.value = chosen || (model && ownTarget()) || likely || "";
+      arrange(true);
+      element.hidden = element.disabled = false;
+      if (isFirst) target.focus();
     },
-  };
-}
-
-export function moreRowsChoices({ name, settings }, columns) {
-  const table = tableChoices(columns, settings.target, settings.ignore);
-  const note = h("p", `The rows are added to “${name}”, which predicts “${settings.target}”.`);
-  return {
-    elements: [note, table.target, table.features],
-    prepare: () => putSettings(name, table.settings()).then(() => name),
+    settings: () => ({
+      target: target.value,
+      ...columns.settings(),
+      missing_values: missing.values(),
+      ...(!destination() && learning.settings()),
+    }),
   };
 }

@@ -1,7 +1,9 @@
-// Finding where a CSV's rows end, without decoding it. The service does all the reading of values.
+// Finding where a file's rows end, without decoding it. The service does all the reading of values.
+
+import { bytesOf } from "./files.js";
 
 const codes = (text) => [...text].map((character) => character.charCodeAt(0));
-const [QUOTE, NEWLINE, RETURN] = codes('"\n\r');
+const [NEWLINE, RETURN] = codes("\n\r");
 const BEFORE_FIELD = new Set(codes(",;|\t\n\r"));
 const PADDING = new Set(codes(" \xef\xbb\xbf\ufeff")); // spaces and byte-order marks
 
@@ -26,31 +28,29 @@ function rowEnds(units, quote) {
   return ends;
 }
 
-// The offsets at which rows end, among `size` bytes from the row that begins at `start`.
-export const rowEndsFrom = (file, start, size) => endsFrom(file, start, size, QUOTE);
-
 // The file's first lines. Quotes do not join lines as they do rows.
 export async function firstLines(file, count, size) {
-  const end = count ? (await endsFrom(file, 0, size, null))[count - 1] : await markLength(file);
-  return file.slice(0, end);
+  const end = count ? (await rowEndsFrom(file, 0, size, ""))[count - 1] : await markLength(file);
+  return bytesOf(file, 0, end);
 }
 
 async function markLength(file) {
-  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
+  const [first, second] = new Uint8Array(await bytesOf(file, 0, 2));
   return first === 0xff && second === 0xfe ? 2 : 0; // Excel's UTF-16
 }
 
-async function endsFrom(file, start, size, quote) {
+// The offsets at which rows end, among `size` bytes from the row that begins at `start`.
+export async function rowEndsFrom(file, start, size, quote) {
   const Units = (await markLength(file)) ? Uint16Array : Uint8Array;
-  const bytes = await file.slice(start, start + size).arrayBuffer();
+  const bytes = await bytesOf(file, start, start + size);
   const width = Units.BYTES_PER_ELEMENT;
-  return rowEnds(new Units(bytes, 0, Math.floor(bytes.byteLength / width)), quote).map(
-    (end) => start + end * width,
-  );
+  const units = new Units(bytes, 0, Math.floor(bytes.byteLength / width));
+  return rowEnds(units, codes(quote)[0]).map((end) => start + end * width);
 }
 
 // Where a piece of about `size` bytes ends. It takes a short rest along, as that may hold no row.
-export async function pieceEnd(file, start, size) {
-  if (file.size - start <= 1.25 * size) return file.size;
-  return (await rowEndsFrom(file, start, size)).at(-1) ?? pieceEnd(file, start, 2 * size);
+export async function pieceEnd(file, start, size, { quote }) {
+  if (quote === undefined || file.size - start <= 1.25 * size) return file.size;
+  const ends = await rowEndsFrom(file, start, size, quote);
+  return ends.at(-1) ?? pieceEnd(file, start, 2 * size, { quote });
 }
