@@ -13,6 +13,7 @@ RUN pip install --no-cache-dir --no-deps --requirement runtime.txt
 
 COPY pyproject.toml README.md ./
 COPY app app
+COPY client client
 RUN pip install --no-cache-dir --no-deps .
 
 USER 10001

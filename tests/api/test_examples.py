@@ -1,20 +1,24 @@
-"""The programs in docs/examples.md, each of which checks its own result."""
+"""The programs in the docs. Those of examples.md check their own results."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs" / "examples.md").read_text()
-PROGRAMS = dict(re.findall(r"^## (.+?)\n.*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
+DOCS = Path(__file__).parents[2] / "docs"
+PROGRAMS = {
+    f"{page} {number}": program
+    for page in ("examples.md", "client.md")
+    for number, program in enumerate(
+        re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL), 1
+    )
+}
 
 
-@pytest.mark.parametrize(
-    "title", ["ETAs with late labels", "A demand forecast", "A drifting sensor"]
-)
-def test_an_example_runs(title, service, capsys, monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
+@pytest.mark.parametrize("place", PROGRAMS)
+def test_an_example_runs(place, service, capsys):
     variables = {}
-    exec(PROGRAMS[title].replace("http://localhost:8000", service.url), variables)
-    variables["model"].close()
+    exec(PROGRAMS[place].replace("http://localhost:8000", service.url), variables)
+    if "client" in variables:
+        variables["client"].close()
     assert capsys.readouterr().out

@@ -1,7 +1,6 @@
 """Files as loggers, spreadsheets and databases write them, through /observe and `feed`."""
 
 import json
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -10,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from rillfit.cli.client import Client
 from rillfit.cli.feed import feed
 from rillfit.cli.pieces import PieceLimits, cut
 from rillfit.errors import RillfitError
+from rillfit_client import Client
 from tests.support.data import shared_file
 from tests.support.models import ok, refused
 
@@ -50,7 +49,7 @@ def columns_of(model):
 def fed(service, new_model):
     def run(path, size=8, **options):
         model = new_model()
-        with closing(Client(service.url, None)) as client, path.open("rb") as file:
+        with Client(service.url) as client, path.open("rb") as file:
             feed(client, model.name, cut(file, None, None, PieceLimits(size)), options)
         return model
 
@@ -70,7 +69,7 @@ def test_amounts_and_refusals_through_feed(fed):
     assert columns_of(fed(FILES / "dollars.csv", target="Close"))["y"] == [273.36, 273.52]
     assert columns_of(fed(FILES / "thousands.csv"))["vol"] == [66_700, 51_900, 1_200_000]
     assert columns_of(fed(FILES / "no_header.csv", columns="x,y"))["x"] == [1, 2, 3]
-    for name, cause in ("no_header.csv", "holds data.*columns="), ("last_row_total.csv", "totals"):
+    for name, cause in ("no_header.csv", "holds data.*--columns"), ("last_row_total.csv", "totals"):
         with pytest.raises(RillfitError, match=cause):
             fed(FILES / name)
 
@@ -82,7 +81,7 @@ def test_feed_keeps_what_the_first_rows_settle_and_adds_up_sentinels(fed, tmp_pa
     assert set(columns["y"][1:]) == {1234}
     assert set(columns["day"][1:]) == {"2024-02-03T00:00:00+00:00"}
     printed = capsys.readouterr().out
-    assert printed.count("-9999") == printed.count("'x' is -9999 in 30 rows") == 1
+    assert printed.count("is -9999") == printed.count("'x' is -9999 in 30 rows") == 1
     assert "Passed over: line 1 ('Title')" in printed
 
 

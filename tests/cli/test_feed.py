@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 
 from rillfit.cli.main import app
 from rillfit.cli.pieces import LIMITS
+from rillfit_client import Client
 from tests.support.servers import RedisServer, Service
 
 ROWS = 600
@@ -102,3 +104,28 @@ def test_standard_input_with_its_reading_options(keyed_server, described):
     command = [sys.executable, "-m", "rillfit", "feed", "-", "--url", keyed_server]
     subprocess.run([*command, *options.split()], input=text.encode("utf-16"), check=True)
     assert described("piped")["coefficients"] == pytest.approx({"day": 0, "size": 2}, abs=1e-6)
+
+
+def test_a_refusal_names_feeds_own_way_out_and_leaves_no_model(feed, described, tmp_path):
+    rows = [f"{n % 5 or '?'},{n % 3},{n}" for n in range(40)]
+    (path := tmp_path / "gaps.csv").write_text("\n".join(["size,zip,price", *rows]))
+    assert "Row 1, 'size': '?' is not a number" in feed(path, "gaps", "--robust").stderr
+    assert "--target. It has size, zip, price." in feed(path, "gaps", "--target", "cost").stderr
+    assert described("gaps")["code"] == "no_model"
+    assert feed(path, "gaps", "--missing", "?", "--category", "zip").exit_code == 0
+    assert described("gaps")["features"]["zip"]["levels"] == ["0", "1", "2"]
+    assert "Feed a new one" in feed(path, "gaps", "--missing", "?", "--robust").stderr
+
+
+def test_the_verdict_is_the_servers_and_its_cure_works(feed, keyed_server, table, tmp_path):
+    lost = pl.when(pl.int_range(ROWS) % 9 == 0).then(-200).otherwise("size").alias("size")
+    table.drop("note").with_columns(lost).write_csv(path := tmp_path / "sentinel.csv")
+    output = feed(path, "spoiled").stdout
+    cure = re.search(r"--model with (.+)", output)[1]
+    mended = feed(path, "mended", *cure.split()).stdout
+    with Client(keyed_server, "s3cret") as client:
+        bad, good = (client.model(name).metrics()["verdict"] for name in ("spoiled", "mended"))
+    assert cure == "--missing=-200"
+    assert f"Verdict: {bad['title']}. {bad['detail']}" in output
+    assert good["status"] == "good" != bad["status"]
+    assert "To mend" not in mended

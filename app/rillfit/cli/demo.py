@@ -2,18 +2,16 @@
 
 import logging
 import time
-from contextlib import closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from rillfit.cli.client import Client
 from rillfit.cli.serve import announce, serve
 from rillfit.cli.synthetic import STREAMS
 from rillfit.config import Config
-from rillfit.errors import RillfitError
+from rillfit_client import Client, RillfitError
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +29,10 @@ def run_demo(config: Config) -> None:
 
 def _stream_forever(key: str | None, url: str) -> None:
     streams = {name: stream.samples(Random(0)) for name, stream in STREAMS.items()}
-    with closing(Client(url, key)) as client:
+    with Client(url, key) as client:
         for name, samples in streams.items():
-            client.call("PUT", name, json=STREAMS[name].settings)
-            client.call("POST", name, "/observe", json=list(islice(samples, HISTORY)))
+            history = islice(samples, HISTORY)
+            client.model(name).observe_many(history, settings=STREAMS[name].settings)
             log.info("Model %s: %s", name, STREAMS[name].story)
         announce(url)
         log.info("Press Ctrl-C to stop. The demo's models are then discarded.")
@@ -43,7 +41,7 @@ def _stream_forever(key: str | None, url: str) -> None:
             for name, samples in list(streams.items()):
                 batch = list(islice(samples, SAMPLES_A_TICK))
                 try:
-                    client.call("POST", name, "/observe", json=batch)
+                    client.model(name).observe_many(batch)
                 except RillfitError as error:
                     log.warning("The stream of %s stopped: %s", name, error)
                     del streams[name]

@@ -1,7 +1,6 @@
 """`rillfit feed`: send a file piece by piece, and say how far it got and how well it fits."""
 
 import io
-import re
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,12 +10,13 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from rillfit.cli.client import Client, Unconfirmed
 from rillfit.cli.pieces import Piece
+from rillfit.cli.ways_out import cure_options, explained
 from rillfit.errors import InvalidInput, RillfitError
 from rillfit.reading.continuing import FIRST
+from rillfit_client import Client, Model, Unconfirmed
+from rillfit_client import RillfitError as CallFailed
 
-_COUNT = re.compile(r"[\d,]+ (?=rows|columns)")
 _IN_FLIGHT = "The piece after them may have been learned too: the model's n tells."
 MOST_WARNINGS = 20
 
@@ -25,7 +25,7 @@ MOST_WARNINGS = 20
 class Sent:
     learned: int = 0
     skipped: int = 0
-    warnings: dict[str, str] = field(default_factory=dict)  # by their text without counts
+    notices: dict[object, Mapping[str, Any]] = field(default_factory=dict)  # the newest of each
 
     @property
     def rows(self) -> int:
@@ -34,10 +34,10 @@ class Sent:
     def add(self, reply: Mapping[str, Any]) -> None:
         self.learned += reply["accepted"]
         self.skipped += reply["skipped"]
-        for warning in reply["warnings"]:
-            key = _COUNT.sub("", warning)
-            if key in self.warnings or len(self.warnings) < MOST_WARNINGS:
-                self.warnings[key] = warning
+        for notice in reply["notices"]:
+            key = notice["code"], *notice.get("columns", ()), notice.get("value")
+            if key in self.notices or len(self.notices) < MOST_WARNINGS:
+                self.notices[key] = notice
 
     def so_far(self) -> str:
         if not self.rows:
@@ -45,31 +45,38 @@ class Sent:
         return f"{self.learned:,} rows were learned: the file is done up to row {self.rows}."
 
 
-def feed(client: Client, model: str, pieces: Iterable[Piece], reading: Mapping[str, str]) -> None:
-    tally, started = Sent(), time.monotonic()
+def feed(client: Client, name: str, pieces: Iterable[Piece], options: Mapping[str, Any]) -> None:
+    model, tally, started = client.model(name), Sent(), time.monotonic()
     try:
-        _send_all(client, model, pieces, reading, tally)
+        _send_all(model, pieces, options, tally)
     except KeyboardInterrupt:
         raise RillfitError(f"Interrupted.\n{tally.so_far()} {_IN_FLIGHT}") from None
     except Unconfirmed as error:
         raise RillfitError(f"{error}\n{tally.so_far()} {_IN_FLIGHT}") from None
+    except CallFailed as error:
+        raise RillfitError(f"{explained(error)}\n{tally.so_far()}") from None
     except (RillfitError, OSError) as error:
         raise RillfitError(f"{error}\n{tally.so_far()}") from None
     if not tally.rows:
         raise InvalidInput("The file has no rows of data.")
     skipped = f", and skipped {tally.skipped:,} with no target" if tally.skipped else ""
     seconds = time.monotonic() - started
-    print(f"{model} learned {tally.learned:,} rows in {seconds:.1f} s{skipped}.")
-    for warning in tally.warnings.values():
-        print(f"Warning: {warning}")
+    print(f"{name} learned {tally.learned:,} rows in {seconds:.1f} s{skipped}.")
+    for notice in tally.notices.values():
+        print(f"Warning: {notice['cause']}")
     if not tally.learned:
         raise InvalidInput("No row has a value for the target. Check --target.")
-    print(_accuracy(client.call("GET", model, "/metrics")))
+    metrics = model.metrics()
+    verdict = metrics["verdict"]
+    print(_accuracy(metrics))
+    print(f"Verdict: {verdict['title']}. {verdict['detail']}")
+    if cures := cure_options([verdict, *tally.notices.values()]):
+        print(f"To mend that, rebuild it on the dashboard, or feed a new --model with {cures}")
     print(f"Dashboard: {client.url}/dashboard")
 
 
 def _send_all(
-    client: Client, model: str, pieces: Iterable[Piece], reading: Mapping[str, str], tally: Sent
+    model: Model, pieces: Iterable[Piece], options: Mapping[str, Any], tally: Sent
 ) -> None:
     console = Console(stderr=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[rows]:,} rows")
@@ -83,10 +90,7 @@ def _send_all(
         task = bar.add_task("", total=None, rows=0)
         head, piece = b"", FIRST
         for body, content_type, progress in pieces:
-            headers, options = {"Content-Type": content_type}, {**reading, "piece": piece}
-            reply = client.call(
-                "POST", model, "/observe", headers, content=head + body, params=options
-            )
+            reply = model.observe_file(head + body, content_type, piece=piece, **options)
             tally.add(reply)
             if piece == FIRST and reply["head_lines"]:
                 lines = io.StringIO(body.decode(), newline="")

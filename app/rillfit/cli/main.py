@@ -1,7 +1,7 @@
 """The commands and their options. Each imports its work when it runs, which keeps --help quick."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -115,6 +115,20 @@ def feed(
     weight: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of sample weights.")
     ] = None,
+    auto: Annotated[
+        bool, Option("--auto", help="Find curves and interactions, and follow drift.")
+    ] = False,
+    robust: Annotated[bool, Option("--robust", help="Give outliers less weight.")] = False,
+    by: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Fit each member that these columns name.")
+    ] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="The column of event time.")] = None,
+    missing: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="A value that means missing, such as -200.")
+    ] = None,
+    category: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column to learn as levels.")
+    ] = None,
     decimal: Annotated[
         str | None, Option(metavar="MARK", help="The decimal mark, if it is ambiguous.")
     ] = None,
@@ -135,21 +149,32 @@ def feed(
     ] = None,
 ) -> None:
     """Stream a CSV, NDJSON or Parquet file of any size into a model."""
-    from rillfit.cli.client import Client
     from rillfit.cli.feed import feed
     from rillfit.cli.pieces import cut
+    from rillfit.cli.ways_out import AUTO
+    from rillfit_client import Client
 
-    reading = {
+    settings: dict[str, Any] = {**AUTO} if auto else {}
+    if robust:
+        settings["robust"] = True
+    if missing:
+        settings["missing_values"] = missing
+    if category:
+        settings["features"] = {name: {"type": "category"} for name in category}
+    options = {
+        "settings": settings or None,
         "target": target,
-        "ignore": ",".join(ignore) if ignore else None,
+        "ignore": ignore,
+        "by": by,
+        "time": time,
         "weight": weight,
         "decimal": decimal,
         "date_format": date_format,
         "columns": columns,
         "header": header,
     }
-    with _errors_in_one_line(), closing(Client(url, api_key)) as client:
-        feed(client, model, cut(file, format, encoding), _given(reading))
+    with _errors_in_one_line(), Client(url, api_key) as client:
+        feed(client, model, cut(file, format, encoding), options)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -171,8 +196,10 @@ def _config(**options: object) -> "Config":
 
 @contextmanager
 def _errors_in_one_line() -> Iterator[None]:
+    from rillfit_client import RillfitError as CallFailed
+
     try:
         yield
-    except (RillfitError, OSError) as error:
+    except (RillfitError, CallFailed, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
