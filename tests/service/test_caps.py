@@ -51,4 +51,4 @@ async def test_the_log_is_capped_in_bytes(first, store, name):
         await first.batch(samples[start : start + 50])
     await first.holds(samples)
     held = sum(len(fields[b"data"]) for _, fields in store.xrange(Keys.of(name).log))
-    assert 8_000 < held < 13_000
+    assert 8_000 < held < 23_000  # as far back as a checkpoint, of which there is one each cap

@@ -47,8 +47,9 @@ async def test_trimming_waits_for_a_job_that_reads_the_log_and_no_longer(
     await feed(first, samples := noisy(100))
     first.before(PAGE, lambda: feed(second, noisy(100, 1)))
     assert (await first.refit(last=20, apply=False))["n_used"] == 20
+    assert store.xlen(Keys.of(name).log) > 10
     await feed(first, samples[:10])
-    assert store.xlen(Keys.of(name).log) == 2
+    assert store.xlen(Keys.of(name).log) <= 3  # from the checkpoint before the retained samples
 
 
 @pytest.mark.quotas(rollback_samples=0)

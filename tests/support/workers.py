@@ -9,8 +9,10 @@ import numpy as np
 
 from rillfit.errors import Unavailable
 from rillfit.fits.svd import Svd
+from rillfit.model.choosing import Correction
+from rillfit.model.forecast import Ask
 from rillfit.quotas import Quotas
-from rillfit.service import learning, predicting, refitting, viewing
+from rillfit.service import amending, learning, predicting, refitting, viewing
 from rillfit.service.lanes import Lanes
 from rillfit.service.uploads import Upload
 from rillfit.store import log
@@ -87,16 +89,24 @@ class Worker:
         return (await learning.observe(self.lanes, self.name, upload, _claim(key, samples))).written
 
     def ask(self, **x):
-        return predicting.predict_one(self.lanes, self.name, 0.95, {"x": x})
+        return predicting.predict_one(self.lanes, self.name, Ask(), {"x": x})
 
     def predict(self, rows):
-        return predicting.predict(self.lanes, self.name, _upload(rows, {}), 0.95, explain=False)
+        return predicting.predict(self.lanes, self.name, _upload(rows, {}), Ask(), explain=False)
 
     async def refit(self, **options):
         reply, _ = await refitting.refit_model(
             self.lanes, self.name, None, lambda _: Svd(**options)
         )
         return reply
+
+    async def forget(self, first, last=None, key=None):
+        spans = [(first, last or first)]
+        return (await amending.forget(self.lanes, self.name, _claim(key, spans), spans))[0]
+
+    async def correct(self, n, key=None, **changes):
+        corrections = [Correction(n, None, changes)]
+        return (await amending.correct(self.lanes, self.name, _claim(key, n), corrections))[0]
 
     def roll_back(self):
         return refitting.roll_back(self.lanes, self.name)

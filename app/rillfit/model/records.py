@@ -1,11 +1,11 @@
 """The records of a model's log."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from rillfit.arrays import Floats
-from rillfit.design.block import Block
+from rillfit.design.block import FEW_ENOUGH, Block
 from rillfit.model.model import Model
 
 
@@ -17,6 +17,7 @@ class Observation(msgspec.Struct, tag=0, array_like=True, omit_defaults=True):
     changes: dict[str, Any] | None = None
     served: Floats | None = None  # a column for each late label: its Promise, then proposals
     merged: bool = False  # already learned through the Merge before it, and only retained
+    ids: Annotated[list[str], FEW_ENOUGH] | None = None  # empty for a sample that has none
 
     @property
     def samples(self) -> int:

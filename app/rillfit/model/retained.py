@@ -1,35 +1,17 @@
 """The newest samples, and their rows in a model's design."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from rillfit import limits
 from rillfit.arrays import Floats, as_sparse, stacked
-from rillfit.design.block import NO_FLOATS, Block
+from rillfit.design.block import NO_FLOATS
 from rillfit.design.expand import designs
 from rillfit.errors import TooLarge
 from rillfit.fits.protocol import DenseRows, SparseRows
 from rillfit.model.model import Model
+from rillfit.model.runs import Run, newest
 
-
-class Run(NamedTuple):
-    """Consecutive samples."""
-
-    first: int
-    block: Block
-    time: float
-    delays: Floats = NO_FLOATS  # the samples between a row's prediction and its label, or else NaN
-
-    def cut(self, start: int, stop: int) -> "Run":
-        block = self.block.cut(start, stop)
-        return Run(self.first + start, block, self.time, self.delays[start:stop])
-
-
-def newest(runs: list[Run], count: int) -> list[Run]:
-    first = runs[-1].first + runs[-1].block.rows - count if runs else 0
-    newer = (run for run in runs if run.first + run.block.rows > first)
-    return [run.cut(max(first - run.first, 0), run.block.rows) for run in newer]
+__all__ = ["Run", "dense_rows", "newest", "sparse_rows"]
 
 
 def sparse_rows(model: Model, runs: list[Run]) -> SparseRows:
@@ -67,7 +49,7 @@ def dense_rows(model: Model, runs: list[Run]) -> DenseRows:
 
 
 def _numbers(runs: list[Run]) -> Floats:
-    return np.concatenate([NO_FLOATS, *(run.first + np.arange(run.block.rows) for run in runs)])
+    return np.concatenate([NO_FLOATS, *(run.places for run in runs)])
 
 
 def _weights(runs: list[Run]) -> Floats:

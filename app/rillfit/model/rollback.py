@@ -42,7 +42,7 @@ def vet_replay(model: Model, record: LogRecord) -> None:
 def continued(earlier: Model, undone: Model) -> None:
     """Keep what a refit never changed: the accuracy of what was served."""
     kinds = [event.kind for event in undone.timeline.events]
-    earlier.timeline.events = undone.timeline.events
+    earlier.timeline.events, earlier.numbering = undone.timeline.events, undone.numbering
     if [kind for kind in kinds if kind in ("refit", "rebuild")][-1:] == ["refit"]:
         undone.scores.calibrate_as(earlier.scores)
         undone.scores.restart_drift()
@@ -53,5 +53,7 @@ def continued(earlier: Model, undone: Model) -> None:
 def _refusal(cause: str) -> Conflict:
     return Conflict(
         f"The model as it was cannot learn the samples that came since, because {cause}. Nothing"
-        ' has changed. To go back without that, PUT the earlier settings with "from".'
+        ' has changed. To go back without that, PUT the earlier settings with "from".',
+        code="cannot_roll_back",
+        cause=cause,
     )

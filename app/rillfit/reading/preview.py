@@ -60,7 +60,7 @@ def read_columns(body: bytes, content_type: str, reading: Reading) -> dict[str, 
     try:
         table = readers.table_of(body, media, charset, reading)
     except (InvalidInput, TooLarge):
-        if not readers._DELIMITED.fullmatch(media):
+        if not readers.DELIMITED.fullmatch(media):
             raise
         from rillfit.reading.delimited import delimited_names
 

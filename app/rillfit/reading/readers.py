@@ -4,28 +4,24 @@ The table readers load on first use: Polars and PyArrow are large, and many work
 """
 
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rillfit.errors import InvalidInput, TooLarge
-from rillfit.reading.assembly import dense_block, require_distinct, require_width
-from rillfit.reading.columns import Cells, Column, read_column
+from rillfit.errors import InvalidInput
+from rillfit.reading.assembly import require_distinct
 from rillfit.reading.documents import parse_json, parse_json_lines
-from rillfit.reading.names import flattened
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
-from rillfit.reading.sentinels import Sentinel, suspected
-from rillfit.reading.values import shown, tidy
+from rillfit.reading.values import shown
 
 if TYPE_CHECKING:
     from polars import DataFrame
 
-__all__ = ["parse_json", "read_body", "read_columns", "read_query", "read_records"]
+__all__ = ["parse_json", "read_body", "read_query", "read_records"]
 
 _JSON = re.compile(r"|application/(x-www-form-urlencoded|(.+\+)?json)|text/(plain|json)")
 _JSON_LINES = re.compile(r"application/(x-)?(ndjson|jsonl|jsonlines)")
-_DELIMITED = re.compile(r"(text|application)/(x-)?(csv|tsv|tab-separated-values)")
+DELIMITED = re.compile(r"(text|application)/(x-)?(csv|tsv|tab-separated-values)")
 _COLUMNAR = re.compile(r"application/(vnd\.apache\.|x-)?(parquet|arrow(\.stream|\.file)?)")
 _CHARSET = re.compile(r';\s*charset\s*=\s*"?([^\s";]+)', re.IGNORECASE)
 _LOST_PLUS = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+) (\d\d(?::?\d\d)?)")
@@ -76,54 +72,10 @@ def read_query(pairs: Sequence[tuple[str, str]], reading: Reading) -> dict[str, 
     return {"x": x}
 
 
-def read_columns(body: bytes, content_type: str, reading: Reading) -> dict[str, list[Sentinel]]:
-    """The columns of a table or of flat JSON rows, each with its suspected sentinels."""
-    media, charset = media_type(content_type)
-    try:
-        table = table_of(body, media, charset, reading)
-    except (InvalidInput, TooLarge):
-        if not _DELIMITED.fullmatch(media):
-            raise
-        from rillfit.reading.delimited import delimited_names
-
-        # The top of a file may be cut anywhere, and still shows the names.
-        return {tidy(name): [] for name in delimited_names(body, charset, reading) if name}
-    if table:
-        from rillfit.reading.tables import named_columns, typed_column
-
-        header, frame, reading = table
-        return {
-            name: _sentinels(name, partial(typed_column, series, range(len(series)), None, reading))
-            for name, series in named_columns(header, frame, reading).items()
-        }
-    document = document_of(body, media, reading)
-    cells: dict[str, list[object]] = {}
-    for row, record in enumerate(document if isinstance(document, list) else [document], 1):
-        for key, cell in flattened(record, row, {"x"}).items() if type(record) is dict else ():
-            cells.setdefault(tidy(key), []).append(cell)
-    require_width(len(cells))
-    return {
-        name: _sentinels(
-            name, partial(read_column, Cells(name, raw, range(len(raw))), None, reading)
-        )
-        for name, raw in cells.items()
-        if name
-    }
-
-
-def _sentinels(name: str, read: Callable[[], Column]) -> list[Sentinel]:
-    """A column that cannot be read has none. It may yet be ignored, so it is not refused here."""
-    try:
-        column = read()
-    except InvalidInput:
-        return []
-    return suspected(dense_block({name: column}, len(column.values)), "")
-
-
 def table_of(
     body: bytes, media: str, charset: str | None, reading: Reading
 ) -> "tuple[list[str], DataFrame, Reading] | None":
-    if _DELIMITED.fullmatch(media):
+    if DELIMITED.fullmatch(media):
         from rillfit.reading.delimited import delimited_frame
 
         return delimited_frame(body, charset, reading)

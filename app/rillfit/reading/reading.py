@@ -86,3 +86,4 @@ class Batch(msgspec.Struct):
     skipped: Sequence[int] = ()  # positions, from 0, of rows left out for having no target
     ids: Sequence[str] = ()  # late-label ids, one a row of the block, or none
     row_numbers: Sequence[int] = ()  # each block row's number in messages; empty for 1, 2, 3...
+    own_ids: Sequence[str] = ()  # of samples that come with their features: one a row, or none

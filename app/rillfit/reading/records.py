@@ -101,9 +101,12 @@ def _split(record: object, row: int, reading: Reading) -> tuple[object, roles.Na
         nested = type(record["x"]) in _NESTED
         if nested or _is_lone_x(record, reading):
             _check_keys_beside_x(record, row, reading)
+            names = roles.of_sample(record, reading)
             if reading.labels:
-                return {}, roles.of_sample(record, reading) | {"id": "id"}
-            return record["x"] if nested else {"x": record["x"]}, roles.of_sample(record, reading)
+                return {}, names | {"id": "id"}
+            if reading.learning and record.get("id") is not None and _keeps_ids(reading):
+                names["own_id"] = "id"
+            return record["x"] if nested else {"x": record["x"]}, names
     names = roles.of_flat_row(record, reading)
     if reading.learning and "id" in names:
         if record["id"] is None:
@@ -113,6 +116,10 @@ def _split(record: object, row: int, reading: Reading) -> tuple[object, roles.Na
     for role in names:
         x.pop(names[role], None)
     return x, names
+
+
+def _keeps_ids(reading: Reading) -> bool:
+    return "id" not in reading.ignore and "id" not in (reading.target, reading.weight)
 
 
 def _is_lone_x(record: dict[str, Any], reading: Reading) -> bool:
@@ -136,9 +143,3 @@ def _check_keys_beside_x(record: dict[str, Any], row: int, reading: Reading) -> 
                 f': {shown(min(strays))} stands beside "x". A sample has only "x", "y",'
                 ' "weight" and "id": correct the name, or move the feature into "x".',
             )
-    if reading.learning and record.get("id") is not None and "id" not in reading.ignore:
-        raise roles.bad_row(
-            row,
-            ' has both "x" and "id". Send one or the other: {"x", "y"} learns a'
-            ' sample, and {"id", "y"} labels a row that was predicted with that id.',
-        )

@@ -18,7 +18,7 @@ from rillfit.reading.names import spelled
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown, text_fault
 
-Role = Literal["target", "weight", "id"]
+Role = Literal["target", "weight", "id", "own_id"]  # a late label's id, and a sample's own
 Names = dict[Role, str]  # the name that plays each role
 
 SAMPLE_KEYS = frozenset({"x", "y", "weight", "id"})
@@ -102,7 +102,9 @@ def read_batch(source: Submission, reading: Reading) -> Batch:
     if "weight" in source.names:
         batch.block.weights = _weights(source, reading)
     if "id" in source.names:
-        batch.ids = _ids(source, reading)
+        batch.ids = _ids(source, "id", reading)
+    if "own_id" in source.names:
+        batch.own_ids = _ids(source, "own_id", reading)
     if skipped or source.rows[0] > 1:
         batch.skipped, batch.row_numbers = skipped, source.rows
     return batch
@@ -140,10 +142,10 @@ def _weights(source: Submission, reading: Reading) -> Floats:
     return NO_FLOATS if (weights == 1).all() else weights
 
 
-def _ids(source: Submission, reading: Reading) -> list[str]:
+def _ids(source: Submission, role: Role, reading: Reading) -> list[str]:
     if len(source.rows) > reading.most_ids:
         raise TooLarge(f"A request takes at most {reading.most_ids:,} ids. Split it.")
-    cells = Cells("id", source.raw("id"), source.rows)
+    cells = Cells("id", source.raw(role), source.rows)
     ids = []
     for position, cell in enumerate(cells.raw):
         if cell is None:

@@ -46,7 +46,7 @@ async def _folded_ahead(lanes: Lanes, name: str, bulk: Bulk) -> FoldedAhead | No
 
     def work() -> FoldedAhead:
         bulk.vet(model)
-        return FoldedAhead(cursor, model, fold_all(model, bulk.records))
+        return FoldedAhead(cursor, model, fold_all(model, bulk.records, lanes.quotas.trim_samples))
 
     with suppress(RillfitError):  # the lane decides what is refused
         cached = lanes.cached(name)

@@ -2,25 +2,29 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 from rillfit.design.block import NO_FLOATS, Block, Header
-from rillfit.errors import Conflict, NotFound
+from rillfit.errors import Conflict, NotFound, Unavailable
 from rillfit.formats import snapshots
 from rillfit.formats.records import encode_record, entries_of
-from rillfit.model.carrying import carried
+from rillfit.model.history import blank_of
 from rillfit.model.model import Model
-from rillfit.model.rebuild import rebuilt, renumbered
+from rillfit.model.rebuild import rebuilt_in_place, rebuilt_with_runs, renumbered
 from rillfit.model.records import Observation
-from rillfit.model.settings import DEFAULTS
+from rillfit.model.revisions import Rebuild
+from rillfit.model.runs import Run
+from rillfit.model.settings import DEFAULTS, Settings
 from rillfit.model.timeline import Event
 from rillfit.model.vetting import vet_change
 from rillfit.reading.values import shown
 from rillfit.service.bulk import write
+from rillfit.service.history import as_stored, make_room
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once
 from rillfit.service.viewing import newest_runs
-from rillfit.store.log import Claim, Cursor
+from rillfit.store.log import Checkpoint, Claim, Cursor
 
 NO_ROWS = Block(Header((), b""), 0, NO_FLOATS)
 
@@ -41,9 +45,13 @@ async def configure(
             return await lanes.create(name, Model(wanted), claim=claim) or None
         if wanted == model.settings and not claim:
             return True
+        frees = wanted.retain < model.settings.retain
         named = wanted.model_dump(mode="json", include={*changes})
         record = Observation(NO_ROWS, time.time(), named)
         written = await write(lanes, name, claim, [(record, encode_record(record))], vet)
+        if frees:
+            with suppress(Unavailable, NotFound):  # later snapshots make the room too
+                await make_room(lanes, name)
         return None if written.repeated else True
 
     return (await once(lanes.log(name), claim, attempt)).repeated
@@ -67,26 +75,40 @@ async def rebuild(
         runs = await newest_runs(lanes, source_name, cursor, source.retained)
         if source.n and not runs:
             raise Conflict(
-                f"{shown(source_name)} retains no samples, so there is nothing to replay."
+                f"{shown(source_name)} retains no samples, so there is nothing to replay.",
+                code="nothing_retained",
             )
-        runs = runs if in_place else renumbered(runs)
-        model = await asyncio.to_thread(rebuilt, source, settings, runs)
-        replayed = model.learned
-        if in_place:
-            model = await asyncio.to_thread(carried, source, model, runs, forget_older)
-            model.n, model.timeline.events = source.n, source.timeline.events
+        if not in_place:
+            return await _rebuild_as(lanes, name, source, settings, runs, over, claim)
+        revised = as_stored(Rebuild.of(source, settings, runs, forget_older))
+        model, replayed = await asyncio.to_thread(
+            rebuilt_in_place, source, settings, runs, forget_older
+        )
         model.timeline.note(Event("rebuild", model.n, time.time()))
-        if in_place:
-            after = await asyncio.to_thread(snapshots.dump, model)
-            done = await lanes.log(name).install(cursor, after, before, claim)
-        else:
-            done = await lanes.create(
-                name, model, await asyncio.to_thread(entries_of, runs), over, claim
-            )
+        after = await asyncio.to_thread(snapshots.dump, model)
+        done = await lanes.log(name).install(cursor, after, before, claim, revised)
         return replayed if done else None
 
     async with lanes.job(source_name):
         return (await once(lanes.log(name), claim, attempt)).value
+
+
+async def _rebuild_as(
+    lanes: Lanes,
+    name: str,
+    source: Model,
+    settings: Settings,
+    runs: list[Run],
+    over: Cursor | None,
+    claim: Claim | None,
+) -> int | None:
+    runs = renumbered(runs)
+    model, runs = await asyncio.to_thread(rebuilt_with_runs, source, settings, runs)
+    model.timeline.note(Event("rebuild", model.n, time.time()))
+    entries = await asyncio.to_thread(entries_of, runs)
+    checkpoint = Checkpoint(0, 0, snapshots.dump(blank_of(model)))
+    created = await lanes.create(name, model, entries, over, claim, checkpoint)
+    return model.learned if created else None
 
 
 async def vacancy(lanes: Lanes, name: str, fix: str) -> Cursor | None:

@@ -180,7 +180,7 @@ class Lane:
         return [write for write, _ in commit.members if not write.future.done()]
 
     def _acknowledge(self, commit: Commit, model: Model, before: int, scored: Floats) -> None:
-        start, outcomes = 0, []
+        start, outcomes, before = 0, [], before + model.numbering.forgotten
         for _, count in commit.members:
             notices = notices_of(model) if count >= WARNED_BATCH else []
             end = start + count

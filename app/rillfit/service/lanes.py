@@ -23,7 +23,7 @@ from rillfit.service.summaries import PUBLISH_SECONDS, Summaries
 from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
 from rillfit.store.connection import Client, connect_when_up
-from rillfit.store.log import Claim, Cursor, Entry, Log, Writer
+from rillfit.store.log import Checkpoint, Claim, Contents, Cursor, Entry, Log, Revised, Writer
 from rillfit.store.readiness import WATCH_SECONDS, probe, watch
 from rillfit.store.usage import memory_usage
 
@@ -98,12 +98,16 @@ class Lanes:
         entries: Sequence[Entry] = (),
         over: Cursor | Literal["*"] | None = None,
         claim: Claim | None = None,
+        checkpoint: Checkpoint | None = None,
+        revisions: Sequence[Revised] = (),
     ) -> bool:
         """The name is listed before, for the limit and a crash, and after, for a racing delete."""
         log = self.log(name)
         await self.catalogue.reserve(name)
         snapshot = await computed((model.nbytes,), snapshots.dump, model)
-        created = await log.create(snapshot, model.n, entries, over, claim)
+        created = await log.create(
+            Contents(model.n, snapshot, entries, checkpoint or Checkpoint(), revisions), over, claim
+        )
         await self.catalogue.amend(name, True, log.exists)
         self.summaries.note_change(name, model)
         return created

@@ -26,11 +26,11 @@ from rillfit.reports.notices import (
 )
 from rillfit.reports.replies import Notice
 from rillfit.service.bulk import write
-from rillfit.service.labels import read_samples_or_labels
+from rillfit.service.labels import note_of, noted, read_samples_or_labels
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
-from rillfit.service.writes import Outdated, Single, Written, repeated
+from rillfit.service.writes import Outdated, Single, Written, repeated, vet_receipt
 from rillfit.store.log import Claim
 
 
@@ -62,12 +62,14 @@ async def observe(
     async def serve(found: Model | None) -> Observed:
         model = found or Model()
         basis, settings = Basis(model.settings, model.layout.version), upload.settings(model)
-        batch, findings = await read_samples_or_labels(lanes.log(name), upload, model, settings)
+        batch, findings = await read_samples_or_labels(
+            lanes.log(name), upload, model, settings, skip_unknown, claim
+        )
         unknown: Sequence[str] = ()
         if batch.ids:
             batch, written, unknown = await _label(lanes, name, model, batch, claim, skip_unknown)
         elif not batch.block.rows:
-            written = Written((await lanes.peek(name) or model).n, ())
+            written = Written(_newest(await lanes.peek(name) or model), ())
         else:
             if findings.units:
                 settings = settings.changed({"units": settings.units | findings.units})
@@ -80,6 +82,10 @@ async def observe(
         return Observed(batch, written, findings, unknown)
 
     return await upload.served(lanes, name, serve)
+
+
+def _newest(model: Model) -> int:
+    return model.n + model.numbering.forgotten
 
 
 def _remarks(
@@ -95,14 +101,23 @@ async def _label(
 ) -> tuple[Batch, Written, list[str]]:
     """Also gives the labels that were taken, and the ids of the others."""
     receipt, rows = await lanes.log(name).recall(claim, labels.ids)
+    unknown: list[str] = []
     if claim and receipt:
-        seen = await lanes.view(name, lambda live: repeated(live, claim, receipt, len(rows)))
-        return labels, seen.value, []
+        vet_receipt(claim, receipt)
+        if receipt.note:
+            labels, _, unknown = only_waiting(labels, noted(receipt.note))
+        seen = await lanes.view(name, lambda live: repeated(live, claim, receipt, len(labels.ids)))
+        return labels, seen.value, unknown
+    note = ""
     unknown = [label for label, row in zip(labels.ids, rows, strict=True) if not row]
     if skip_unknown and not labels.single:
-        labels, rows, unknown = only_waiting(labels, rows)
-        if not rows:
-            return labels, Written((await lanes.view(name, lambda live: live.n)).value, ()), unknown
+        note = note_of(rows) if claim else ""
+        labels, kept, unknown = only_waiting(labels, rows)
+        if not (rows := [rows[position] for position in kept]):
+            n = (await lanes.view(name, _newest)).value
+            if not await lanes.log(name).acknowledge(claim, note, n):
+                raise Outdated
+            return labels, Written(n, ()), unknown
     elif unknown:
         raise NotFound(
             f"No row waits for the id {', '.join(map(shown, unknown[:5]))}"
@@ -117,7 +132,9 @@ async def _label(
     stamps = [
         (label, row[:STAMP_LENGTH].decode()) for label, row in zip(labels.ids, rows, strict=True)
     ]
-    written = await _append(lanes, name, model, basis, basis.settings, batch, claim, served, stamps)
+    written = await _append(
+        lanes, name, model, basis, basis.settings, batch, claim, served, stamps, note
+    )
     return labels, written, unknown
 
 
@@ -131,6 +148,7 @@ async def _append(
     claim: Claim | None,
     served: Floats | None = None,
     labels: Sequence[tuple[str, str]] = (),
+    note: str = "",
 ) -> Written:
     """The batch was read under `settings`, which are those of `basis` and the request's own."""
     changed = {key for key, value in settings if value != getattr(basis.settings, key)}
@@ -151,19 +169,21 @@ async def _append(
         return bool(binding.steps)
 
     sizes, entries = (batch.block.rows, len(batch.block.values)), lanes.quotas.piece_entries
-    records = await computed(sizes, _records, model, batch.block, entries, changes, served)
-    return await write(lanes, name, claim, records, vet, labels)
+    records = await computed(sizes, _records, model, batch, entries, changes, served)
+    return await write(lanes, name, claim, records, vet, labels, note)
 
 
 def _records(
-    model: Model, block: Block, entries: int, changes: dict[str, Any], served: Floats | None
+    model: Model, batch: Batch, entries: int, changes: dict[str, Any], served: Floats | None
 ) -> list[tuple[LogRecord, bytes]]:
     """A block that places a spline's knots stays whole, so that they span all of it."""
     specs, knots, now = model.settings.features, model.layout.history.knots, time.time()
     placing = any(isinstance(spec, Spline) and key not in knots for key, spec in specs.items())
     records: list[tuple[LogRecord, bytes]] = []
+    block, ids = batch.block, batch.own_ids
     for start, piece in [(0, block)] if placing else block.pieces(entries):
         record = Observation(piece, now, changes if changes and not start else None)
+        record.ids = [*ids[start : start + piece.rows]] or None
         if served is not None:
             record.served = served[:, start : start + piece.rows].copy()
         records.append((record, encode(record)))

@@ -1,18 +1,23 @@
 """Making a write that replaces a model's state happen once, though it is tried or sent again."""
 
 from collections.abc import Awaitable, Callable
-from typing import Generic, NamedTuple
+from contextlib import suppress
+from functools import wraps
+from typing import Generic, NamedTuple, ParamSpec
 
 from rillfit.errors import Conflict, RillfitError
 from rillfit.service.offloading import Result
 from rillfit.service.writes import vet_receipt
-from rillfit.store.log import Claim, Log
+from rillfit.store.log import Claim, Log, Receipt, Rewritten
 
 TRIES = 20
+
+Given = ParamSpec("Given")
 
 
 class Installed(NamedTuple, Generic[Result]):
     value: Result | None  # None if an earlier request with the same key did the work
+    note: str = ""  # in that request's receipt
 
     @property
     def repeated(self) -> bool:
@@ -24,21 +29,36 @@ async def once(
 ) -> Installed[Result]:
     """An attempt gives None when another change of the model came first."""
     for _ in range(TRIES):
-        if await _is_repeat(log, claim):
-            return Installed(None)
+        if receipt := await receipt_of(log, claim):
+            return Installed(None, receipt.note)
         try:
             if (result := await attempt()) is not None:
                 return Installed(result)
+        except Rewritten:
+            continue
         except RillfitError:
-            if not await _is_repeat(log, claim):  # a twin may just have done it
+            if not await receipt_of(log, claim):  # a twin may just have done it
                 raise
     raise Conflict(
         "The model was changed by others at each try, and is as they left it. Try again."
     )
 
 
-async def _is_repeat(log: Log, claim: Claim | None) -> bool:
+def rereading(read: Callable[Given, Awaitable[Result]]) -> Callable[Given, Awaitable[Result]]:
+    """Starts again when the log that it reads is rewritten."""
+
+    @wraps(read)
+    async def again(*arguments: Given.args, **named: Given.kwargs) -> Result:
+        for _ in range(TRIES):
+            with suppress(Rewritten):
+                return await read(*arguments, **named)
+        raise Rewritten
+
+    return again
+
+
+async def receipt_of(log: Log, claim: Claim | None) -> Receipt | None:
     if claim and (receipt := (await log.recall(claim, []))[0]):
         vet_receipt(claim, receipt)
-        return True
-    return False
+        return receipt
+    return None

@@ -1,7 +1,9 @@
 """A worker's copy of one model, and the cursor in its log that the copy stands at."""
 
 import contextlib
+import math
 from collections.abc import Sequence
+from time import thread_time
 from typing import NamedTuple
 
 from rillfit.arrays import Floats
@@ -13,7 +15,7 @@ from rillfit.model.model import Model
 from rillfit.model.records import LogRecord
 from rillfit.quotas import Quotas
 from rillfit.service.offloading import computed, timed
-from rillfit.store.log import Append, Cursor, Exchange, Log
+from rillfit.store.log import LAST_POSITION, Append, Checkpoint, Cursor, Exchange, Log
 
 RELOAD_WEIGHT = 50  # a model that had to be loaded may soon be again, so its replay counts more
 
@@ -23,6 +25,7 @@ Sized = tuple[LogRecord, int]  # a record, and its bytes in the log
 class Folded(NamedTuple):
     predictions: list[Floats]  # for each record
     seconds: float
+    checkpoint: Checkpoint | None = None
 
 
 class FoldedAhead(NamedTuple):
@@ -33,8 +36,21 @@ class FoldedAhead(NamedTuple):
     folded: Folded
 
 
-def fold_all(model: Model, records: Sequence[Sized]) -> Folded:
-    return Folded(*timed(lambda: [fold(model, *sized) for sized in records]))
+def fold_all(model: Model, records: Sequence[Sized], trim_samples: float = math.inf) -> Folded:
+    """A write of many more samples than are retained leaves a checkpoint on its way."""
+    started, predictions, checkpoint = thread_time(), [], None
+    start, end = model.n, model.n + sum(record.samples for record, _ in records)
+    for record, size in records:
+        if end - start >= trim_samples and model.n > start:
+            last_chance = model.n <= end - model.retained < model.n + record.samples
+            if last_chance and model.n - start >= model.retained:
+                checkpoint = Checkpoint(model.n, LAST_POSITION, snapshots.dump(model))
+        predictions.append(fold(model, record, size))
+    return Folded(predictions, thread_time() - started, checkpoint)
+
+
+def rollback_reach(model: Model, quotas: Quotas) -> int:
+    return model.within_byte_cap(max(quotas.rollback_samples, model.settings.retain))
 
 
 def decode_all(stored: Sequence[bytes]) -> list[Sized]:
@@ -55,6 +71,8 @@ class Replica:
     """`model` is None while it is not loaded, or does not exist."""
 
     __slots__ = (
+        "_checkpoint",
+        "_due_n",
         "_dump_seconds",
         "_quotas",
         "_replay_seconds",
@@ -69,10 +87,11 @@ class Replica:
         self.model: Model | None = None
         self.cursor: Cursor | None = None
         self._replay_seconds = self._dump_seconds = 0.0
-        self._saved_n = 0
+        self._saved_n, self._due_n = 0, math.inf
+        self._checkpoint: Checkpoint | None = None  # to be stored with the next snapshot
 
     def drop(self) -> None:
-        self.model = self.cursor = None
+        self.model = self.cursor = self._checkpoint = None
 
     async def exchange(
         self,
@@ -86,6 +105,7 @@ class Replica:
         if ahead and undisturbed and ahead.cursor == self.cursor:
             self.model, self.cursor = ahead.model, reply.cursor
             self._replay_seconds += ahead.folded.seconds
+            self._checkpoint = ahead.folded.checkpoint or self._checkpoint
             return reply, ahead.folded.predictions
         predictions = await self._take(reply, own if reply.status == "done" else ())
         following = reply
@@ -102,7 +122,9 @@ class Replica:
         if replay >= quotas.replay_seconds and replay * quotas.snapshot_share >= self._dump_seconds:
             return True
         unsaved = model.n - self._saved_n
-        return unsaved >= quotas.trim_samples and unsaved >= model.retained
+        if unsaved < quotas.trim_samples:
+            return False
+        return unsaved >= model.retained or model.n >= self._due_n
 
     async def save(self, frees: bool = False) -> None:
         """`frees` says that `retain` was just lowered."""
@@ -111,9 +133,11 @@ class Replica:
         assert cursor
         self._replay_seconds, self._saved_n = 0.0, model.n
         snapshot, self._dump_seconds = await computed((model.nbytes,), _timed_dump, model)
-        reach = model.within_byte_cap(max(self._quotas.rollback_samples, model.settings.retain))
+        bounds = model.retained, rollback_reach(model, self._quotas)
+        checkpoint, self._checkpoint, self._due_n = self._checkpoint, None, math.inf
         with contextlib.suppress(Unavailable):  # the log holds it all, and the next one will do
-            await self.log.save(cursor, snapshot, model.retained, reach, frees)
+            due_n = await self.log.save(cursor, snapshot, *bounds, frees, checkpoint)
+            self._due_n = due_n or math.inf
 
     async def _take(self, reply: Exchange, own: Sequence[Sized]) -> list[Floats]:
         if reply.cursor is None:
@@ -123,10 +147,11 @@ class Replica:
             if reply.snapshot:
                 self.model = await loaded(reply.snapshot, self._quotas, self.log.name)
                 self._replay_seconds, self._saved_n = 0.0, self.model.n
+                self._checkpoint = None
             if reply.missed:
                 sizes = len(reply.missed), sum(map(len, reply.missed))
                 await self._fold(await computed(sizes, decode_all, reply.missed))
-            predictions = await self._fold(own) if own else []
+            predictions = await self._fold(own, self._quotas.trim_samples) if own else []
             if reply.snapshot and not self.cursor:
                 self._replay_seconds *= RELOAD_WEIGHT
         except Exception:
@@ -135,11 +160,12 @@ class Replica:
         self.cursor = reply.cursor
         return predictions
 
-    async def _fold(self, records: Sequence[Sized]) -> list[Floats]:
+    async def _fold(self, records: Sequence[Sized], trim_samples: float = math.inf) -> list[Floats]:
         model = self.model
         assert model
         sizes = model.nbytes, len(records), sum(size for _, size in records)
         erratic = model.learner.pauses_within(sum(record.samples for record, _ in records))
-        folded = await computed(sizes, fold_all, model, records, erratic=erratic)
+        folded = await computed(sizes, fold_all, model, records, trim_samples, erratic=erratic)
         self._replay_seconds += folded.seconds
+        self._checkpoint = folded.checkpoint or self._checkpoint
         return folded.predictions

@@ -10,21 +10,30 @@ from rillfit.formats.records import decode_record, encode_record, entries_of
 from rillfit.model.merging import obstacle_to_merge
 from rillfit.model.model import Model
 from rillfit.model.records import LogRecord, Merge
+from rillfit.model.runs import between
 from rillfit.service.bulk import write
 from rillfit.service.configuring import vacancy
+from rillfit.service.history import Past, as_stored, moved_on, read_past
 from rillfit.service.lanes import Lanes
-from rillfit.service.once import once
-from rillfit.service.viewing import newest_runs
-from rillfit.store.log import Claim
+from rillfit.service.once import once, rereading
+from rillfit.store.log import Checkpoint, Claim
 
 
+@rereading
 async def export(lanes: Lanes, name: str) -> bytes:
     async with lanes.job(name):
-        (snapshot, count), cursor, _ = await lanes.view(
-            name, lambda model: (snapshots.dump(model), model.retained), size=0
-        )
-        runs = await newest_runs(lanes, name, cursor, count)
-        return await asyncio.to_thread(write_archive, snapshot, runs)
+        return await asyncio.to_thread(_exported, await read_past(lanes, name))
+
+
+def _exported(past: Past) -> bytes:
+    """Its checkpoint comes after any merge, as an export holds no merged model."""
+    history, n = past.history, past.model.n
+    runs = between(history.runs, past.oldest, n)
+    merged = [*(merge.last for merge in history.merges), *(run.last for run in runs if run.merged)]
+    start = max([history.self_contained_from(runs[0].first if runs else n + 1), *merged])
+    if start < n and (moved := moved_on(past, start)):
+        return write_archive(past.snapshot, runs, moved[0].snapshot, moved[1])
+    return write_archive(past.snapshot, runs)
 
 
 async def restore(
@@ -35,10 +44,16 @@ async def restore(
     async def attempt() -> bool | None:
         fix = "Import with ?replace=true to overwrite it, ?merge=true to add to it, or elsewhere"
         over = None if replace else await vacancy(lanes, name, fix)
-        return await lanes.create(name, model, entries, "*" if replace else over, claim) or None
+        history = checkpoint, [*map(as_stored, revisions)]
+        created = await lanes.create(
+            name, model, entries, "*" if replace else over, claim, *history
+        )
+        return created or None
 
     async with lanes.job(name):
-        model, runs = await asyncio.to_thread(read_archive, file)
+        model, runs, start, revisions = await asyncio.to_thread(read_archive, file)
+        earlier = await asyncio.to_thread(snapshots.dump, start) if start else b""
+        checkpoint = Checkpoint(start.n if start else 0, 0, earlier)
         entries = await asyncio.to_thread(entries_of, runs)
         return (await once(lanes.log(name), claim, attempt)).repeated
 
@@ -62,7 +77,8 @@ async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> bo
 
 
 def _merge_records(archive: Archive) -> list[tuple[LogRecord, bytes]]:
-    retained = [(decode_record(data), data) for _, data in entries_of(archive.runs, merged=True)]
+    runs = [run._replace(served=None, merged=True) for run in archive.runs]
+    retained = [(decode_record(data), data) for _, data in entries_of(runs)]
     unretained = archive.model.n - sum(record.samples for record, _ in retained)
     history = Merge(archive.model, unretained, time.time())
     return [(history, encode_record(history)), *retained]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from rillfit.arrays import Floats
@@ -169,7 +170,7 @@ class Commit:
             self.deferred += [member.write for member in members]
             return False
         append.grows, append.configures = append.grows or grows, configures
-        end = append.samples
+        end = append.samples + self._model.numbering.forgotten
         for write, count in members:
             end += count
             if write.claim:
@@ -203,4 +204,9 @@ def vet_receipt(claim: Claim, receipt: Receipt) -> None:
 def repeated(model: Model, claim: Claim, receipt: Receipt, count: int) -> Written:
     """The answer to a request whose idempotency key has been seen."""
     vet_receipt(claim, receipt)
-    return Written(receipt.n, model.scores.recall(receipt.n - count + 1, count), True)
+    numbers = np.arange(receipt.n - count + 1, receipt.n + 1)
+    places = model.numbering.places(numbers)
+    predictions = np.full(count, np.nan)
+    if (kept := model.numbering.numbers(places) == numbers).any():
+        predictions[kept] = model.scores.recall(int(places[kept][0]), int(kept.sum()))
+    return Written(receipt.n, predictions, True)

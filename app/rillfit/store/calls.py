@@ -33,9 +33,10 @@ class Script(NamedTuple):
     sha: bytes
 
     @classmethod
-    def named(cls, name: str) -> "Script":
+    def named(cls, *names: str) -> "Script":
+        """The last file is the script itself, and the others hold what it calls."""
         folder = files("rillfit.store") / "lua"
-        source = (folder / "common.lua").read_bytes() + (folder / f"{name}.lua").read_bytes()
+        source = b"".join((folder / f"{name}.lua").read_bytes() for name in ("common", *names))
         return cls(source, hashlib.sha1(source, usedforsecurity=False).hexdigest().encode())
 
 

@@ -21,11 +21,16 @@ from rillfit.store.pipelines import Argument
 HOLD_SECONDS = 600
 PART = b"part:"  # no record begins so
 LAST_POSITION = 2**53
+PENDING_AT_ONCE = 5000
 
 EXCHANGE = Script.named("exchange")
-CREATE = Script.named("create")
-INSTALL = Script.named("install")
-SNAPSHOT = Script.named("snapshot")
+CREATE = Script.named("marks", "create")
+INSTALL = Script.named("marks", "install")
+SNAPSHOT = Script.named("marks", "snapshot")
+REWRITE = Script.named("marks", "rewrite")
+HISTORY = Script.named("marks", "history")
+RECEIPT = Script.named("receipt")
+WITHDRAW = Script.named("withdraw")
 HOLD = Script.named("hold")
 DISCARD = Script.named("discard")
 PAGE = Script.named("page")
@@ -88,6 +93,60 @@ class Receipt(NamedTuple):
     def ending(samples: int, note: str) -> str:
         """Redis puts the digest and `n` before it."""
         return f":{samples}:{note}"
+
+
+class Rewritten(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("The model's samples changed while they were read. Try again.")
+
+
+class Checkpoint(NamedTuple):
+    """An earlier state, from which the log can be replayed."""
+
+    n: int = 0
+    position: int = 0  # the records up to it are not needed for that; 0 if it is not known
+    snapshot: bytes = b""
+
+
+class Revised(msgspec.Struct):
+    """A refit or rebuild after `n` samples, which read the newest `rows` of them."""
+
+    n: int
+    rows: int
+    revision: str
+
+
+class Previous(NamedTuple):
+    """The state to roll back to, and how many records come before it."""
+
+    n: int = 0
+    snapshot: bytes = b""
+    records: int = 0
+
+
+class Contents(msgspec.Struct):
+    """All of a model with `n` samples."""
+
+    n: int
+    snapshot: bytes
+    entries: Sequence[Entry] = ()
+    checkpoint: Checkpoint = Checkpoint()
+    revisions: Sequence[Revised] = ()
+    previous: Previous = Previous()
+
+
+class Plan(msgspec.Struct):
+    n: int
+    checkpoint_n: int
+    revisions: Sequence[Revised]
+    previous_n: int
+    previous_records: int
+
+
+class StoredHistory(NamedTuple):
+    generation: bytes
+    checkpoint: bytes
+    revisions: list[bytes]
 
 
 class Summarised(NamedTuple):
@@ -197,26 +256,49 @@ class Log:
                 await self._calls.run(DISCARD, self._keys[:2], *parts)
 
     async def create(
-        self,
-        snapshot: bytes,
-        n: int,
-        entries: Sequence[Entry],
-        over: Cursor | Literal["*"] | None,
-        claim: Claim | None = None,
+        self, contents: Contents, over: Cursor | Literal["*"] | None, claim: Claim | None = None
     ) -> bool:
         """False if the model exists, unless it stands at `over`."""
         replaceable = over.spelled() if isinstance(over, Cursor) else over or ""
-        size = len(snapshot) + sum(len(data) for _, data in entries)
-        records: list[Argument] = [item for end, data in entries for item in (end, sealed(data))]
-        arguments = replaceable, _random_name(), n, sealed(snapshot), self._terms(claim), *records
-        return _succeeded(await self._calls.run(CREATE, self._keys, *arguments, size=size))
+        records = [sealed(data) for _, data in contents.entries]
+        return await self._lay_down(CREATE, replaceable, self._terms(claim), contents, records)
+
+    async def rewrite(
+        self, cursor: Cursor, contents: Contents, claim: Claim | None, note: str
+    ) -> bool:
+        """Replace all up to a cursor. False if the model has been replaced since."""
+        records, terms = [data for _, data in contents.entries], self._terms(claim, note)
+        if sum(map(len, records)) <= self._writer.quotas.staged_bytes:
+            records = [*map(sealed, records)]
+            return await self._lay_down(REWRITE, cursor.spelled(), terms, contents, records)
+        async with self.staged(records) as parts:
+            return await self._lay_down(REWRITE, cursor.spelled(), terms, contents, parts)
+
+    async def _lay_down(
+        self, script: Script, over: Argument, terms: bytes, contents: Contents, records: list[bytes]
+    ) -> bool:
+        start, previous = contents.checkpoint, contents.previous
+        plan = Plan(contents.n, start.n, contents.revisions, previous.n, previous.records)
+        states = [s and sealed(s) for s in (contents.snapshot, start.snapshot, previous.snapshot)]
+        entries: list[Argument] = []
+        for (end, _), record in zip(contents.entries, records, strict=True):
+            entries += end, record
+        arguments = over, _random_name(), terms, *states, msgspec.msgpack.encode(plan), *entries
+        size = sum(map(len, [*states, *records]))
+        return _succeeded(await self._calls.run(script, self._keys, *arguments, size=size))
 
     async def install(
-        self, cursor: Cursor, snapshot: bytes, previous: bytes = b"", claim: Claim | None = None
+        self,
+        cursor: Cursor,
+        snapshot: bytes,
+        previous: bytes = b"",
+        claim: Claim | None = None,
+        revised: Revised | None = None,
     ) -> bool:
         """False if the model has been replaced since `cursor`, or the log after it is not whole.
 
-        `previous` is the state to roll back to, if there is to be one.
+        `previous` is the state to roll back to; without one, this is the rollback. Unless
+        `revised` says how to make the state again, the samples so far cannot be amended.
         """
         arguments = (
             cursor.spelled(),
@@ -224,16 +306,34 @@ class Log:
             sealed(snapshot),
             previous and sealed(previous),
             self._terms(claim),
+            msgspec.msgpack.encode(revised) if revised else b"",
         )
         size = len(snapshot) + len(previous)
         return bool(await self._calls.run(INSTALL, self._keys, *arguments, size=size))
 
     async def save(
-        self, cursor: Cursor, snapshot: bytes, retain: int, reach: int, frees: bool
-    ) -> None:
-        """Store a snapshot and trim. A rollback can hold up to `reach` samples back."""
-        arguments = cursor.spelled(), sealed(snapshot), retain, reach, int(frees)
-        await self._calls.run(SNAPSHOT, self._keys[:2], *arguments, size=len(snapshot))
+        self,
+        cursor: Cursor,
+        snapshot: bytes,
+        retain: int,
+        reach: int,
+        frees: bool,
+        checkpoint: Checkpoint | None = None,
+    ) -> int:
+        """Store a snapshot and trim. A rollback can hold up to `reach` samples back.
+
+        Gives the count of samples from which another snapshot would let more go, or else 0.
+        """
+        offered = (*checkpoint[:2], sealed(checkpoint.snapshot)) if checkpoint else ()
+        arguments = cursor.spelled(), snapshot and sealed(snapshot), retain, reach, int(frees)
+        size = len(snapshot) * (2 if checkpoint else 1)
+        return int(await self._calls.run(SNAPSHOT, self._keys[:2], *arguments, *offered, size=size))
+
+    async def history(self) -> StoredHistory | None:
+        if not (reply := await self._calls.run(HISTORY, self._keys[:2])):
+            return None
+        cursor, checkpoint, *revisions = reply
+        return StoredHistory(Cursor.parse(cursor).generation, unsealed(checkpoint), revisions)
 
     async def summary(self) -> Summarised | None:
         """None if there is no model that this version can read."""
@@ -271,13 +371,23 @@ class Log:
         """The records after sample `n` and `position`, up to a cursor."""
         last = f"{until.n}-{until.position}"
         while (n, position) < (until.n, until.position):
-            page = await self._calls.run(PAGE, self._keys[:2], n, position, last)
-            if page is None:
-                raise Damaged
-            if not page:
+            if not (page := await self._page(n, position, last)):
                 return
-            yield await self._with_parts(list(zip(page[::3], page[2::3], strict=True)))
+            entries = await self._with_parts(list(zip(page[::3], page[2::3], strict=True)))
+            if len(entries) < len(page) // 3:  # trimmed, unless this finds it rewritten
+                await self._page(until.n, until.position, last)
+            yield entries
             n, position = page[-3:-1]
+
+    async def _page(self, n: int, position: int, last: str) -> list[Any]:
+        page: list[Any] | int | None = await self._calls.run(
+            PAGE, self._keys[:2], n, position, last
+        )
+        if page is None:
+            raise Damaged
+        if isinstance(page, int):
+            raise Rewritten
+        return page
 
     async def _with_parts(self, entries: list[Entry]) -> list[Entry]:
         """Leaves out a record that has just been trimmed."""
@@ -312,6 +422,25 @@ class Log:
         receipt, *rows = await self._calls.run(RECALL, self._keys, *arguments, size=200 * len(ids))
         return Receipt.parse(receipt), rows
 
+    async def pending(self) -> AsyncIterator[dict[str, bytes]]:
+        """Every waiting row, by id. Newest first, as a removal then moves none out of the way."""
+        ages = self._keys.pending_ages
+        for stop in range(await self._calls.call("ZCARD", ages), 0, -PENDING_AT_ONCE):
+            found = await self._calls.call("ZRANGE", ages, max(stop - PENDING_AT_ONCE, 0), stop - 1)
+            if found:
+                rows = await self._calls.call("HMGET", self._keys.pending, *found)
+                yield {name.decode(): row for name, row in zip(found, rows, strict=True) if row}
+
+    async def withdraw(self, ids: Sequence[str]) -> None:
+        for start in range(0, len(ids), PENDING_AT_ONCE):
+            packed = msgspec.msgpack.encode(ids[start : start + PENDING_AT_ONCE])
+            await self._calls.run(WITHDRAW, self._keys, packed)
+
+    async def acknowledge(self, claim: Claim | None, note: str, n: int = 0) -> bool:
+        """Leave a receipt for a write that stored nothing; false if it has one."""
+        terms = self._terms(claim, note, n)
+        return not claim or bool(await self._calls.run(RECEIPT, self._keys, terms))
+
     async def has_pending(self) -> bool:
         return bool(await self._calls.call("ZCARD", self._keys.pending_ages))
 
@@ -321,10 +450,11 @@ class Log:
     async def delete(self, claim: Claim | None = None) -> bool:
         return _succeeded(await self._calls.run(DELETE, self._keys, self._terms(claim)))
 
-    def _terms(self, claim: Claim | None) -> bytes:
+    def _terms(self, claim: Claim | None, note: str = "", n: int = 0) -> bytes:
         """A write is refused if its claim has a receipt, and otherwise leaves one."""
         bounds = self._writer.quotas.idempotency_keys, limits.IDEMPOTENCY_SECONDS
-        return msgspec.msgpack.encode([*claim, *bounds]) if claim else b""
+        ending = f":{n}{Receipt.ending(0, note)}"
+        return msgspec.msgpack.encode([*claim, *bounds, ending]) if claim else b""
 
 
 def _random_name() -> str:

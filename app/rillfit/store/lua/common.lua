@@ -123,12 +123,13 @@ local function capped_put(hash, ages, pairs, cap, seconds)
 end
 
 
--- For a write other than an append: `packed` is '' or its key, digest, and the receipts' bounds.
+-- For a write other than an append: `packed` is '' or its key, digest, the receipts' bounds, and
+-- what follows the digest in its receipt.
 local function claim_of(packed)
   local claim = packed ~= '' and cmsgpack.unpack(packed)
   return claim, claim and capped_get(KEYS[3], KEYS[4], claim[1], now() - claim[4])
 end
 
 local function keep_receipt(claim)
-  if claim then capped_put(KEYS[3], KEYS[4], {claim[1], claim[2] .. ':0'}, claim[3], claim[4]) end
+  if claim then capped_put(KEYS[3], KEYS[4], {claim[1], claim[2] .. claim[5]}, claim[3], claim[4]) end
 end

@@ -1,11 +1,11 @@
 -- Start a life of a model from a snapshot and the records that it retains.
--- ARGV: the cursor that it may replace ('' for none, '*' for any), generation, n, snapshot,
--- claim, then each record's n and data.
+-- ARGV: the cursor that it may replace ('' for none, '*' for any), generation, claim, then what
+-- `lay_down` takes.
 local current, format = unpack(redis.call('HMGET', HEAD, 'cursor', 'format'))
 if refusal_of(format) then return refusal_of(format) end
 if current and parse(current).generation == ARGV[2] then return 1 end
 if current and ARGV[1] ~= '*' and ARGV[1] ~= current then return 0 end
-local claim, repeated = claim_of(ARGV[5])
+local claim, repeated = claim_of(ARGV[3])
 if repeated then return 0 end
 
 -- Redis refuses a script's first write when it is full, unless that is a deletion.
@@ -15,9 +15,6 @@ redis.call('UNLINK', HEAD, LOG)
 for index = 3, 4 do redis.call(current and 'UNLINK' or 'PERSIST', KEYS[index]) end
 keep_receipt(claim)
 local at = {generation = ARGV[2], position = 0, n = 0, token = ''}
-for index = 6, #ARGV, 2 do
-  append(at, tonumber(ARGV[index]), ARGV[2], ARGV[index + 1])
-end
-at.n = tonumber(ARGV[3])
-redis.call('HSET', HEAD, 'format', FORMAT, 'cursor', spell(at), 'snapshot_cursor', spell(at), 'snapshot', ARGV[4])
+lay_down(at, 4)
+redis.call('HSET', HEAD, 'cursor', spell(at))
 return 1
