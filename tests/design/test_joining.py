@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from rillfit.design.joining import joined
 from rillfit.model.model import Model
+from rillfit.model.numbering import Numbering
 from rillfit.model.retained import Run
 from rillfit.reading.readers import read_records
 from rillfit.reports.listing import samples_of
@@ -29,7 +30,8 @@ def block_of(samples):
 
 
 def rows(block):
-    return [(row.x, row.y, row.weight) for row in samples_of([Run(1, block, 0.0)], np.empty(0))]
+    samples = samples_of([Run(1, block, 0.0)], np.empty(0), Numbering())
+    return [(row.x, row.y, row.weight) for row in samples]
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)

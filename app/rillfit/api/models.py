@@ -20,7 +20,16 @@ from rillfit.api.queries import (
     SampleOptions,
     Top,
 )
-from rillfit.api.routing import MAY_BE_EMPTY, Keyed, Models, Name, Route, json_body
+from rillfit.api.routing import (
+    MAY_BE_EMPTY,
+    IdempotencyKey,
+    Key,
+    Keyed,
+    Models,
+    Name,
+    Route,
+    json_body,
+)
 from rillfit.api.spreadsheet import samples_csv
 from rillfit.errors import Forbidden, InvalidInput
 from rillfit.model.settings import Settings
@@ -144,15 +153,16 @@ async def import_model(
     models: Models,
     name: Name,
     query: Annotated[ImportOptions, Query()],
-    key: Keyed,
+    _: IdempotencyKey = None,
 ) -> Description:
     """Restore a model from an export file, or merge the file's history into it."""
     file = await request.body()
     if query.merge and query.replace:
         raise InvalidInput("An import either merges or replaces. Give one of the two.")
+    call = b"merge" if query.merge else b"replace" if query.replace else b"import"
+    key = request.state.key = Key(await claim_of(dict(request.headers.raw), call, file))
     if query.merge:
-        claim = await claim_of(dict(request.headers.raw), b"merge", file)  # as stored receipts are
-        key.repeated = await transferring.merge(models, name, file, claim)
+        key.repeated = await transferring.merge(models, name, file, key.claim)
     else:
         key.repeated = await transferring.restore(models, name, file, query.replace, key.claim)
     return await viewing.describe(models, name, query.top)

@@ -10,6 +10,7 @@ from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
 from rillfit.fits.protocol import SparseRows
 from rillfit.model.model import Model
+from rillfit.model.numbering import Numbering
 from rillfit.model.retained import Run, sparse_rows
 from rillfit.reading.spelling import feature_rows
 from rillfit.reading.values import shown
@@ -18,13 +19,13 @@ from rillfit.reports.replies import Features, Plot, Sample, Value
 PLOTTED_SAMPLES = 1000
 
 
-def samples_of(runs: list[Run], rejected: Floats) -> list[Sample]:
+def samples_of(runs: list[Run], rejected: Floats, numbering: Numbering) -> list[Sample]:
     samples: list[Sample] = []
-    for first, block, *_ in runs:
-        numbers = np.arange(first, first + block.rows)
-        columns = numbers, block.targets, block.weights_or_ones(), np.isin(numbers, rejected)
-        rows = zip(feature_rows(block), *(column.tolist() for column in columns), strict=True)
-        samples += [Sample(n, x, y, weight, outlier) for x, n, y, weight, outlier in rows]
+    for run in runs:
+        block, numbers = run.block, numbering.numbers(run.places).tolist()
+        columns = block.targets, block.weights_or_ones(), np.isin(run.places, rejected)
+        lists, ids = (column.tolist() for column in columns), run.ids or [""] * block.rows
+        samples += map(Sample, numbers, feature_rows(block), *lists, ids)
     return samples
 
 
@@ -57,7 +58,7 @@ def plot(model: Model, runs: list[Run], name: str | None) -> Plot:
         feature=name,
         type=layout.kinds[name].name.lower(),
         adjusted=len(layout.names) > 1,
-        n=numbers,
+        n=model.numbering.numbers(numbers).tolist(),
         x=[values[number] for number in numbers],
         y=(table.targets - (others - typical)).tolist(),
         fitted=(table.x @ (weights * own) + typical).tolist(),

@@ -38,13 +38,15 @@ def metrics(model: Model, now: float) -> dict[str, Any]:
     times = dict(timeline.drifts.tolist())
     drifts = [Event("drift", n, times.get(n)) for n in model.scores.drifts()]
     numbers, *paths = timeline.paths.T.tolist()
+    scores = score_report(model.scores)
+    scores["latest"]["n"] = model.numbering.numbers(scores["latest"]["n"]).tolist()
     return {
         "n": model.n,
         "rate": timeline.rate(now),
         "horizon": model.settings.horizon,
         "rejected": len(model.rejections),
         **standing(model),
-        **score_report(model.scores),
+        **scores,
         "events": sorted(timeline.events + drifts, key=lambda event: event.n),
         "paths": {
             "n": [int(n) for n in numbers],

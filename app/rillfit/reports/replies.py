@@ -66,12 +66,13 @@ class Brief(Reply):
     observed_at: float | None
 
 
-class Sample(Reply):
+class Sample(Reply, omit_defaults=True):
     n: int
     x: dict[str, Value]
     y: float
     weight: float
     outlier: bool
+    id: str = ""
 
 
 class Plot(Reply):

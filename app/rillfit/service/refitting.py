@@ -14,12 +14,14 @@ from rillfit.model.recalibration import CALIBRATING_ROWS, Standing, recalibrate
 from rillfit.model.refit import default_method, refit
 from rillfit.model.refit_source import samples_needed
 from rillfit.model.retrial import retry
+from rillfit.model.revisions import Refit
 from rillfit.model.rollback import continued, vet_replay, vet_rollback
 from rillfit.model.timeline import Event
 from rillfit.reports.description import fitted
 from rillfit.reports.listing import PLOTTED_SAMPLES, plot
 from rillfit.reports.trial import trial
 from rillfit.scoring.scores import LATEST_ROWS
+from rillfit.service.history import as_stored
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.once import once
@@ -51,12 +53,14 @@ async def refit_model(
         runs = await newest_runs(lanes, name, cursor, samples_needed(model, asked))
         shown = min(PLOTTED_SAMPLES, model.retained) if plotted is not None or tried else 0
         plotted_runs = await newest_runs(lanes, name, cursor, shown)
-        applying = install and asked.apply
+        applying, revised = install and asked.apply, as_stored(Refit.of(model, asked, runs))
 
         def compute() -> tuple[dict[str, Any], bool]:
             standing = Standing.of(model)
             reply = {"method": asked.method, "applied": asked.apply, **refit(model, asked, runs)}
             reply |= fitted(model, top)
+            if "outliers" in reply:
+                reply["outliers"] = model.numbering.numbers(reply["outliers"]).tolist()
             if plotted is not None:
                 reply["plot"] = plot(model, plotted_runs, plotted or None)
             if tried:
@@ -73,7 +77,7 @@ async def refit_model(
             await asyncio.to_thread(retry, model, runs)
         model.timeline.note(Event("refit", model.n, time.time(), asked.method))
         after = await computed((model.nbytes,), snapshots.dump, model)
-        return reply if await log.install(cursor, after, before, claim) else None
+        return reply if await log.install(cursor, after, before, claim, revised) else None
 
     async with lanes.job(name):
         done = await once(lanes.log(name), claim, attempt)

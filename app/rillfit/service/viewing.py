@@ -8,6 +8,7 @@ from typing import Any
 from rillfit import limits
 from rillfit.formats.records import runs_of
 from rillfit.model.model import Model
+from rillfit.model.numbering import Numbering
 from rillfit.model.retained import Run
 from rillfit.model.settings import Settings
 from rillfit.reports import description, listing
@@ -18,6 +19,7 @@ from rillfit.reports.notices import batch_notices, samples_to_search
 from rillfit.reports.replies import Brief, Features, ModelPage, Plot, SamplePage, Status
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
+from rillfit.service.once import rereading
 from rillfit.service.ranking import FRESH_MODELS, ORDERS, Order, Rank, in_natural_order
 from rillfit.store.log import Cursor
 
@@ -60,6 +62,7 @@ def _ordered(ranks: list[Rank], order: Order, statuses: Collection[str]) -> list
     return [rank.name for rank in sorted(wanted, key=ORDERS[order])]
 
 
+@rereading
 async def describe(lanes: Lanes, name: str, top: int | None = None) -> Description:
     def look(model: Model) -> tuple[Description, Settings, int]:
         return description.describe(model, name, top), model.settings, samples_to_search(model)
@@ -94,13 +97,14 @@ async def newest_runs(lanes: Lanes, name: str, cursor: Cursor, count: int) -> li
     return await read_runs(lanes, name, cursor, cursor.n - count + 1, cursor.n)
 
 
+@rereading
 async def samples(lanes: Lanes, name: str, offset: int, limit: int) -> SamplePage:
     """A page of very wide samples is cut short, as its `limit` then shows."""
 
-    def look(model: Model) -> tuple[int, float, Any]:
-        return model.retained, model.row_bytes, model.rejections.numbers
+    def look(model: Model) -> tuple[int, float, Any, Numbering]:
+        return model.retained, model.row_bytes, model.rejections.numbers, model.numbering
 
-    (retained, row_bytes, rejected), cursor, _ = await lanes.view(name, look)
+    (retained, row_bytes, rejected, numbering), cursor, _ = await lanes.view(name, look)
     limit = max(min(limit, int(PAGE_BYTES / max(row_bytes, 1.0))), 1)
     first = max(cursor.n - retained, 0) + 1
     # The log may hold fewer than `retain` asks: after that was raised, or after an import.
@@ -110,10 +114,11 @@ async def samples(lanes: Lanes, name: str, offset: int, limit: int) -> SamplePag
     runs = await read_runs(
         lanes, name, cursor, first + offset, min(first + offset + limit - 1, cursor.n)
     )
-    page = await computed((limit, int(row_bytes)), listing.samples_of, runs, rejected)
+    page = await computed((limit, int(row_bytes)), listing.samples_of, runs, rejected, numbering)
     return SamplePage(page, cursor.n - first + 1, offset, limit)
 
 
+@rereading
 async def plot(lanes: Lanes, name: str, feature: str | None) -> Plot:
     count, cursor, _ = await lanes.view(name, lambda model: min(model.retained, PLOTTED_SAMPLES))
     runs = await newest_runs(lanes, name, cursor, count)
