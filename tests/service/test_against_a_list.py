@@ -18,7 +18,7 @@ from hypothesis.stateful import (
 from rillfit.errors import Conflict
 from rillfit.service import configuring, learning, transferring, viewing
 from rillfit.store.keys import Keys
-from rillfit.store.log import EXCHANGE
+from rillfit.store.log import EXCHANGE, REWRITE
 from tests.support.workers import EAGER_STAGING, noisy, open_worker
 
 WORKERS = 3
@@ -36,6 +36,8 @@ class Workers(RuleBasedStateMachine):
         self.run, self.store = self.runner.run, self.stack.enter_context(server.client())
         self.workers = [self.start_worker() for _ in range(WORKERS)]
         self.samples, self.receipts, self.backup = [], {}, None
+        self.forgotten = 0  # samples, which keep their numbers
+        self.held = 0  # how many of the newest must be retained
 
     def start_worker(self):
         worker = open_worker(self.server.url, self.name, **QUOTAS)
@@ -65,7 +67,8 @@ class Workers(RuleBasedStateMachine):
         ends = [written.n for written in self.run(race())[: len(sent)]]
         for end, (_, samples, key) in sorted(zip(ends, sent, strict=True)):
             self.samples += samples
-            assert end == len(self.samples)
+            self.held += len(samples)
+            assert end == len(self.samples) + self.forgotten
             if key:
                 self.receipts[key] = samples, end
 
@@ -75,6 +78,32 @@ class Workers(RuleBasedStateMachine):
         key, (samples, end) = list(self.receipts.items())[choice % len(self.receipts)]
         written = self.run(self.send(worker, samples, key))
         assert (written.n, written.repeated) == (end, True)
+
+    @learned
+    @rule(worker=workers, other=workers, choice=st.integers(0, 999), count=st.integers(0, 30))
+    def amend_while_samples_arrive(self, worker, other, choice, count):
+        """A count of 0 corrects one sample."""
+        worker, later = self.workers[worker], noisy(7, next(self.seeds))
+        listed = self.run(viewing.samples(worker.lanes, self.name, 0, 100_000)).samples
+        if not listed:
+            return
+        start = choice % len(listed)
+        chosen, place = (
+            listed[start : start + max(count, 1)],
+            len(self.samples) - len(listed) + start,
+        )
+        worker.before(REWRITE, lambda: self.workers[other].batch(later))
+        if count:
+            assert self.run(worker.forget(chosen[0].n, chosen[-1].n))["removed"] == len(chosen)
+            del self.samples[place : place + len(chosen)]
+            self.forgotten += len(chosen)
+            self.held = len(listed) - len(chosen)
+        else:
+            self.run(worker.correct(chosen[0].n, y=float(choice)))
+            self.samples[place] = self.samples[place] | {"y": float(choice)}
+        self.samples += later
+        self.held += len(later)
+        self.agrees(other)
 
     @rule(worker=workers)
     def lose_the_next_reply(self, worker):
@@ -104,7 +133,7 @@ class Workers(RuleBasedStateMachine):
     def delete(self, worker):
         self.run(self.workers[worker].delete())
         assert self.store.keys(f"*{self.name}*") == []
-        self.samples, self.receipts = [], {}
+        self.samples, self.receipts, self.forgotten, self.held = [], {}, 0, 0
 
     @learned
     @rule(exporter=workers, importer=workers)
@@ -118,12 +147,14 @@ class Workers(RuleBasedStateMachine):
         with self.store.pipeline() as transaction:
             for key in Keys.of(self.name):
                 transaction.dump(key)
-            self.backup = transaction.execute(), list(self.samples), dict(self.receipts)
+            state = list(self.samples), dict(self.receipts), self.forgotten, self.held
+            self.backup = transaction.execute(), *state
 
     @precondition(lambda self: self.backup)
     @rule()
     def restore(self):
-        (dumps, self.samples, self.receipts), self.backup = self.backup, None
+        dumps, self.samples, self.receipts, self.forgotten, self.held = self.backup
+        self.backup = None
         with self.store.pipeline() as transaction:
             transaction.delete(*Keys.of(self.name))
             for key, dump in zip(Keys.of(self.name), dumps, strict=True):
@@ -138,7 +169,8 @@ class Workers(RuleBasedStateMachine):
         lanes = self.workers[worker].lanes
         retained = self.run(viewing.samples(lanes, self.name, 0, 100_000)).samples
         retain = self.run(self.workers[worker].describe()).settings["retain"]
-        newest = self.samples[max(len(self.samples) - retain, 0) :]
+        assert min(self.held, retain) <= len(retained) <= retain
+        newest = self.samples[len(self.samples) - len(retained) :]
         assert [sample.y for sample in retained] == [sample["y"] for sample in newest]
 
     def teardown(self):

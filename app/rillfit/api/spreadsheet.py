@@ -18,10 +18,12 @@ def samples_csv(samples: list[Sample]) -> str:
     text = io.StringIO()
     # Quoting all text keeps a semicolon from starting a cell, where that is the separator.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_inert, distinct(["n", *names, "y", "weight", "outlier"])))
+    ids = ["id"] if any(sample.id for sample in samples) else []
+    writer.writerow(map(_inert, distinct(["n", *names, "y", "weight", "outlier", *ids])))
     for sample in samples:
         values = (_inert(sample.x.get(name, "")) for name in names)
-        writer.writerow([sample.n, *values, sample.y, sample.weight, int(sample.outlier)])
+        row = [sample.n, *values, sample.y, sample.weight, int(sample.outlier)]
+        writer.writerow([*row, _inert(sample.id)] if ids else row)
     return text.getvalue()
 
 
