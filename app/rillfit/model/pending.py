@@ -23,6 +23,8 @@ from rillfit.scoring.promise import ASKED
 STORED = np.dtype("<f8")
 STAMP_LENGTH = 12  # a row begins with a random stamp, which tells it from a later one
 
+Rows = dict[str, str]  # by id
+
 
 class Pending(msgspec.Struct, array_like=True):
     x: dict[str, Value]
@@ -34,7 +36,7 @@ class Pending(msgspec.Struct, array_like=True):
 _decode = msgspec.json.Decoder(Pending).decode
 
 
-def pending_rows(model: Model, batch: Batch, result: Forecast) -> dict[str, str]:
+def pending_rows(model: Model, batch: Batch, result: Forecast) -> Rows:
     stamp, served = secrets.token_hex(STAMP_LENGTH // 2), promised(model, batch.block, result)
     served[:, ASKED] += model.numbering.forgotten  # as a number, which a forgetting leaves right
     rest = (row.tobytes() for row in served[:, 2:].astype(STORED))

@@ -50,7 +50,8 @@ async def read_past(lanes: Lanes, name: str) -> Past:
 def _history(
     model: Model, checkpoint: Model, revisions: list[Revision], entries: list[Entry]
 ) -> History:
-    splines = [name for name, spec in model.settings.features.items() if isinstance(spec, Spline)]
+    specs = *checkpoint.settings.features.items(), *model.settings.features.items()
+    splines = [name for name, spec in specs if isinstance(spec, Spline)]
     runs = runs_of(entries, 1, model.n, splines)
     checkpoint.row_bytes = model.row_bytes
     return History(checkpoint, runs, revisions, merges_of(entries, checkpoint.n))
