@@ -49,7 +49,9 @@ def test_every_body_and_reply_has_a_type_and_an_example(document):
 
 
 def test_the_examples_of_requests_work(api, document, new_model):
+    """Also on the model that the dashboard's first commands make."""
     model = new_model()
+    model.observe([{"x": {"sqft": 70}, "y": 410}, {"x": {"sqft": 90}, "y": 520}])
     for route, method in (
         ("", "put"),
         ("/observe", "post"),
@@ -66,10 +68,14 @@ def test_replies_match_their_schemas(api, schema, new_model, kind):
     responses = [model.get("/predict", a=1, city="new", _explain=True)]
     responses += [model.post(route, rows(2)) for route in ("/predict", "/observe")]
     for each in model, empty:
-        responses += [each.get(route) for route in ("", "/metrics", "/samples", "/plot")]
+        responses += [
+            each.get(route) for route in ("", "/metrics", "/samples", "/plot", "/features")
+        ]
         responses.append(each.post("/predict", {"x": question, "id": 1}))
     for method in "svd", "ridge", "lasso", "gd", "ransac":
-        responses.append(model.post("/refit", {"method": method, "apply": False}, plot=""))
+        responses.append(
+            model.post("/refit", {"method": method, "apply": False}, plot="", trial=True)
+        )
     for response in responses:
         ok(response)
         route = response.url.path.split("/", 3)[3:]

@@ -1,11 +1,12 @@
 import shlex
 import uuid
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import button, choose_file, model_address, watched_page
-from tests.support.models import Remote, ok
+from tests.support.models import Remote, ok, refused
 from tests.support.servers import RedisServer, Service
 
 
@@ -21,8 +22,27 @@ def test_models_are_searched_and_paged(page, api):
     link = page.get_by_role("link", name=f"{family}-26")
     link.focus()
     Remote(api, f"{family}-26").learn([[3]], [3])
-    expect(page.locator("tbody tr").last.locator("td").first).to_have_text("3")
+    expect(page.locator("tbody tr").last.locator("td").nth(2)).to_have_text("3")
     expect(link).to_be_focused()
+
+
+def test_the_failing_model_is_found_and_the_view_is_kept_in_the_address(page, api):
+    family, (x, noise) = uuid.uuid4().hex, np.random.default_rng(0).normal(size=(2, 300))
+    for number, slope in (1, 9), (2, 0), (3, 3):
+        Remote(api, f"{family}-{number}").learn(x[:, None], slope * x + noise)
+    page.goto("/")
+    page.get_by_label("Search models").fill(family)
+    names = page.get_by_role("rowheader")
+    page.get_by_label("Order of models").select_option("skill")
+    expect(names).to_have_text([f"{family}-{number}" for number in (2, 3, 1)])
+    page.get_by_label("Verdicts to show").select_option("Needs attention")
+    page.reload()
+    expect(names).to_have_text([f"{family}-2"])
+    expect(page.locator("tbody")).to_contain_text("No better than guessing the average")
+    names.get_by_role("link").click()
+    page.get_by_role("link", name="Models").click()
+    expect(page.get_by_label("Order of models")).to_have_value("skill")
+    expect(names).to_have_count(1)
 
 
 def test_a_model_is_created_and_deleted_by_keyboard_alone(page, api):
@@ -47,7 +67,9 @@ def test_a_model_is_created_and_deleted_by_keyboard_alone(page, api):
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     _, url, _, body = shlex.split(page.locator("pre").inner_text().splitlines()[0])
-    assert ok(api.post(url, content=body))["n"] == 1
+    refused(api.post(url, content=body))
+    filled_in = body.replace("VALUE", "1").replace("TARGET", "2")
+    assert ok(api.post(url, content=filled_in))["n"] == 1
     expect(page.locator(".facts")).to_contain_text("1 sample")
     assert names() == [name]
     press("Delete")
@@ -83,7 +105,7 @@ def test_a_new_service_asks_for_its_key_and_a_reader_can_only_look(context, tmp_
         expect(page.get_by_role("dialog")).to_contain_text("did not accept")
         page.get_by_label("API key").fill("the-key-that-reads")
         page.keyboard.press("Enter")
-        expect(page.locator("pre")).to_contain_text(f"{service.url}/observe")
+        expect(page.locator("pre")).to_contain_text(f"{service.url}/models/houses/observe")
         expect(button(page, "Choose a file")).to_be_disabled()
 
         Remote(writer, "line").observe([{"x": {"=a": a}, "y": 2 * a} for a in (1, 2, 3)])
@@ -97,8 +119,15 @@ def test_a_new_service_asks_for_its_key_and_a_reader_can_only_look(context, tmp_
         assert len(rows) == 3
         assert "'=a" in header
 
+        button(page, "Change key").click()
+        page.get_by_label("API key").fill("the-key-that-writes")
+        page.keyboard.press("Enter")
+        expect(button(page, "Delete")).to_be_enabled()
+
 
 def test_the_api_reference_needs_no_other_site(page):
     page.goto("/docs")
     page.locator('[data-path="/healthz"]').click()
     expect(page.locator(".opblock.is-open")).to_contain_text("The worker is alive")
+    page.get_by_role("link", name="Dashboard").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Models")

@@ -15,9 +15,10 @@ def test_a_refit_is_previewed_applied_and_rolled_back(page, sensor):
     page.goto(model_address(sensor.name))
     button(page, "Preview").click()
     expect(panel(page, "Refit")).to_contain_text("left out 20 outliers")
-    preview = traces(page, "The preview beside the current fit")
+    expect(page.locator(".preview .callout")).to_contain_text("It helps.")
+    preview = traces(page, "The preview")
     assert preview["Outliers"]["customdata"] == list(range(10, 201, 10))
-    assert np.polyfit(preview["Preview"]["x"], preview["Preview"]["y"], 1) == pytest.approx(
+    assert np.polyfit(preview["Fit"]["x"], preview["Fit"]["y"], 1) == pytest.approx(
         [3, 10], abs=0.05
     )
     assert sensor.weights() == pytest.approx(before)
@@ -28,8 +29,17 @@ def test_a_refit_is_previewed_applied_and_rolled_back(page, sensor):
     expect(drawn(page, "Data and fit")).to_contain_text("Outliers")
     assert traces(page, "Error over time")["Refit"]["x"][0] == 200
 
+    button(page, "Rebuild").click()
+    expect(page.get_by_role("dialog")).to_contain_text(
+        "That undoes the Drop outliers (RANSAC) refit"
+    )
+    button(page, "Cancel").click()
     button(page, "Roll back").click()
-    expect(button(page, "Roll back")).to_be_hidden()
+    expect(page.get_by_role("dialog")).to_contain_text(
+        "This undoes the Drop outliers (RANSAC) refit"
+    )
+    button(page.get_by_role("dialog"), "Roll back").click()
+    expect(button(page, "Roll back")).to_have_count(0)
     assert sensor.weights() == pytest.approx(before)
 
     for method in "svd", "ridge", "lasso", "gd", "hough":
@@ -39,7 +49,7 @@ def test_a_refit_is_previewed_applied_and_rolled_back(page, sensor):
         slope = sensor.refit(method=method, last=100, apply=False)["coefficients"]["x0"]
         expect(page.locator(".preview")).to_be_visible()
         expect(page.locator(".preview td").nth(1)).to_have_text(f"{slope:.4g}")
-        assert not re.search("undefined|NaN|–", page.locator(".preview p").inner_text())
+        assert not re.search("undefined|NaN|–", page.locator(".preview [role=status]").inner_text())
 
 
 def test_another_workers_samples_show_without_disturbing_the_user(page, sensor, other_api):
@@ -66,8 +76,11 @@ def test_another_workers_samples_show_without_disturbing_the_user(page, sensor, 
         f"{sensor.predict(x0=4.5)['prediction']:.4g}"
     )
     field.fill("many")
+    expect(page.locator(".answer")).to_have_count(0)
     field.press("Enter")
     expect(panel(page, "Try a prediction").get_by_role("alert")).to_contain_text("many")
+    field.fill("4")
+    expect(panel(page, "Try a prediction").get_by_role("alert")).to_have_count(0)
 
 
 def test_names_stay_text_and_fit_a_phone(page, new_model):
@@ -79,7 +92,6 @@ def test_names_stay_text_and_fit_a_phone(page, new_model):
         for row in range(60)
     ]
     model.post("/observe", json.dumps(rows).encode()).raise_for_status()
-    page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 360, "height": 600})
     page.goto(model_address(model.name))
     expect(page.locator(".facts b")).to_have_text(markup)
@@ -88,7 +100,7 @@ def test_names_stay_text_and_fit_a_phone(page, new_model):
     expect(panel(page, "Try a prediction").get_by_label("__proto__", exact=True)).to_have_value("3")
 
     chart = drawn(page, "Data and fit")
-    expect(chart.locator(".xtick")).to_have_text(sorted(levels))
+    expect(chart.locator(".xtick")).to_have_text(levels)
     expect(chart.locator(".xtitle")).to_have_text(f"{markup}2")
     chart.evaluate("chart => Plotly.Fx.hover(chart, [{curveNumber: 0, pointNumber: 1}])")
     expect(chart.locator(".hovertext")).to_contain_text("<i>%{y}</i>")
@@ -107,38 +119,40 @@ def test_a_wide_model_shows_its_strongest_columns_and_predicts_from_a_whole_row(
     model.observe([{"x": x, "y": 1 + number % 7} for number, x in enumerate(rows)])
     page.goto(model_address(model.name))
     expect(panel(page, "Coefficients")).to_contain_text("The 40 strongest of 5,000")
-    expect(panel(page, "Try a prediction").get_by_role("textbox")).to_have_count(40)
+    expect(panel(page, "Try a prediction").get_by_role("textbox")).to_have_count(50)
     prediction = model.predict({"x": rows[-1]})["prediction"]
     expect(page.locator(".answer strong")).to_have_text(f"{prediction:.4g}")
 
 
-def test_the_verdict_follows_the_evidence(page, new_model):
-    random = np.random.default_rng(0)
-    x, noise = random.normal(size=(400, 1)), random.normal(size=400)
-    for rows, y, verdict in [
-        (5, x[:, 0], "Still warming up"),
-        (400, noise, "No better than guessing the average"),
-        (400, 5 * x[:, 0] + noise, "Predicts better than simple guesses"),
-    ]:
-        model = new_model()
-        model.learn(x[:rows], y[:rows])
-        page.goto(model_address(model.name))
-        expect(panel(page, "Verdict").get_by_role("heading")).to_have_text(verdict)
-    expect(panel(page, "Verdict")).to_contain_text("Holding")
-    model.learn(x[:100], 20 + noise[:100])
-    expect(panel(page, "Verdict")).to_contain_text("Seen recently")
-
-
-def test_a_warning_is_shown_and_a_rebuild_clears_it(page, new_model):
-    model = new_model()
-    model.observe([{"x": {"order_id": row, "a": row % 9}, "y": row % 4} for row in range(50)])
+def test_a_preview_shows_zeros_and_does_not_outlive_its_model(page, new_model):
+    random, model = np.random.default_rng(0), new_model()
+    x = random.normal(size=(300, 60))
+    model.learn(x, x @ np.arange(60))
     page.goto(model_address(model.name))
-    expect(page.locator(".verdict .callout")).to_have_text(model.describe()["warnings"])
-    button(page, "Rebuild").click()
-    page.get_by_role("checkbox", name="order_id").uncheck()
-    button(page.get_by_role("dialog"), "Rebuild").click()
-    expect(page.locator(".verdict .callout")).to_have_count(0)
-    assert list(model.describe()["coefficients"]) == ["a"]
+    page.get_by_label("Method").select_option("lasso")
+    panel(page, "Refit").get_by_role("spinbutton").first.fill("1e9")
+    button(page, "Preview").click()
+    expect(page.locator(".preview .callout")).to_contain_text("It is worse.")
+    assert set(page.locator(".preview td:last-child").all_inner_texts()[:-1]) == {"0"}
+    assert "–" not in page.locator(".preview table").inner_text()
+    current = traces(page, "The current fit")
+    assert sorted(current["Samples"]["y"]) == pytest.approx(sorted(current["Fit"]["y"]))
+    model.put(ignore=["x59"], **{"from": model.name}).raise_for_status()
+    expect(page.locator(".preview")).to_be_hidden()
+
+
+def test_a_narrow_interval_keeps_its_digits_and_a_quantile_is_given(page, new_model):
+    random, model = np.random.default_rng(0), new_model()
+    x = random.normal(size=(200, 1))
+    model.learn(x, 1013.26 + 0.05 * random.normal(size=200))
+    page.goto(model_address(model.name))
+    reply = model.predict(x0=x[-1, 0], _quantile=0.9)
+    expect(page.locator(".answer")).to_contain_text(
+        f"{reply['lower']:,.2f} to {reply['upper']:,.2f}"
+    )
+    page.get_by_label("Quantile").fill("90")
+    button(page, "Predict").click()
+    expect(page.locator(".answer")).to_contain_text(f"stays under {reply['quantile']:,.2f}")
 
 
 def test_a_lost_connection_shows_and_heals(page, context, sensor):
@@ -154,4 +168,4 @@ def test_a_lost_connection_shows_and_heals(page, context, sensor):
     expect(page.locator(".facts")).to_contain_text("201 samples")
     expect(page.locator("#trouble")).to_be_empty()
     sensor.client.delete(sensor.path)
-    expect(page.locator("main")).to_contain_text(sensor.get().json()["detail"])
+    expect(page.locator("main")).to_contain_text("This model does not exist")

@@ -7,7 +7,7 @@ from tests.support.browser import button
 PREFIX = "/tools/fit"
 
 
-def test_the_reference_sends_its_requests_under_the_prefix(page, service):
+def test_the_reference_sends_its_requests_under_the_prefix(page, site):
     def strip_prefix(route):
         if PREFIX in route.request.url:
             route.fulfill(response=route.fetch(url=route.request.url.replace(PREFIX, "")))
@@ -19,5 +19,5 @@ def test_the_reference_sends_its_requests_under_the_prefix(page, service):
     page.get_by_text("/healthz", exact=True).click()
     button(page, "Try it out").click()
     button(page, "Execute").click()
-    expect(page.locator(".request-url pre")).to_have_text(f"{service.url}{PREFIX}/healthz")
+    expect(page.locator(".request-url pre")).to_have_text(f"{site}{PREFIX}/healthz")
     expect(page.locator(".live-responses-table")).to_contain_text('"ok"')

@@ -1,4 +1,4 @@
-"""Headless Chromium, watched for anything that a page should never do."""
+"""A headless browser, watched for anything that a page should never do."""
 
 import contextlib
 import os
@@ -6,6 +6,7 @@ import shutil
 from urllib.parse import urlencode
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 
 NAMES = ["chromium", "chromium-browser", "google-chrome"]
 QUIET = [
@@ -20,13 +21,19 @@ QUIET = [
 REFUSED_CALL = "Failed to load resource"
 
 
-def find_browser():
-    found = os.environ.get("RILLFIT_TEST_BROWSER") or next(
-        filter(None, map(shutil.which, NAMES)), None
-    )
-    if not found:
-        pytest.skip("no Chromium on PATH: install it, or set RILLFIT_TEST_BROWSER")
+def find_browser(names=None):
+    chosen = os.environ.get("RILLFIT_TEST_BROWSER")
+    names = names or ([chosen] if chosen else NAMES)
+    if not (found := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip(f"no {names[0]} on PATH: install it, or set RILLFIT_TEST_BROWSER")
     return found
+
+
+def launch(playwright, executable):
+    """Firefox as it is shipped is driven by WebDriver BiDi, which this channel selects."""
+    if "firefox" in executable:
+        return playwright.firefox.launch(executable_path=executable, channel="moz-firefox")
+    return playwright.chromium.launch(executable_path=executable, args=QUIET)
 
 
 @contextlib.contextmanager
@@ -49,6 +56,12 @@ def watched_page(context, origin):
     with contextlib.closing(page):
         yield page
     assert faults == []
+
+
+def barriers(page):
+    """What axe finds in the way of people who use a keyboard or a screen reader."""
+    found = Axe().run(page).response["violations"]
+    return [(rule["id"], node["target"]) for rule in found for node in rule["nodes"]]
 
 
 def model_address(name):

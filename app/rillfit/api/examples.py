@@ -1,8 +1,8 @@
 """Examples for OpenAPI. Replies are abridged to the fields that most callers read."""
 
-ROW = {"x": {"sqft": 80, "city": "Oslo"}}
-SAMPLE = {"x": {"sqft": 70, "city": "Oslo"}, "y": 410}
-CSV = "sqft,city,y\n70,Oslo,410\n55,Bergen,290\n"
+ROW = {"x": {"sqft": 80}}
+SAMPLE = {"x": {"sqft": 70}, "y": 410}
+CSV = "sqft,y\n70,410\n55,290\n"
 TABLES = {
     "text/csv": CSV,
     "application/x-ndjson": '{"sqft": 70, "y": 410}\n{"sqft": 55, "y": 290}\n',
@@ -10,7 +10,7 @@ TABLES = {
     "application/vnd.apache.arrow.stream": "(an Arrow stream)",
 }
 EXPORT = {"application/octet-stream": "(an export file)"}
-SETTINGS = {"half_life": "auto", "features": {"sqft": {"basis": "polynomial", "degree": 2}}}
+SETTINGS = {"target": "y", "retain": 50_000}
 
 OBSERVED = {"n": 12, "prediction": 402.6}
 PREDICTED = {"prediction": 455.1, "lower": 431.9, "upper": 478.3, "n": 12}

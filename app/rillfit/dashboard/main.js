@@ -1,6 +1,6 @@
 // Shows the page that the address names, and keeps it fresh.
 
-import { call, caller } from "./kit/api.js";
+import { call, caller, hasKey } from "./kit/api.js";
 import { askForKey } from "./kit/key.js";
 import { keepPolling, refresh } from "./kit/polling.js";
 import { listPage } from "./list/page.js";
@@ -26,6 +26,7 @@ async function poll() {
       await loadMethods();
       caller.mayWrite = (await call("access")).write;
       document.getElementById("rights").hidden = caller.mayWrite;
+      document.getElementById("key").hidden = !hasKey();
       open();
       if (caller.mayWrite) offerInterrupted();
     }
@@ -36,6 +37,8 @@ async function poll() {
     await poll();
   }
 }
+
+document.getElementById("key").onclick = () => askForKey(false).then(refresh);
 
 addEventListener("hashchange", () => {
   if (!page) return;

@@ -2,27 +2,30 @@
 
 import numpy as np
 
+from rillfit.arrays import Floats
 from rillfit.design.expand import designs
 from rillfit.model.model import Model
-from rillfit.model.retained import Run, newest
+from rillfit.model.runs import Run, newest
 from rillfit.scoring.scores import LATEST_ROWS
+
+
+def predictions_of(model: Model, runs: list[Run], places: Floats) -> Floats:
+    """What it now predicts for the samples at these places; NaN for any that the runs lack."""
+    found: dict[float, float] = {}
+    for run in runs:
+        for rows, design in designs(model.layout, *model.conformed(run.block)):
+            values = model.learner.predict(design).values
+            found.update(zip(run.places[rows].tolist(), values.tolist(), strict=True))
+    return np.array([found.get(place, np.nan) for place in places.tolist()])
 
 
 def retry(model: Model, runs: list[Run]) -> None:
     """Note its prediction of each sample that was lately scored; NaN if that says nothing."""
     latest, summary = model.scores.latest(), model.learner.summary()
-    numbers, actual = latest["number"], latest["actual"]
     fitted = summary.live.tally.count if summary else model.learned
     terms = summary.live.tally.rank if summary else np.count_nonzero(model.learner.weights())
-    predictions = np.full(len(numbers), np.nan)
-    for run in newest(runs, LATEST_ROWS) if fitted > 2 * terms else ():
-        block, binding = model.conformed(run.block)
-        for rows, design in designs(model.layout, block, binding):
-            values = model.learner.predict(design).values
-            places = (numbers - run.first - rows.start).astype(int)
-            here = (places >= 0) & (places < len(values))
-            # A fit's errors on its own samples are this much smaller than those to come.
-            errors = (actual[here] - values[places[here]]) * fitted / (fitted - terms)
-            predictions[here] = actual[here] - errors
+    errors = latest["actual"] - predictions_of(model, newest(runs, LATEST_ROWS), latest["number"])
+    # A fit's errors on its own samples are this much smaller than those to come.
+    errors *= fitted / (fitted - terms) if fitted > 2 * terms else np.nan
     model.timeline.retried = model.n
-    model.timeline.retrial = np.column_stack([numbers, predictions])
+    model.timeline.retrial = np.column_stack([latest["number"], latest["actual"] - errors])

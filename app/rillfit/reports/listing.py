@@ -3,15 +3,17 @@
 from itertools import islice
 
 import numpy as np
+from scipy import sparse
 
 from rillfit import limits
-from rillfit.arrays import Floats
-from rillfit.design.block import Kind
+from rillfit.arrays import Floats, Mask, as_design
+from rillfit.design.block import NO_FLOATS, Kind
 from rillfit.errors import InvalidInput
 from rillfit.fits.protocol import SparseRows
 from rillfit.model.model import Model
 from rillfit.model.numbering import Numbering
 from rillfit.model.retained import Run, sparse_rows
+from rillfit.model.retrial import predictions_of
 from rillfit.reading.spelling import feature_rows
 from rillfit.reading.values import shown
 from rillfit.reports.replies import Features, Plot, Sample, Value
@@ -50,20 +52,30 @@ def plot(model: Model, runs: list[Run], name: str | None) -> Plot:
     name = name or _leading_feature(model, table, weights)
     values = _values_of(model, runs, name)
     table = table.where(np.isin(table.numbers, list(values)))
-    own = layout.columns_of([layout.index[name]])
-    others = table.x @ (weights * ~own)
-    typical = np.median(others) if len(others) else 0.0
+    fitted = _along(model, table, layout.columns_of([layout.index[name]]))
+    residuals = table.targets - predictions_of(model, runs, table.numbers)
     numbers = table.numbers.astype(int).tolist()
     return Plot(
         feature=name,
         type=layout.kinds[name].name.lower(),
-        adjusted=len(layout.names) > 1,
+        adjusted=len(layout.names) > 1 or bool(model.settings.by),
         n=model.numbering.numbers(numbers).tolist(),
         x=[values[number] for number in numbers],
-        y=(table.targets - (others - typical)).tolist(),
-        fitted=(table.x @ (weights * own) + typical).tolist(),
+        y=(fitted + residuals).tolist(),
+        actual=table.targets.tolist(),
+        fitted=fitted.tolist(),
         outlier=model.rejections.among(table.numbers).tolist(),
     )
+
+
+def _along(model: Model, table: SparseRows, own: Mask) -> Floats:
+    """Predictions from each row's own columns, and the others of the row where they are median."""
+    if not (count := len(table.numbers)):
+        return NO_FLOATS
+    typical = np.argsort(table.x @ (model.learner.weights() * ~own))[count // 2]
+    others = table.x[np.full(count, typical)] @ sparse.diags_array(1.0 * ~own)
+    mixed = table.x @ sparse.diags_array(1.0 * own) + others
+    return model.learner.predict(as_design(mixed.sorted_indices())).values
 
 
 def _leading_feature(model: Model, table: SparseRows, weights: Floats) -> str:

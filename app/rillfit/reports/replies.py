@@ -76,7 +76,7 @@ class Sample(Reply, omit_defaults=True):
 
 
 class Plot(Reply):
-    """With other features, `y` and `fitted` are adjusted to the average effect of those."""
+    """With other features, `y` and `fitted` are adjusted to the median effect of those."""
 
     feature: str | None
     type: str | None
@@ -84,6 +84,7 @@ class Plot(Reply):
     n: list[int] = []
     x: list[Value] = []
     y: list[float] = []
+    actual: list[float] = []  # `y` as it was sent
     fitted: list[float] = []
     outlier: list[bool] = []
 

@@ -33,7 +33,10 @@ export function modelPath(name, route = "") {
 export const modelLink = (name) => `#${new URLSearchParams({ model: name })}`;
 
 async function exchange(read, path, { method = "GET", query = {}, json, body, headers, signal }) {
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+  const pairs = Object.entries(query).flatMap(([key, all]) =>
+    [all].flat().map((one) => [key, one]),
+  );
+  const search = new URLSearchParams(pairs.filter(([, value]) => value != null));
   let response, reply;
   try {
     response = await fetch(`${path}?${search}`, {

@@ -29,6 +29,14 @@ export function dots(name, x, y, tone, style = {}) {
   };
 }
 
+export function band(name, x, lower, upper) {
+  const edge = (label, y) => ({ ...line(label, x, y, "band", { width: 0 }), connectgaps: true });
+  return [
+    { ...edge("Lower end", lower), showlegend: false },
+    { ...edge(name, upper), fill: "tonexty", fillcolor: colour("band") },
+  ];
+}
+
 export function level(y) {
   const style = { color: colour("muted"), width: 1, dash: "dot" };
   return { type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line: style };
@@ -76,7 +84,8 @@ function themed({ x, y, ...rest }) {
 }
 
 // `show` takes a function that gives { traces, ...layout }, or null while there is nothing to plot.
-export function chart(label, closed) {
+// `pick` takes the `customdata` of a point that is clicked.
+export function chart(label, closed, pick) {
   const canvas = h("div.canvas");
   const element = h(
     "div.chart",
@@ -97,8 +106,10 @@ export function chart(label, closed) {
     const { traces, ...layout } = (drawn = figure)() ?? {};
     element.dataset.note = traces ? "" : "Nothing to plot yet";
     const size = { width: element.clientWidth, height: element.clientHeight };
-    if (traces) Plotly.react(canvas, traces, { ...themed(layout), ...size }, CONFIG);
-    else Plotly.purge(canvas);
+    if (!traces) return Plotly.purge(canvas);
+    Plotly.react(canvas, traces, { ...themed(layout), ...size }, CONFIG);
+    canvas.removeAllListeners("plotly_click");
+    canvas.on("plotly_click", ({ points: [{ customdata }] }) => customdata && pick?.(customdata));
   }
 
   function redraw() {

@@ -4,14 +4,18 @@ import { hasKey, modelPath } from "./api.js";
 import { h } from "./dom.js";
 import { button, notify } from "./widgets.js";
 
+const EXAMPLE = "houses"; // as in the API reference
+
 const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-export function starterCommands(name) {
-  const base = new URL(name ? modelPath(name, "/") : ".", location).href;
-  const curl = (route) =>
-    `curl ${hasKey() ? '-H "Authorization: Bearer $KEY" ' : ""}${shellWord(base + route)}`;
-  const observe = (sqft, y) => `${curl("observe")} -d '{"x": {"sqft": ${sqft}}, "y": ${y}}'`;
-  const text = [observe(70, 410), observe(90, 520), curl("predict?sqft=80")].join("\n");
+function curl(name, route, body) {
+  const address = new URL(modelPath(name, route), location).href;
+  const key = hasKey() && '-H "Authorization: Bearer $KEY"';
+  return ["curl", key, shellWord(address), body && `-d '${body}'`].filter(Boolean).join(" ");
+}
+
+function commands(...lines) {
+  const text = lines.join("\n");
   const copy = () => navigator.clipboard.writeText(text).then(() => notify("Copied."));
   // Browsers offer the clipboard only on localhost and over HTTPS.
   return h(
@@ -20,3 +24,14 @@ export function starterCommands(name) {
     navigator.clipboard && button("Copy", copy),
   );
 }
+
+export const exampleCommands = () =>
+  commands(
+    curl(EXAMPLE, "/observe", '{"x": {"sqft": 70}, "y": 410}'),
+    curl(EXAMPLE, "/observe", '{"x": {"sqft": 90}, "y": 520}'),
+    curl(EXAMPLE, "/predict?sqft=80"),
+  );
+
+// Pasted as it stands it is refused, so no made-up sample reaches a real model.
+export const commandToFillIn = (name) =>
+  commands(curl(name, "/observe", '{"x": {"FEATURE": VALUE}, "y": TARGET}'));

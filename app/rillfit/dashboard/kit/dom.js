@@ -27,6 +27,10 @@ export function fill(element, ...children) {
   });
 }
 
+// A long name then wraps between its parts, rather than within a word.
+export const breakable = (name) =>
+  name.split(/(?<=[=*_./])|(?<=[a-z])(?=[A-Z])/).flatMap((part) => [part, h("wbr")]);
+
 // Keeps one child for each key, so that the one with the focus stays while others come and go.
 export function keyedChildren(parent, create) {
   let children = new Map();

@@ -1,7 +1,7 @@
 // The parts that pages are made of.
 
 import { caller } from "./api.js";
-import { fill, h } from "./dom.js";
+import { breakable, fill, h } from "./dom.js";
 import { explained } from "./refusals.js";
 
 const NOTICE_MS = 6000;
@@ -53,7 +53,14 @@ export function form(submit, content, buttons) {
       complaint.scrollIntoView({ block: "nearest" });
     });
   };
-  const element = h("form.stack", { onsubmit }, content, complaint, h("div.buttons", buttons));
+  const oninput = () => fill(complaint);
+  const element = h(
+    "form.stack",
+    { onsubmit, oninput },
+    content,
+    complaint,
+    h("div.buttons", buttons),
+  );
   return element;
 }
 
@@ -75,7 +82,7 @@ export function formDialog(title, content, confirm, submit) {
   return element;
 }
 
-export const field = (label, control) => h("label.field", h("span", label), control);
+export const field = (label, control) => h("label.field", h("span", breakable(label)), control);
 
 export const checkbox = (input, label, hint) =>
   h("label.check", input, h("span", label, hint && h("small", hint)));
@@ -83,6 +90,16 @@ export const checkbox = (input, label, hint) =>
 export const tick = (checked) => h("input", { type: "checkbox", checked });
 
 export const option = (value, label = value) => h("option", { value }, label);
+
+// `choices` has a label for each value.
+export function picker(label, choices, value, use) {
+  const options = Object.entries(choices).map((choice) => option(...choice));
+  const element = h("select", { "aria-label": label, onchange: () => use(element.value) }, options);
+  return Object.assign(element, { value });
+}
+
+export const rowHeading = (name) =>
+  h("th", { scope: "row" }, name instanceof Node ? name : breakable(name));
 
 const chooser = h("input", { type: "file" });
 
@@ -99,16 +116,8 @@ export function card(title, hint, content, control) {
   return h("section.card", { "aria-label": title }, heading, content);
 }
 
-export function table(headings, body) {
-  return h(
-    "table",
-    h(
-      "thead",
-      h(
-        "tr",
-        headings.map((heading) => h("th", { scope: "col" }, heading)),
-      ),
-    ),
-    body,
-  );
+// The `roomy` columns, whose cells have that class too, are left out on a phone.
+export function table(headings, body, roomy = []) {
+  const heading = (text) => h(roomy.includes(text) ? "th.roomy" : "th", { scope: "col" }, text);
+  return h("table", h("thead", h("tr", headings.map(heading))), body);
 }

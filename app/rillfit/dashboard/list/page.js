@@ -1,24 +1,33 @@
 // The list of models, or a welcome while there is none.
 
 import { call, modelLink } from "../kit/api.js";
-import { starterCommands } from "../kit/commands.js";
-import { fill, h, keyedChildren } from "../kit/dom.js";
-import { count, number, rate } from "../kit/format.js";
+import { exampleCommands } from "../kit/commands.js";
+import { breakable, fill, h, keyedChildren } from "../kit/dom.js";
+import { count, number, percent, rate } from "../kit/format.js";
+import { pager } from "../kit/pager.js";
 import { refresh } from "../kit/polling.js";
-import { button, card, forWriters, table } from "../kit/widgets.js";
+import { button, card, forWriters, picker, table } from "../kit/widgets.js";
 import { dropZone, uploadButton } from "../upload/dialog.js";
+import { readView, writeView } from "./address.js";
 import { openCreate, openImport } from "./dialogs.js";
 import { sparkline } from "./sparkline.js";
 
 const PAGE_SIZE = 25;
-
-// Outlives the page, so that coming back from a model finds the list as it was left.
-let query = { search: "", offset: 0, limit: PAGE_SIZE };
-
-function look(changes) {
-  query = { ...query, ...changes };
-  refresh();
-}
+const ORDERS = {
+  name: "By name",
+  verdict: "Worst verdict first",
+  skill: "Least skill first",
+  n: "Most samples",
+  rate: "Busiest",
+};
+const FILTERS = {
+  "": "Any verdict",
+  "bad,warn": "Needs attention",
+  bad: "Failing",
+  unknown: "Too early to tell",
+  good: "Good",
+};
+const ROOMY = ["Samples", "Rate", "Recent error", "Error trend"];
 
 function welcome() {
   return h(
@@ -30,8 +39,8 @@ function welcome() {
     ),
     card(
       "Or stream samples in",
-      "The first sample creates a model, and it appears here at once.",
-      starterCommands(),
+      "The first sample creates a model, which appears here at once. These make an example.",
+      exampleCommands(),
     ),
   );
 }
@@ -41,17 +50,18 @@ function modelRows() {
   const rowsFor = keyedChildren(element, (name) =>
     h(
       "tr",
-      h("th", { scope: "row" }, h("a", { href: modelLink(name) }, name)),
+      h("th", { scope: "row" }, h("a", { href: modelLink(name) }, breakable(name))),
+      h("td.words"),
       h("td"),
-      h("td"),
-      h("td"),
-      h("td"),
+      ROOMY.map(() => h("td.roomy")),
     ),
   );
   function show(models) {
     const rows = rowsFor(models.map((model) => model.name));
     for (const model of models) {
       const values = [
+        h(`span.status.${model.verdict.status}`, model.verdict.title),
+        model.skill < -9 ? "under −900%" : percent(model.skill),
         count(model.n),
         rate(model.rate),
         number(model.recent_mae),
@@ -63,38 +73,30 @@ function modelRows() {
   return { element, show };
 }
 
-function pager() {
-  const place = h("span.hint");
-  const previous = button("Previous", () =>
-    look({ offset: Math.max(query.offset - PAGE_SIZE, 0) }),
-  );
-  const next = button("Next", () => look({ offset: query.offset + PAGE_SIZE }));
-  function show({ models, offset, total }) {
-    const shown = `${count(offset + 1)}–${count(offset + models.length)} of ${count(total, "model")}`;
-    fill(place, total ? shown : `No model has “${query.search}” in its name.`);
-    previous.hidden = next.hidden = total <= PAGE_SIZE;
-    previous.disabled = offset === 0;
-    next.disabled = offset + PAGE_SIZE >= total;
-  }
-  return { element: h("nav.pager", { "aria-label": "Pages" }, place, previous, next), show };
-}
-
 export function listPage() {
-  const [empty, rows, pages] = [welcome(), modelRows(), pager()];
+  let view = readView();
+  function look(changes) {
+    writeView((view = { ...view, offset: 0, ...changes }));
+    refresh();
+  }
+
+  const [empty, rows] = [welcome(), modelRows()];
+  const pages = pager("model", PAGE_SIZE, (offset) => look({ offset }));
   const loading = h("p.hint", "Loading…");
   const search = h("input", {
     type: "search",
-    value: query.search,
+    value: view.search,
     placeholder: "Search by name",
     "aria-label": "Search models",
-    oninput: () => look({ search: search.value, offset: 0 }),
+    oninput: () => look({ search: search.value }),
   });
-  const headings = ["Model", "Samples", "Rate", "Recent error", "Error trend"];
+  const filter = picker("Verdicts to show", FILTERS, view.status, (status) => look({ status }));
+  const order = picker("Order of models", ORDERS, view.sort, (sort) => look({ sort }));
   const list = h(
     "section.card.models",
     { hidden: true },
-    search,
-    table(headings, rows.element),
+    h("div.filters", search, filter, order),
+    table(["Model", "Verdict", "Skill", ...ROOMY], rows.element, ROOMY),
     pages.element,
   );
   const actions = [button("Import", openImport), button("New model", openCreate)].map(forWriters);
@@ -105,18 +107,15 @@ export function listPage() {
   );
 
   async function poll() {
-    const asked = query;
-    const reply = await call("models", { query });
-    if (asked !== query) return;
-    if (query.offset && query.offset >= reply.total) {
-      look({ offset: query.offset - PAGE_SIZE });
-      return;
-    }
+    const asked = view;
+    const status = view.status.split(",").filter(Boolean);
+    const reply = await call("models", { query: { ...view, status, limit: PAGE_SIZE } });
+    if (asked !== view) return;
     loading.remove();
-    list.hidden = !reply.total && !query.search;
+    list.hidden = !reply.total && !view.search && !view.status;
     empty.hidden = !list.hidden;
     rows.show(reply.models);
-    pages.show(reply);
+    pages.show(reply.offset, reply.total);
   }
 
   return { title: "Models", element: h("div.stack", heading, loading, empty, list), poll };

@@ -1,6 +1,6 @@
 // Charts of predictions that were made before learning.
 
-import { chart, colour, dots, level, line, plain } from "../kit/chart.js";
+import { band, chart, colour, dots, level, line, plain } from "../kit/chart.js";
 import { h } from "../kit/dom.js";
 import { percent } from "../kit/format.js";
 import { card, option } from "../kit/widgets.js";
@@ -66,14 +66,9 @@ function predictionsFigure({ latest }, target, along) {
   const rows = [...latest.n.keys()].sort((a, b) => latest[along][a] - latest[along][b]);
   const column = (key) => rows.map((row) => latest[key][row]);
   const x = column(along);
-  const edge = (name, key) => ({
-    ...line(name, x, column(key), "band", { width: 0 }),
-    connectgaps: true,
-  });
   return {
     traces: [
-      { ...edge("Lower end", "lower"), showlegend: false },
-      { ...edge("95% interval", "upper"), fill: "tonexty", fillcolor: colour("band") },
+      ...band("95% interval", x, column("lower"), column("upper")),
       dots("Actual", x, column("actual"), "ink"),
       line("Predicted", x, column("prediction"), "accent"),
     ],

@@ -3,7 +3,7 @@
 import { chart, line } from "../kit/chart.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
 import { count, number, range } from "../kit/format.js";
-import { card, option, table } from "../kit/widgets.js";
+import { card, option, rowHeading, table } from "../kit/widgets.js";
 
 // Effects are in standard deviations where the learner knows them, so that columns compare.
 function weighed({ coefficients, confidence_intervals, importances }) {
@@ -28,18 +28,16 @@ export function effectBar(effect, widest, reach = 0) {
   );
 }
 
-// Long names wrap between a feature and its level, rather than within a word.
-const breakable = (name) => name.split(/(?<=[=*_])/).flatMap((part) => [part, h("wbr")]);
-
 function row({ value, lower, upper }, name, bar) {
   const unclear = lower !== null && lower < 0 && upper > 0;
-  const cells = [bar, number(value), range(lower, upper)].map((cell) => h("td", cell));
-  return h(unclear ? "tr.unclear" : "tr", h("th", { scope: "row" }, name), cells);
+  const figures = [number(value, upper - lower), range(lower, upper)];
+  const cells = [h("td.roomy", bar), figures.map((figure) => h("td", figure))];
+  return h(unclear ? "tr.unclear" : "tr", rowHeading(name), cells);
 }
 
 export function coefficientsPanel() {
   const [hint, body] = [h("p.hint"), h("tbody")];
-  const content = table(["Column", "Effect", "Per unit", "95% interval"], body);
+  const content = table(["Column", "Effect", "Per unit", "95% interval"], body, ["Effect"]);
   function show({ model }) {
     const columns = weighed(model);
     const widest = Math.max(...columns.map(({ effect, reach }) => Math.abs(effect) + reach));
@@ -47,7 +45,7 @@ export function coefficientsPanel() {
     fill(
       body,
       columns.map((column) =>
-        row(column, breakable(column.name), effectBar(column.effect, widest, column.reach)),
+        row(column, column.name, effectBar(column.effect, widest, column.reach)),
       ),
       model.settings.intercept &&
         row({ value: model.intercept, lower, upper }, h("em", "Intercept")),

@@ -1,10 +1,11 @@
 // The data and the fitted curve, along one feature.
 
-import { call, modelPath } from "../kit/api.js";
+import { call, caller, modelPath } from "../kit/api.js";
 import { chart, dots, line, plain } from "../kit/chart.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
 import { count } from "../kit/format.js";
-import { card, notify, option } from "../kit/widgets.js";
+import { button, card, forWriters, notify, option } from "../kit/widgets.js";
+import { openSample } from "./sample.js";
 
 const MOST_TICKS = 24;
 const TICK_LETTERS = 18;
@@ -14,15 +15,14 @@ const shortened = (text) =>
   text.length > TICK_LETTERS ? `${text.slice(0, TICK_LETTERS - 1)}…` : text;
 
 // Levels are placed by number, so that Plotly never uses one as a key.
-function horizontal(plots) {
-  const [{ type, feature }] = plots;
+export function axisOf(feature, type, values) {
   if (type === "date")
     return {
       place: (x) => (typeof x === "number" ? x * 86_400_000 : Date.parse(x)),
       axis: { title: feature, type },
     };
   if (type !== "category") return { place: (x) => x, axis: { title: feature } };
-  const levels = [...new Set(plots.flatMap((plot) => plot.x))].sort();
+  const levels = [...new Set(values)].sort(new Intl.Collator("en", { numeric: true }).compare);
   const places = new Map(levels.map((name, index) => [name, index]));
   const named = levels.filter((_, index) => index % Math.ceil(levels.length / MOST_TICKS) === 0);
   const place = (name) => places.get(name);
@@ -51,7 +51,8 @@ function points(plot, place, outliers) {
 }
 
 // With interactions the fit at one value differs from row to row, so no curve joins it up.
-function curve(name, plot, place, tone, settings) {
+function curve(plot, place, tone, settings) {
+  const name = "Fit";
   const pairs = plot.x.map((x, row) => [place(x), plot.fitted[row]]).sort(([a], [b]) => a - b);
   const [x, y] = [pairs.map(([at]) => at), pairs.map(([, fitted]) => fitted)];
   if (settings.interactions.length) return dots(name, x, y, tone);
@@ -60,30 +61,31 @@ function curve(name, plot, place, tone, settings) {
   return line(name, x, y, tone, { width: 2.5 });
 }
 
-// `fits` are [name, plot, colour]. The samples and outliers shown are those of the last.
-export function fitFigure(fits, settings) {
-  const plots = fits.map(([, plot]) => plot);
-  const data = plots.at(-1);
-  if (!data.n.length) return null;
-  const { place, axis } = horizontal(plots);
+export function fitFigure(plot, settings, tone = "accent") {
+  if (!plot.n.length) return null;
+  const { place, axis } = axisOf(plot.feature, plot.type, plot.x);
   return {
     traces: [
-      points(data, place, false),
-      points(data, place, true),
-      ...fits.map(([name, plot, tone]) => curve(name, plot, place, tone, settings)),
+      points(plot, place, false),
+      points(plot, place, true),
+      curve(plot, place, tone, settings),
     ],
     x: axis,
-    y: { title: data.adjusted ? `${settings.target}, adjusted` : settings.target },
+    y: { title: plot.adjusted ? `${settings.target}, adjusted` : settings.target },
   };
 }
 
 export function fitPanel(name, closed) {
-  const canvas = chart("Data and fit", closed);
+  const change = (n) => caller.mayWrite && openSample(model, actual, n);
+  const canvas = chart("Data and fit", closed, change);
+  const changeLast = forWriters(
+    button("Change a sample", () => change([...actual.keys()].at(-1)), "link"),
+  );
   const hint = h("p.hint");
   const picker = h("select", { "aria-label": "Feature to plot" });
   const offer = keyedChildren(picker, option);
   let feature = null;
-  let model;
+  let model, actual, features;
 
   const plotOf = (asked) => call(modelPath(name, "/plot"), { query: { feature: asked } });
 
@@ -95,14 +97,15 @@ export function fitPanel(name, closed) {
     );
     if (asked !== feature) return;
     ({ feature } = plot);
-    offer([...new Set([...Object.keys(model.features), feature])].filter((key) => key !== null));
+    actual = new Map(plot.n.map((n, row) => [n, plot.actual[row]]));
+    offer([...new Set([...features.keys(), feature])].filter((key) => key !== null));
     if (picker.value !== feature) picker.value = feature;
     picker.hidden = picker.length < 2;
     fill(
       hint,
       `The newest ${count(plot.n.length, "sample")}${plot.adjusted ? ", other features held level" : ""}.`,
     );
-    canvas.show(() => fitFigure([["Fit", plot, "accent"]], model.settings));
+    canvas.show(() => fitFigure(plot, model.settings));
   }
 
   picker.onchange = () => {
@@ -111,10 +114,15 @@ export function fitPanel(name, closed) {
   };
 
   return {
-    element: card("Data and fit", hint, canvas.element, picker),
+    element: card(
+      "Data and fit",
+      hint,
+      [canvas.element, h("p.hint", changeLast, ", or click its point.")],
+      picker,
+    ),
     feature: () => feature,
     show(state) {
-      ({ model } = state);
+      ({ model, features } = state);
       return draw();
     },
   };

@@ -1,40 +1,15 @@
 // A model's name, its facts in brief, and the actions on the whole of it.
 
-import { call, download, modelPath, putSettings } from "../kit/api.js";
-import { fill, h } from "../kit/dom.js";
-import { count, number, rate } from "../kit/format.js";
-import { columnChoices, learningChoices } from "../kit/learning.js";
+import { call, download, modelPath } from "../kit/api.js";
+import { breakable, fill, h } from "../kit/dom.js";
+import { count, rate } from "../kit/format.js";
 import { button, formDialog, forWriters, notify, submitButton } from "../kit/widgets.js";
+import { listLink } from "../list/address.js";
 import { uploadButton } from "../upload/dialog.js";
+import { openRebuild } from "./rebuild.js";
+import { inWords } from "./settings.js";
 
 const MOST_SAMPLES = 100_000; // in one reply
-
-function tags({ learner, half_life, robust, horizon }) {
-  return [
-    learner === "sgd" && "SGD",
-    half_life === "auto" ? "Follows drift" : half_life && `Half-life ${number(half_life)}`,
-    robust && "Resists outliers",
-    horizon > 1 && `${count(horizon)} ahead`,
-  ].filter(Boolean);
-}
-
-function openRebuild({ name, settings, features }) {
-  const [columns, learning] = [
-    columnChoices(Object.keys(features), settings.ignore),
-    learningChoices(settings),
-  ];
-  const hint = `The model learns afresh from the samples it keeps, the newest ${count(settings.retain)} at most.`;
-  const content = [
-    h("p.hint", hint, " You can roll this back."),
-    columns.element,
-    learning.element,
-  ];
-  formDialog(`Rebuild ${name}`, content, submitButton("Rebuild"), async () => {
-    const ignore = [...new Set([...settings.ignore, ...columns.unticked()])];
-    const { replayed } = await putSettings(name, { from: name, ignore, ...learning.settings() });
-    notify(`Rebuilt from ${count(replayed, "sample")}.`);
-  });
-}
 
 function openDelete({ name, n }) {
   const content = h(
@@ -44,7 +19,7 @@ function openDelete({ name, n }) {
   formDialog(`Delete ${name}?`, content, submitButton("Delete", "danger"), async () => {
     await call(modelPath(name), { method: "DELETE" });
     notify(`Deleted ${name}.`);
-    location.hash = "#/";
+    location.hash = listLink();
   });
 }
 
@@ -59,21 +34,22 @@ async function downloadSamples(name) {
     );
 }
 
-export function heading(name, model) {
+export function heading(name, state) {
+  const model = () => state()?.model;
   const facts = h("p.facts");
   const actions = h(
     "div.buttons",
     { hidden: true },
     uploadButton("Add CSV", model, "plain"),
-    forWriters(button("Rebuild", () => openRebuild(model()))),
+    forWriters(button("Rebuild", () => openRebuild(state()))),
     button("Download samples", () => downloadSamples(name)),
     forWriters(button("Export", () => download(modelPath(name, "/export"), {}, `${name}.rillfit`))),
     forWriters(button("Delete", () => openDelete(model()), "plain.risky")),
   );
   const title = h(
     "div",
-    h("a.back", { href: "#/" }, "← Models"),
-    h("h1", { tabIndex: -1 }, name),
+    h("a.back", { href: listLink() }, "← Models"),
+    h("h1", { tabIndex: -1 }, breakable(name)),
     facts,
   );
   return {
@@ -83,7 +59,7 @@ export function heading(name, model) {
       if (!shown) return fill(facts);
       const { settings, n, columns } = shown;
       const sizes = [count(n, "sample"), count(columns, "column"), rate(perSecond)].join(" · ");
-      const badges = tags(settings).map((tag) => h("span.tag", tag));
+      const badges = inWords(settings).map((tag) => h("span.tag", tag));
       fill(facts, h("span", "Predicts ", h("b", settings.target), ` · ${sizes}`), badges);
     },
   };

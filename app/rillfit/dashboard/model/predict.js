@@ -2,9 +2,10 @@
 
 import { call, modelPath, TOP } from "../kit/api.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
-import { count, number, range } from "../kit/format.js";
-import { card, field, form, option, submitButton } from "../kit/widgets.js";
+import { count, number, percent, range } from "../kit/format.js";
+import { card, field, form, option, rowHeading, submitButton } from "../kit/widgets.js";
 import { effectBar } from "./coefficients.js";
+import { lastChange } from "./rebuild.js";
 
 const SHOWN_SHARES = 5;
 
@@ -14,33 +15,31 @@ async function newestRow(name) {
   return new Map(Object.entries(samples[0]?.x ?? {}));
 }
 
-// A date's share counts the days since 1970, which would dwarf the others and say nothing.
-function shares({ contributions }, features) {
-  const largest = Object.entries(contributions)
-    .filter(([name]) => features[name]?.type !== "date")
-    .sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
+function shares({ average, effects }) {
+  const largest = Object.entries(effects ?? {}).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
   const row = ([name, share]) =>
     h(
       "tr",
-      h("th", { scope: "row" }, name),
+      rowHeading(name),
       h("td", effectBar(share, Math.abs(largest[0][1]))),
-      h("td", number(share)),
+      h("td", share > 0 && "+", number(share)),
     );
   return (
     largest.length > 1 &&
     h(
       "table",
-      h("caption.hint", "Largest shares of the prediction"),
+      h("caption.hint", `What moves it most from the average row’s ${number(average)}`),
       h("tbody", largest.slice(0, SHOWN_SHARES).map(row)),
     )
   );
 }
 
-function answer(
-  { prediction, lower, upper, n, missing, unseen, warming_up, stale, explanation },
-  { settings, features },
-) {
+function answer(reply, target, share) {
+  const { prediction, lower, upper, n, missing, unseen, extrapolated, explanation } = reply;
+  const { quantile, member_n, warming_up, stale } = reply;
   const remarks = [
+    extrapolated?.length && `Far outside what it has learned: ${extrapolated.join(", ")}.`,
+    member_n === 0 && "This member is new, so it gets the fleet’s fit.",
     missing?.length && `Predicted without ${missing.join(", ")}.`,
     unseen?.length && `Never seen before, so taken as average: ${unseen.join(", ")}.`,
     warming_up && "The model is still warming up.",
@@ -50,73 +49,92 @@ function answer(
   return [
     h(
       "p.answer",
-      h("span.hint", settings.target),
-      h("strong", number(prediction)),
+      h("span.hint", target),
+      h("strong", number(prediction, upper - lower)),
       h("span.hint", `${interval}, as of sample ${count(n)}`),
+      quantile != null &&
+        h(
+          "span",
+          `${percent(share)} of the time it stays under ${number(quantile, upper - lower)}.`,
+        ),
     ),
     remarks.filter(Boolean).map((remark) => h("p.callout.warn", remark)),
-    explanation && shares(explanation, features),
+    explanation && shares(explanation),
   ];
 }
 
 export function predictPanel(name) {
   const [fields, result] = [h("div.fields"), h("div.stack", { role: "status" })];
-  let model, example, lastEvent;
+  const quantile = h("input", {
+    type: "number",
+    min: 0.1,
+    max: 99.9,
+    step: "any",
+    placeholder: "None",
+  });
+  let model, features, example, basis, seen, answered;
   let labels = new Map();
   let made = 0;
 
   const labelsFor = keyedChildren(fields, (feature) => {
     const id = `levels-${made++}`;
-    const levels = model.features[feature]?.type === "category" && { list: id };
+    const levels = features.get(feature) && { list: id };
     return field(feature, [
       h("input", { value: example.get(feature) ?? "", autocomplete: "off", ...levels }),
       h("datalist", { id }),
     ]);
   });
 
-  // Only some features of a wide model are named. The form then edits the start of the example.
+  // A row of a sparse model has few of its features, so the form edits the example's.
   function featureNames() {
-    const named = Object.keys(model.features);
-    const all = named.length < TOP ? named : [...new Set([...example.keys(), ...named])];
-    return all.filter((feature) => !model.settings.ignore.includes(feature));
+    const { learner, by, ignore } = model.settings;
+    const known = learner === "sgd" && features.size > TOP ? example.keys() : features.keys();
+    return [
+      ...new Set([[by ?? []].flat(), [...known].filter((one) => !ignore.includes(one))].flat()),
+    ];
   }
 
   async function predict() {
-    const x = new Map(featureNames().map((feature) => [feature, example.get(feature)]));
-    for (const [feature, { control }] of labels) {
-      if (control.value.trim()) x.set(feature, control.value);
-      else x.delete(feature);
-    }
-    const request = {
+    const given = [...labels].filter(([, { control }]) => control.value.trim());
+    const x = Object.fromEntries(given.map(([feature, { control }]) => [feature, control.value]));
+    const share = quantile.value ? quantile.value / 100 : null;
+    const query = { _explain: true, _quantile: share };
+    const asked = (answered = {});
+    const reply = await call(modelPath(name, "/predict"), {
       method: "POST",
-      query: { _explain: true },
-      json: { x: Object.fromEntries(x) },
-    };
-    const reply = await call(modelPath(name, "/predict"), request).catch((error) => {
+      query,
+      json: { x },
+    }).catch((error) => {
       fill(result);
       throw error;
     });
-    fill(result, answer(reply, model));
+    if (asked === answered) fill(result, answer(reply, model.settings.target, share));
   }
 
-  const inputs = form(predict, h("div.scroller", fields), submitButton("Predict"));
+  // An answer belongs to the values that were sent.
+  function withdraw() {
+    answered = null;
+    fill(result);
+  }
+
+  const buttons = [submitButton("Predict"), field("Quantile, in %", quantile)];
+  const inputs = form(predict, h("div.scroller", fields), buttons);
+  inputs.addEventListener("input", withdraw);
 
   async function show(state) {
-    ({ model } = state);
+    const renamed = features !== state.features;
+    ({ model, features } = state);
     example ??= await newestRow(name);
-    labels = labelsFor(featureNames().slice(0, TOP));
-    for (const [feature, label] of labels) {
-      fill(
-        label.lastChild,
-        model.features[feature]?.levels?.map((level) => option(level)),
+    labels = labelsFor(featureNames());
+    for (const [feature, label] of renamed ? labels : [])
+      label.lastChild.replaceChildren(
+        ...(features.get(feature) ?? []).map((level) => option(level)),
       );
-    }
     // The answer is renewed when the fit jumps, as after a refit, but not at every sample.
-    const event = JSON.stringify(
-      state.metrics.events.findLast(({ kind }) => kind !== "drift") ?? null,
-    );
-    if (event !== lastEvent && inputs.isConnected) inputs.requestSubmit();
-    lastEvent = event;
+    const change = lastChange(state.metrics) ?? 0;
+    const amended = model.n <= seen;
+    if ((change !== basis || amended) && inputs.isConnected) inputs.requestSubmit();
+    [basis, seen] = [change, model.n];
   }
 
   const hint = "Filled in from the newest sample. Leave a field empty if it is unknown.";

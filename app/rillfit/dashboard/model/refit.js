@@ -13,11 +13,15 @@ import {
   forWriters,
   notify,
   option,
+  rowHeading,
   submitButton,
   table,
 } from "../kit/widgets.js";
 import { fitFigure } from "./fit.js";
 import { METHODS, told } from "./methods.js";
+import { lastChange, openRollBack } from "./rebuild.js";
+
+const CLEAR_CHANGE = 0.02; // of the error; less may be chance
 
 function methodChoices(onChange) {
   const method = h(
@@ -52,58 +56,72 @@ function methodChoices(onChange) {
   return { elements: [fields, purpose], values };
 }
 
-function comparison(model, candidate) {
-  const [now, next] = [model, candidate].map(
-    ({ coefficients }) => new Map(Object.entries(coefficients)),
-  );
+function comparison({ current, preview }, { intercept }) {
   const row = (name, ...values) =>
     h(
       "tr",
-      h("th", { scope: "row" }, name),
+      rowHeading(name),
       values.map((value) => h("td", number(value))),
     );
-  const rows = [...new Set([...now.keys(), ...next.keys()])].map((name) =>
-    row(name, now.get(name), next.get(name)),
+  const rows = Object.entries(current.coefficients).map(([name, value]) =>
+    row(name, value, preview.coefficients[name]),
   );
-  const intercept =
-    model.settings.intercept && row(h("em", "Intercept"), model.intercept, candidate.intercept);
-  return table(["Column", "Current", "Preview"], h("tbody", rows, intercept));
+  const last = intercept && row(h("em", "Intercept"), current.intercept, preview.intercept);
+  return table(["Column", "Current", "Preview"], h("tbody", rows, last));
+}
+
+function judgement({ n, current, preview }) {
+  if (current.mae === null || preview.mae === null)
+    return h("p.callout.unknown", "There are too few samples to tell whether it helps.");
+  const [tone, finding] =
+    preview.mae < current.mae * (1 - CLEAR_CHANGE)
+      ? ["good", "It helps."]
+      : preview.mae > current.mae * (1 + CLEAR_CHANGE)
+        ? ["bad", "It is worse."]
+        : ["unknown", "It makes little difference."];
+  const errors = `On the newest ${count(n, "sample")} it misses by ${number(preview.mae)}, and the current fit by ${number(current.mae)}.`;
+  return h(
+    `p.callout.${tone}`,
+    h("b", finding),
+    ` ${errors} Its verdict: ${preview.verdict.title}.`,
+  );
+}
+
+// Each fit is drawn among points that are adjusted for that fit, on one scale.
+function sideBySide({ current, preview }, settings) {
+  const heights = [current, preview].flatMap(({ plot }) => [...plot.y, ...plot.fitted]);
+  const scale = { autorangeoptions: { include: [Math.min(...heights), Math.max(...heights)] } };
+  return [
+    [current, "accent"],
+    [preview, "orange"],
+  ].map(([{ plot }, tone]) => () => {
+    const figure = fitFigure(plot, settings, tone);
+    return figure && { ...figure, y: { ...figure.y, ...scale } };
+  });
 }
 
 export function refitPanel(name, plottedFeature, closed) {
-  const [outcome, numbers] = [h("p", { role: "status" }), h("div.scroller", { tabIndex: 0 })];
-  const canvas = chart("The preview beside the current fit", closed);
+  const [outcome, numbers] = [
+    h("div.stack", { role: "status" }),
+    h("div.scroller", { tabIndex: 0 }),
+  ];
+  const titles = ["The current fit", "The preview"];
+  const canvases = titles.map((title) => chart(title, closed));
   const choices = methodChoices(() => (preview.hidden = true));
-  const post = (route, json, query) =>
-    call(modelPath(name, route), { method: "POST", query: { top: TOP, ...query }, json });
-  let model, previewed;
+  const post = (json, query) =>
+    call(modelPath(name, "/refit"), { method: "POST", query: { top: TOP, ...query }, json });
+  const changeNow = async () => lastChange(await call(modelPath(name, "/metrics")));
+  let state, previewed, basis;
 
   async function showPreview() {
     preview.hidden = true;
-    previewed = choices.values();
-    const candidate = await post(
-      "/refit",
-      { ...previewed, apply: false },
-      { plot: plottedFeature() ?? "" },
-    );
-    const current = await call(modelPath(name, "/plot"), {
-      query: { feature: candidate.plot.feature },
-    });
-    const { label } = METHODS[candidate.method];
-    fill(
-      outcome,
-      h("b", label),
-      ` used ${count(candidate.n_used, "sample")}. ${told(candidate)} Nothing has changed yet.`,
-    );
-    fill(numbers, comparison(model, candidate));
-    canvas.show(() =>
-      fitFigure(
-        [
-          ["Current", current, "accent"],
-          ["Preview", candidate.plot, "orange"],
-        ],
-        model.settings,
-      ),
+    [previewed, basis] = [choices.values(), await changeNow()];
+    const fit = await post({ ...previewed, apply: false }, { trial: true, plot: plottedFeature() });
+    const used = ` used ${count(fit.n_used, "sample")}. ${told(fit)} Nothing has changed yet.`;
+    fill(outcome, h("p", h("b", METHODS[fit.method].label), used), judgement(fit.trial));
+    fill(numbers, comparison(fit.trial, state.model.settings));
+    sideBySide(fit.trial, state.model.settings).forEach((figure, side) =>
+      canvases[side].show(figure),
     );
     preview.hidden = false;
     preview.scrollIntoView({ block: "nearest" });
@@ -114,25 +132,26 @@ export function refitPanel(name, plottedFeature, closed) {
     previewButton.focus({ preventScroll: true });
   }
 
-  async function change(route, json, message) {
-    await post(route, json);
+  async function apply() {
+    const outdated = basis !== (await changeNow());
+    if (!outdated) await post(previewed);
     dismiss();
-    notify(message);
+    if (outdated) throw new Error("The model has changed since the preview. Preview it again.");
+    notify("Applied. Learning goes on from the new fit.");
     refresh();
   }
 
-  const apply = () => change("/refit", previewed, "Applied. Learning goes on from the new fit.");
   const decision = h("div.buttons", button("Discard", dismiss), button("Apply", apply, "primary"));
+  const charts = canvases.map(({ element }, side) => h("div", h("h3", titles[side]), element));
   const preview = h(
     "div.stack.preview",
     { hidden: true },
-    h("div.heading", outcome, decision),
-    h("div.row", canvas.element, numbers),
+    outcome,
+    h("div.row", charts, numbers),
+    decision,
   );
   const previewButton = forWriters(submitButton("Preview"));
-  const rollBack = forWriters(
-    button("Roll back", () => change("/rollback", {}, "Rolled back. Later samples were kept.")),
-  );
+  const rollBack = forWriters(button("Roll back", () => openRollBack(state)));
   const content = [form(showPreview, choices.elements, previewButton), preview];
   return {
     element: card(
@@ -141,9 +160,10 @@ export function refitPanel(name, plottedFeature, closed) {
       h("div.stack.refit", content),
       rollBack,
     ),
-    show(state) {
-      ({ model } = state);
-      rollBack.hidden = !model.can_roll_back;
+    show(next) {
+      state = next;
+      rollBack.hidden = !state.model.can_roll_back;
+      if (lastChange(state.metrics) !== basis) preview.hidden = true;
     },
   };
 }

@@ -1,84 +1,41 @@
-// Whether a model can be trusted, in plain words.
+// The service's verdict on a model, the figures behind it, and the ways to mend it.
 
-import { fill, h } from "../kit/dom.js";
+import { fill, h, keyedChildren } from "../kit/dom.js";
 import { ABSENT, count, number, percent } from "../kit/format.js";
 import { uploadWarnings } from "../kit/uploads.js";
+import { button, forWriters } from "../kit/widgets.js";
+import { improvement } from "./improve.js";
+import { changeInForce, lastChange, openRebuild, openRollBack } from "./rebuild.js";
 
 const FEWEST_SCORED = 20;
-const CLEAR_GAIN = 0.05;
 const LEVEL = 0.95;
+const CURES = {
+  robust: "Resist outliers",
+  half_life: "Follow drift",
+  shape: "Find curves",
+  ignore: "Leave it out",
+  missing_values: "Treat it as missing",
+};
 
 const finding = (tone, value, text) => ({ tone, value, text });
-
-// The share of a baseline's error that the model avoids.
-const gain = (error, baseline) => (baseline > 0 ? 1 - error / baseline : error > 0 ? -Infinity : 0);
-
-function rivals({ recent, baselines }) {
-  const rival = (guess, { recent_mae }) => ({
-    guess,
-    error: recent_mae,
-    gain: gain(recent.mae, recent_mae),
-  });
-  return [
-    rival("guessing the average", baselines.mean),
-    rival("repeating the last value", baselines.last_value),
-  ];
-}
-
-function headline(model, metrics) {
-  if (model.warming_up || metrics.scored < FEWEST_SCORED) {
-    const text = model.warming_up
-      ? "It has too few samples for its columns, so it stays near the average until more arrive."
-      : `It already predicts, but ${count(model.n, "sample")} cannot show how well.`;
-    return finding("neutral", "Still warming up", text);
-  }
-  const [mean, last] = rivals(metrics);
-  const basis = `Judged on its last ${count(metrics.recent.n, "prediction")}, each made before it saw the answer.`;
-  if (metrics.recent.mae === 0 && mean.error === 0)
-    return finding("neutral", "The target is not changing", basis);
-  if (mean.gain < CLEAR_GAIN) {
-    const advice =
-      "The columns may say little about the target, or outliers or drift may hide what they say.";
-    return finding("bad", "No better than guessing the average", `${basis} ${advice}`);
-  }
-  if (last.gain < CLEAR_GAIN) {
-    const advice = model.settings.half_life
-      ? ""
-      : "If the rows are in time order, rebuild with “Follow drift”.";
-    return finding(
-      "warn",
-      "Beats the average, but not repeating the last value",
-      `${basis} ${advice}`,
-    );
-  }
-  if (model.warnings.length) {
-    const advice = "To leave out a column named below, press Rebuild and untick it.";
-    return finding("warn", "Beats simple guesses, but check its columns", `${basis} ${advice}`);
-  }
-  return finding("good", "Predicts better than simple guesses", basis);
-}
 
 function typicalError({ recent, mae, r2, scored }) {
   const explained = r2 > 0 ? `, and R² is ${r2.toFixed(2)}` : "";
   const overall = scored > recent.n ? ` Over all samples it is ${number(mae)}${explained}.` : "";
-  return finding("plain", number(recent.mae), `The average miss.${overall}`);
+  const text = `The average miss of the last ${count(recent.n, "prediction")} served.${overall}`;
+  return finding("plain", number(recent.mae), text);
 }
 
-function againstBaseline(metrics) {
-  if (metrics.scored < FEWEST_SCORED) return finding("plain", ABSENT, "Too early to compare.");
-  const [best] = rivals(metrics).sort((a, b) => a.error - b.error);
-  const text = `than ${best.guess}, which misses by ${number(best.error)}.`;
-  if (best.gain < 0)
-    return finding(
-      "warn",
-      best.gain < -9 ? "Far more error" : `${percent(-best.gain)} more error`,
-      text,
-    );
-  return finding(
-    best.gain < CLEAR_GAIN ? "warn" : "good",
-    `${percent(best.gain)} less error`,
-    text,
-  );
+function againstBaseline({ skill, verdict, baselines: { mean, last_value } }) {
+  if (skill === null || verdict.status === "unknown")
+    return finding("plain", ABSENT, "Nothing to compare yet.");
+  const guess =
+    mean.recent_mae <= last_value.recent_mae ? "guessing the average" : "repeating the last value";
+  const value =
+    skill < -9 ? "Far more" : `${percent(Math.abs(skill))} ${skill < 0 ? "more" : "less"}`;
+  const error = number(Math.min(mean.recent_mae, last_value.recent_mae));
+  const tone = verdict.status === "good" && skill > 0 ? "good" : "plain";
+  return finding(tone, `${value} error`, `than ${guess}, which misses by ${error}.`);
 }
 
 function intervals({ recent: { coverage, n } }) {
@@ -95,36 +52,65 @@ function drift({ settings }, { events, latest, scored }) {
   if (scored < FEWEST_SCORED) return finding("plain", ABSENT, "Too early to tell.");
   if (!last) return finding("good", "None seen", "No change in the pattern has been found.");
   const text = `The pattern last changed near sample ${count(last.n)}.`;
-  if (settings.half_life) return finding("good", "Followed", text);
-  return finding(
-    "warn",
-    last.n < latest.n[0] ? "Seen earlier" : "Seen recently",
-    `${text} Rebuild to follow drift.`,
-  );
+  if (settings.half_life || settings.window) return finding("good", "Followed", text);
+  return finding("plain", last.n < latest.n[0] ? "Seen earlier" : "Seen recently", text);
 }
 
 function tile(label, { tone, value, text }) {
   return h(`div.tile.${tone}`, h("dt", label), h("dd", h("strong", value), h("span.hint", text)));
 }
 
-export function verdictPanel() {
-  const element = h("section.card.verdict", { "aria-label": "Verdict" });
-  function show({ model, metrics }) {
-    const { tone, value, text } = headline(model, metrics);
-    const tiles = [
+// Several columns with one sentinel have one cure, so they share a box.
+function byCure(notices) {
+  const cures = new Map(notices.map((notice) => [notice.cause, notice.cure ?? null]));
+  return Map.groupBy(cures.keys(), (cause) => JSON.stringify(cures.get(cause)));
+}
+
+export function verdictPanel(name) {
+  let state, basis;
+  const [words, actions, notices, tiles] = [h("div"), h("div.buttons"), h("div.notices"), h("dl")];
+  const improve = improvement(name, () => state);
+
+  function cureButton(key, style) {
+    const cure = JSON.parse(key);
+    const mend = () => openRebuild(state, cure);
+    return cure && forWriters(button(CURES[Object.keys(cure)[0]] ?? "Rebuild", mend, style));
+  }
+
+  const offer = keyedChildren(actions, (key) => {
+    if (key === "improve") return forWriters(button("Improve", improve.compare));
+    if (key === "undo") return forWriters(button("Undo the refit", () => openRollBack(state)));
+    return cureButton(key, "primary");
+  });
+  const boxesFor = keyedChildren(notices, (key) =>
+    h("div.callout.warn", h("div"), cureButton(key)),
+  );
+
+  function show(next) {
+    const { model, metrics } = (state = next);
+    const { status, title, detail, cure } = metrics.verdict;
+    if (lastChange(metrics) !== basis) improve.clear();
+    basis = lastChange(metrics);
+    fill(words, h(`div.headline.${status}`, h("h2", title), h("p.hint", detail)));
+    const undo =
+      status === "bad" && changeInForce(metrics)?.kind === "refit" && model.can_roll_back;
+    offer([cure && JSON.stringify(cure), undo && "undo", "improve"].filter(Boolean));
+    const all = [...model.notices, ...uploadWarnings(model)];
+    const groups = byCure(all.filter(({ cause }) => cause !== detail));
+    for (const [key, box] of boxesFor([...groups.keys()]))
+      fill(
+        box.firstChild,
+        groups.get(key).map((cause) => h("p", cause)),
+      );
+    fill(
+      tiles,
       tile("Typical error", typicalError(metrics)),
       tile("Against guessing", againstBaseline(metrics)),
       tile("Intervals", intervals(metrics)),
       tile("Drift", drift(model, metrics)),
-    ];
-    const texts = new Set([...model.warnings, ...uploadWarnings(model)]);
-    const warnings = [...texts].map((warning) => h("p.callout.warn", warning));
-    fill(
-      element,
-      h(`div.headline.${tone}`, h("h2", value), h("p.hint", text)),
-      warnings,
-      h("dl", tiles),
     );
   }
-  return { element, show };
+
+  const parts = [h("header", words, actions), notices, improve.element, tiles];
+  return { element: h("section.card.verdict", { "aria-label": "Verdict" }, parts), show };
 }

@@ -6,8 +6,8 @@ from tests.support.models import least_squares, ok, refused
 
 def test_a_plot_holds_the_other_features_at_their_median_effect(new_model):
     random = np.random.default_rng(0)
-    x = random.normal(size=(60, 2)) * [0.01, 100]
-    y = x @ [5, 0.3] + random.normal(size=60)
+    x = random.normal(size=(61, 2)) * [0.01, 100]
+    y = x @ [5, 0.3] + random.normal(size=61)
     model = new_model()
     model.learn(x, y)
     intercept, minor, major = least_squares(x, y)
@@ -18,6 +18,14 @@ def test_a_plot_holds_the_other_features_at_their_median_effect(new_model):
     assert plot["y"] == pytest.approx(y - others + np.median(others))
     assert plot["fitted"] == pytest.approx(intercept + major * x[:, 1] + np.median(others))
     assert "no feature" in refused(model.get("/plot", feature="x2"))
+
+
+def test_a_plot_is_in_the_targets_own_units(new_model):
+    x, model = np.linspace(0, 5, 80)[:, None], new_model(transform="log")
+    model.learn(x, y := np.exp(x[:, 0] + 0.1 * np.sin(37 * x[:, 0])))
+    plot = ok(model.get("/plot"))
+    assert plot["fitted"] == pytest.approx(model.predictions(x))
+    assert plot["y"] == pytest.approx(y)
 
 
 @pytest.mark.parametrize(("learner", "values"), [("rls", [2]), ("sgd", [0, 2])])
