@@ -4,6 +4,7 @@ import atexit
 import json
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,6 +21,9 @@ log = logging.getLogger("rillfit_client")
 # Larger batches cost less a sample, and make the model's other callers wait longer.
 BATCH_BYTES = 1 << 20
 BYTES_A_SAMPLE = 48  # what Python needs to hold one, besides its text
+# The sender needs the GIL a dozen times a request, and a busy caller would make it wait 5 ms for
+# each. So the caller gives way, which costs it 50 µs.
+SAMPLES_A_TURN = 256
 MOST_FAILURES = 100  # with more, the cause is hardly in single samples
 NOT_SENT = RillfitError("The writer gave up before it came to this sample.", "not_sent")
 
@@ -75,7 +79,9 @@ class Outbox:
             batch.samples.append(text)
             batch.size += size
             self._taken += size
-            return True
+        if not len(batch.samples) % SAMPLES_A_TURN:
+            time.sleep(0)
+        return True
 
     def wait_for_room(self) -> None:
         with self._lock:
