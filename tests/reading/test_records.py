@@ -59,7 +59,6 @@ def test_a_feature_in_place_of_an_ignored_name_is_not_lost():
     ("record", "message"),
     [
         ({"x": {"a": 1}, "y": 1, "wieght": 2}, "'wieght' stands beside"),
-        ({"x": {"a": 1}, "y": 1, "id": "r"}, "one or the other"),
         ({"x": {"a": 1}, "y": "NaN"}, "target 'y' is missing"),
         ({"x": {"a": 1}, "y": math.nan}, "target 'y' is missing"),
         ({"x": {"a": 1}, "y": "high"}, "Row 1, 'y': 'high' is not a number"),

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
@@ -24,7 +25,7 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
     """Parse JSON, in which NaN and Infinity may stand."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if len(body) > _LARGE_BYTES:
-        _require_few_values(body, most_cells)
+        require_few_values(body, most_cells)
         if records := _array_in_pieces(body):
             return records
     try:
@@ -40,7 +41,7 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
 
 
 def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[object]:
-    _require_few_values(body, most_cells)
+    require_few_values(body, most_cells)
     records: list[object] = []
     for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):
         try:
@@ -68,7 +69,7 @@ def occurrences(body: bytes, text: str) -> int:
     return total
 
 
-def _require_few_values(body: bytes, most_cells: int) -> None:
+def require_few_values(body: bytes, most_cells: int) -> None:
     containers = occurrences(body, "{") + occurrences(body, "[")
     if occurrences(body, ",") + _CELLS_A_CONTAINER * containers > most_cells:
         raise TooLarge(
@@ -78,18 +79,22 @@ def _require_few_values(body: bytes, most_cells: int) -> None:
         )
 
 
-def _array_in_pieces(body: bytes) -> list[object] | None:
+def array_pieces(body: bytes) -> Iterator[bytes]:
     """Cut between objects. A cut inside a string or a row leaves a piece that does not parse."""
-    opening = _ARRAY.match(body)
-    if not opening:
+    start = body.index(b"[") + 1
+    while cut := _BETWEEN_OBJECTS.search(body, start + _PIECE_BYTES):
+        yield b"[%b]" % body[start : cut.start(1)]
+        start = cut.end(1)
+    yield b"[" + body[start:]
+
+
+def _array_in_pieces(body: bytes) -> list[object] | None:
+    if not _ARRAY.match(body):
         return None
     records: list[object] = []
-    start = opening.end()
     try:
-        while cut := _BETWEEN_OBJECTS.search(body, start + _PIECE_BYTES):
-            records += pydantic_core.from_json(b"[%b]" % body[start : cut.start(1)])
-            start = cut.end(1)
-        records += pydantic_core.from_json(b"[" + body[start:])
+        for piece in array_pieces(body):
+            records += pydantic_core.from_json(piece)
     except ValueError:
         return None
     return records
