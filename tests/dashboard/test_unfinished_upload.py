@@ -119,6 +119,21 @@ def test_undo_leaves_no_model_or_the_prepared_one(page, new_model, redis_server,
         clear_deletion(redis_server, model.name)
 
 
+def test_undo_spares_a_live_models_other_samples_and_its_settings(page, new_model):
+    model, twin = new_model(retain=50), new_model(retain=50)
+    for each in model, twin:
+        each.observe(table(80))
+    lose_second_piece(page, model, on_its_page=True)
+    button(page, "Cancel").click()
+    for each in model, twin:
+        each.observe({"a": 5, "y": 99})
+    button(page, "Undo").click()
+    expect(notice(page)).to_contain_text("is undone")
+    assert model.weights() == pytest.approx(twin.weights())
+    assert model.describe()["n"] == 81
+    assert model.describe()["settings"] == twin.describe()["settings"]
+
+
 def test_it_cannot_undo_a_later_model_of_the_same_name(page, api, new_model):
     fail(page, model := new_model())
     rows = model.describe()["n"]

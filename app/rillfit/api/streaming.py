@@ -67,9 +67,9 @@ class Call(msgspec.Struct, gc=False):
                 return record
         return None
 
-    def upload(self, options: TableOptions, piece: str | None = None) -> Upload:
+    def upload(self, options: TableOptions) -> Upload:
         content_type = self.headers.get(b"content-type", b"").decode("latin-1")
-        layout = options.names(), options.header, piece
+        layout = options.names(), options.header
         return Upload(self.body, content_type, options.stated(), options.decimal, *layout)
 
 
@@ -87,7 +87,7 @@ async def observe(call: Call) -> Answer:
         except NewUnit:
             pass  # the general way can change the settings too
     options = from_text(_observe_options, _options(query_pairs(call.query)))
-    upload = call.upload(options, options.piece)
+    upload = call.upload(options)._replace(piece=options.piece, unremembered=options.unremembered())
     batch, written, findings, unknown = await learning.observe(
         call.lanes, call.name, upload, claim, options.skip_unknown
     )

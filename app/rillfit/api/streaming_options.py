@@ -54,6 +54,11 @@ class ObserveOptions(TableOptions):
         settings = self.settings.model_dump(exclude_unset=True)
         return settings | stated | {"ignore": [*self.settings.ignore, *_listed(self.ignore)]}
 
+    def unremembered(self) -> set[str]:
+        """How one file is written should not change how a live model reads its other senders."""
+        given = self.settings.model_fields_set if self.settings else set()
+        return given & {"target", "date_format", "missing_values"}
+
 
 class PredictOptions(TableOptions):
     level: float = Field(Ask().level, alias="_level", gt=0, lt=1, description="Of the interval.")

@@ -1,6 +1,6 @@
 """A request's body, and the options that say how to read it."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from rillfit.errors import Conflict, InvalidInput, NotFound
 from rillfit.model.model import Model
-from rillfit.model.settings import DEFAULTS, Settings
+from rillfit.model.settings import Settings
+from rillfit.model.vetting import vet_change
 from rillfit.reading.continuing import resumed
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Batch, Findings
@@ -28,25 +29,12 @@ class Upload(NamedTuple):
     columns: Sequence[str] = ()
     header: int | None = None
     piece: str | None = None
+    unremembered: Collection[str] = ()  # of `stated`: for this body alone, if the model has samples
 
     def settings(self, model: Model) -> Settings:
-        """Lists and `features` add to what the model has.
-
-        One with samples cannot remember more `missing_values`, as it may have learned them. They
-        then hold for this body alone.
-        """
-        current = model.settings
-        if not self.stated:
-            return current
-        had, stated = current.model_dump(mode="json"), dict(self.stated)
-        for key in "ignore", "missing_values":
-            stated[key] = list(dict.fromkeys([*had[key], *stated.get(key, ())]))
-        stated["features"] = had["features"] | stated.get("features", {})
-        if model.n:
-            del stated["missing_values"]
-        changes = {key: value for key, value in stated.items() if value != had.get(key)}
-        wanted = current.changed(changes) if changes else current
-        return current if wanted == current else wanted
+        """Those that the model has once it has learned this body."""
+        keys = self.stated.keys() - (self.unremembered if model.n else ())
+        return _joined(model.settings, {key: self.stated[key] for key in keys})
 
     async def served(
         self, lanes: Lanes, name: str, serve: Callable[[Model | None], Awaitable[Result]]
@@ -69,15 +57,29 @@ class Upload(NamedTuple):
     async def examine(
         self, model: Model, settings: Settings, learning: bool, labels: bool = False
     ) -> tuple[Batch, Findings]:
+        if self.unremembered and model.n:
+            settings = _joined(settings, {key: self.stated[key] for key in self.unremembered})
+            vet_change(model, {"target": settings.target})
         reading, findings = resumed(model.reading(learning, settings, self.decimal), self.piece)
         reading = replace(reading, columns=self.columns, header=self.header, labels=labels)
         if settings.features != model.settings.features:
             kinds = {**reading.kinds, **Model(settings).layout.kinds}
             reading = replace(reading, kinds=kinds, only_numbers=False)
-        if missing := self.stated.get("missing_values"):
-            checked = DEFAULTS.changed({"missing_values": missing}).missing_values
-            reading = replace(reading, missing_values=[*settings.missing_values, *checked])
         compressed = "parquet" in self.content_type or "arrow" in self.content_type
         arguments = self.body, self.content_type, reading
         batch = await computed((len(self.body),), read_body, *arguments, erratic=compressed)
         return batch, findings
+
+
+def _joined(current: Settings, stated: dict[str, Any]) -> Settings:
+    """Lists and `features` add to those that there are."""
+    if not stated:
+        return current
+    had = current.model_dump(mode="json")
+    for key in stated.keys() & {"ignore", "missing_values"}:
+        stated[key] = list(dict.fromkeys([*had[key], *stated[key]]))
+    if "features" in stated:
+        stated["features"] = had["features"] | stated["features"]
+    changes = {key: value for key, value in stated.items() if key not in had or value != had[key]}
+    wanted = current.changed(changes) if changes else current
+    return current if wanted == current else wanted

@@ -78,8 +78,10 @@ export function unlessAbsent(error) {
   if (error.status !== 404) throw error;
 }
 
+export const modelNamed = (name, top = 1) => call(modelPath(name), { query: { top } });
+
 export async function requireVacant(name) {
-  if (await call(modelPath(name), { query: { top: 1 } }).catch(unlessAbsent))
+  if (await modelNamed(name).catch(unlessAbsent))
     throw new Refusal(409, `There is already a model named “${name}”. Choose another name.`);
 }
 

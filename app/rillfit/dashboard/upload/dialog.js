@@ -1,16 +1,16 @@
 // From a file to a model: the ways in, and the dialog that starts an upload.
 
-import { call, modelPath, Refusal, requireVacant } from "../kit/api.js";
+import { modelNamed, Refusal, requireVacant } from "../kit/api.js";
 import { fill, h } from "../kit/dom.js";
 import { button, chooseFile, dialog, forWriters, notify, submitButton } from "../kit/widgets.js";
 import { learningForm } from "./choices.js";
-import { keep, roomToUndo } from "./ending.js";
+import { keep, roomToUndo, settle } from "./ending.js";
 import { EXPORT, EXTENSIONS, formatOf, isCsv } from "./files.js";
 import { openImportOf } from "./importing.js";
 import * as journal from "./journal.js";
 import { readingChoices } from "./reading.js";
 import { inWords, isOfFile } from "./refusals.js";
-import { learned, mayHaveChanged, newUpload, readColumns, send, settle } from "./sending.js";
+import { learned, mayHaveChanged, newUpload, readColumns, send } from "./sending.js";
 import { statusPanel } from "./status.js";
 import { openUnfinished } from "./unfinished.js";
 
@@ -44,7 +44,7 @@ export async function openUpload(file, model) {
     if (format === EXPORT) return openImportOf(file);
     const unfinished = await unfinishedFor(file, model);
     if (unfinished) return openUnfinished(unfinished, file);
-    const whole = model && (await call(modelPath(model.name), { query: { top: MOST_COLUMNS } }));
+    const whole = model && (await modelNamed(model.name, MOST_COLUMNS));
     openChoices(file, format, whole);
   } catch (error) {
     notify(inWords(error), "bad");
@@ -85,7 +85,7 @@ function openChoices(file, format, model) {
 
   async function begin() {
     const [name, into] = [choices.name(), choices.destination()];
-    const before = await (into ? call(modelPath(name), { query: { top: 1 } }) : requireVacant(name));
+    const before = await (into ? modelNamed(name) : requireVacant(name));
     if (!into && journal.recordOf(name)) journal.drop(journal.recordOf(name)); // its model is gone
     const settings = { ...choices.settings(), ...roomToUndo(before) };
     return newUpload(name, file, format, reading.values(), settings, before);

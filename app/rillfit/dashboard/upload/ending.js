@@ -1,17 +1,23 @@
 // The two ends of an upload: its rows are kept, or the model is put back as it was.
 
-import { call, modelLink, modelPath, putSettings, unlessAbsent } from "../kit/api.js";
+import {
+  call,
+  modelLink,
+  modelNamed,
+  modelPath,
+  putSettings,
+  Refusal,
+  unlessAbsent,
+} from "../kit/api.js";
 import { count } from "../kit/format.js";
 import { refresh } from "../kit/polling.js";
 import { rememberUpload } from "../kit/uploads.js";
 import { notify } from "../kit/widgets.js";
 import * as journal from "./journal.js";
 import { keyed, retried } from "./repeating.js";
-import { learned, stored } from "./sending.js";
+import { keyOf, learned, stored } from "./sending.js";
 
 const MOST_RETAINED = 10_000_000;
-const BORROWED = ["retain", "target", "date_format"]; // a live model's other senders rely on these
-const CHANGEABLE = [...BORROWED, "ignore", "features", "units"];
 
 // Only retained samples can be forgotten, so a live model keeps all it can until the upload ends.
 export const roomToUndo = (model) =>
@@ -21,14 +27,32 @@ export const summary = (upload) =>
   `Learned ${count(learned(upload), "row")}` +
   `${upload.skipped ? `, and skipped ${count(upload.skipped)} with no target` : ""}.`;
 
-function restore({ name, before }, keys) {
-  const settings = { units: {}, ...before.settings };
-  return retried(() => putSettings(name, Object.fromEntries(keys.map((k) => [k, settings[k]]))));
+async function giveBackRoom({ name, before }) {
+  const model = before?.n && (await retried(() => modelNamed(name)).catch(unlessAbsent));
+  if (model?.settings?.retain === MOST_RETAINED)
+    await retried(() => putSettings(name, { retain: before.settings.retain }));
+}
+
+// Asks the service whether the pending piece arrived, and whether the model is still the same one.
+export async function settle(upload) {
+  const receipt = (piece) => {
+    const query = { key: keyOf(upload, piece) };
+    return call(modelPath(upload.name, "/receipt"), { query }).catch(unlessAbsent);
+  };
+  const last = stored(upload).at(-1);
+  if (last && !(await receipt(last))) {
+    await giveBackRoom(upload);
+    journal.drop(upload);
+    const words = "It is too late for that: the model was replaced, or a day has passed.";
+    throw new Refusal(409, words, { code: "too_late" });
+  }
+  if (upload.pending) Object.assign(upload.pending, await receipt(upload.pending));
+  journal.save(upload);
 }
 
 export async function keep(upload) {
-  const { name, before } = upload;
-  if (before?.n && learned(upload)) await restore(upload, BORROWED);
+  const { name } = upload;
+  await giveBackRoom(upload);
   journal.drop(upload);
   notify(summary(upload));
   if (!learned(upload)) return;
@@ -39,6 +63,7 @@ export async function keep(upload) {
 
 export async function undo(upload) {
   if (learned(upload)) await removeRows(upload);
+  await giveBackRoom(upload);
   journal.drop(upload);
   notify(`The upload of ${upload.fileName} is undone.`);
   refresh();
@@ -50,7 +75,7 @@ async function removeRows(upload) {
     const headers = keyed(`${upload.id}:undo`);
     return retried(() => call(modelPath(name, route), { method, json, headers }));
   };
-  const model = await call(modelPath(name), { query: { top: 1 } }).catch(unlessAbsent);
+  const model = await modelNamed(name).catch(unlessAbsent);
   if (!before?.n && model?.n === learned(upload)) {
     await write("DELETE", "");
     if (before) await retried(() => putSettings(name, before.settings));
@@ -59,5 +84,7 @@ async function removeRows(upload) {
   }
   const ranges = stored(upload).map(({ n, samples }) => ({ from: n - samples + 1, to: n }));
   await write("POST", "/forget", { n: ranges });
-  if (before?.n) await restore(upload, CHANGEABLE);
+  if (!before?.n) return;
+  const { ignore, features, units = {} } = before.settings;
+  await retried(() => putSettings(name, { ignore, features, units }));
 }

@@ -20,6 +20,9 @@ const WORDS = {
   bad_file: () => "The file is damaged or cut short. Save it again.",
   too_many_columns: ({ column, limit }) =>
     `“${column}” has too many different values: the model would pass ${count(limit, "column")}.`,
+  not_retained: () =>
+    "The model no longer retains all of these rows, so they cannot be taken out. Finish the" +
+    " upload, or keep them.",
   too_large: () => "The file is too large to send at once. Save it as CSV, or split it.",
 };
 

@@ -1,6 +1,6 @@
 // Sending a file in pieces, each of which is learned exactly once however often it is sent.
 
-import { call, modelPath, Refusal, unlessAbsent } from "../kit/api.js";
+import { call, modelPath, Refusal } from "../kit/api.js";
 import { bytesOf, checksum } from "./files.js";
 import * as journal from "./journal.js";
 import { keyed, randomId, retried, wasRefused } from "./repeating.js";
@@ -47,23 +47,7 @@ export const learned = (upload) => stored(upload).reduce((sum, { samples }) => s
 
 export const mayHaveChanged = (upload) => Boolean(learned(upload) || upload.pending);
 
-const keyOf = (upload, { start }) => `${upload.id}:${start}`;
-
-// Asks the service whether the pending piece arrived, and whether the model is still the same one.
-export async function settle(upload) {
-  const receipt = (piece) => {
-    const query = { key: keyOf(upload, piece) };
-    return call(modelPath(upload.name, "/receipt"), { query }).catch(unlessAbsent);
-  };
-  const last = stored(upload).at(-1);
-  if (last && !(await receipt(last))) {
-    journal.drop(upload);
-    const words = "It is too late for that: the model was replaced, or a day has passed.";
-    throw new Refusal(409, words, { code: "too_late" });
-  }
-  if (upload.pending) Object.assign(upload.pending, await receipt(upload.pending));
-  journal.save(upload);
-}
+export const keyOf = (upload, { start }) => `${upload.id}:${start}`;
 
 // A mended file can go on from where the upload stopped, if all before that is as it was.
 export async function requireSameStart(upload, file) {
@@ -86,7 +70,8 @@ export async function send(upload, file, stopped, onProgress) {
 }
 
 async function sendPiece(upload, file, stopped) {
-  const { charset, ...query } = upload.reading;
+  const { charset, date_format, ...query } = upload.reading;
+  const settings = JSON.stringify({ ...upload.settings, ...(date_format && { date_format }) });
   const start = sentBytes(upload);
   const head = start ? await firstLines(file, upload.headLines, upload.pieces[0].end) : "";
   const arrived = upload.pending?.samples ? upload.pending : null; // and must be repeated exactly
@@ -94,7 +79,7 @@ async function sendPiece(upload, file, stopped) {
   const end = arrived?.end ?? (await pieceEnd(file, start, size, upload.format));
   const rows = await bytesOf(file, start, end);
   const piece = { start, end, checksum: checksum(rows), isLast: end === file.size };
-  upload.pending = arrived ?? { ...piece, settings: JSON.stringify(upload.settings) };
+  upload.pending = arrived ?? { ...piece, settings };
   journal.save(upload);
   const request = {
     method: "POST",

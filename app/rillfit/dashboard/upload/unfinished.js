@@ -1,14 +1,14 @@
 // An upload that failed, was cancelled or lost its page: it can be finished, undone or kept.
 
-import { call, modelPath, requireVacant } from "../kit/api.js";
+import { modelNamed, requireVacant } from "../kit/api.js";
 import { fill, h } from "../kit/dom.js";
 import { count } from "../kit/format.js";
 import { button, chooseFile, dialog } from "../kit/widgets.js";
-import { keep, undo } from "./ending.js";
+import { keep, settle, undo } from "./ending.js";
 import { EXTENSIONS } from "./files.js";
 import * as journal from "./journal.js";
 import { isOfFile } from "./refusals.js";
-import { learned, newUpload, requireSameStart, send, settle } from "./sending.js";
+import { learned, newUpload, requireSameStart, send } from "./sending.js";
 import { statusPanel } from "./status.js";
 
 export async function offerInterrupted() {
@@ -51,7 +51,7 @@ export function openUnfinished(upload, file, failure) {
   async function startOver() {
     await undo(upload);
     const { name, format, reading, settings, before } = upload;
-    const model = await (before ? call(modelPath(name), { query: { top: 1 } }) : requireVacant(name));
+    const model = await (before ? modelNamed(name) : requireVacant(name));
     upload = newUpload(name, file, format, reading, settings, model);
     await sendRest();
   }
