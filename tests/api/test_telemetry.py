@@ -1,7 +1,10 @@
 """/metrics, from two workers."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -58,6 +61,24 @@ def test_users_cannot_add_series_without_end(pair):
     assert found["rillfit_models",] >= REPORTED_MODELS + 5
     assert sum(name == "rillfit_model_samples" for name, *_ in found) == REPORTED_MODELS
     assert found["rillfit_requests_total", "other", "404"] == REPORTED_MODELS + 5
+
+
+def test_the_worst_model_is_reported_whatever_its_name(pair):
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    for index in range(REPORTED_MODELS):
+        Remote(pair, f"a{index}", retain=1)
+    model = Remote(pair, "z")
+    model.learn(x[:, None], noise + 9 * (np.arange(600) > 500))
+    found, metrics = scrape(pair), model.metrics()
+    assert found["rillfit_model_verdict", metrics["verdict"]["code"], "z", "bad"] == 1
+    assert found["rillfit_verdicts", "bad"] >= 1
+    assert found["rillfit_model_skill", "z"] == metrics["skill"]
+    assert found["rillfit_model_coverage", "z"] == metrics["recent"]["coverage"]
+    assert found["rillfit_model_drift_events", "z"] == len(metrics["events"]) == 1
+    for event in "sample", "drift":
+        assert 0 < found[f"rillfit_model_last_{event}_age_seconds", "z"] < 60
+    rules = (Path(__file__).parents[2] / "docs/alerts.yml").read_text()
+    assert set(re.findall(r"rillfit_\w+", rules)) <= {name for name, *_ in found}
 
 
 def test_one_worker_reports_too(api, new_model):

@@ -6,7 +6,7 @@ import time
 import msgspec
 import pytest
 
-from rillfit.service import summaries, viewing
+from rillfit.service import ranking, summaries, viewing
 from rillfit.service.lanes import open_lanes
 from rillfit.service.learning import observe_one
 from rillfit.store.keys import Keys
@@ -82,3 +82,18 @@ async def test_a_large_model_whose_writer_died_is_listed_too(first, second, name
     await first.refit()
     await first.one(WIDE)
     assert [brief.n for brief in await asyncio.gather(listed(second), listed(second))] == [2, 2]
+
+
+async def test_very_many_models_are_not_all_read_for_each_listing(first, monkeypatch):
+    await first.batch(noisy(30))
+    brief, asked = await listed(first), []
+
+    async def briefs(names):
+        asked.extend(names)
+        return [msgspec.structs.replace(brief, name=name) for name in names]
+
+    monkeypatch.setattr(ranking, "SURVEY_SHARE", 1e-9)
+    survey, names = ranking.Survey(briefs), [f"m{i}" for i in range(2 * ranking.FRESH_MODELS)]
+    for wanted in names[1:], names[:-1], names[:3]:
+        assert [rank.name for rank in await survey.ranks(wanted)] == wanted
+    assert asked == [*names[1:], "m0", *names[:3]]
