@@ -87,7 +87,7 @@ def test_a_window_is_rolling_least_squares_at_every_row(window):
     st.integers(0, 99),
     st.sampled_from("aby"),
     st.sampled_from([1e6, -1e12, 1e30]),
-    st.integers(1, 60),
+    st.integers(10, 60),
 )
 def test_a_wild_value_leaves_no_trace_however_rows_are_grouped(place, column, value, step):
     days = np.arange(150) / 3

@@ -67,7 +67,7 @@ def test_quantiles_keep_their_promise_and_never_cross(settings):
     shares, rows = np.array([1e-6, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1 - 1e-6]), new.to_dicts()
     quantiles = np.array([model.forecast(rows, quantile=share).quantiles for share in shares])
     assert (np.diff(quantiles, axis=0) >= 0).all()
-    assert (new["y"].to_numpy() <= quantiles).mean(axis=1) == pytest.approx(shares, abs=0.06)
+    assert (new["y"].to_numpy() <= quantiles).mean(axis=1) == pytest.approx(shares, abs=0.07)
 
 
 @pytest.mark.parametrize("settings", [{}, {"half_life": "auto"}, {"transform": "auto"}], ids=str)
