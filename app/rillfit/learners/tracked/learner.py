@@ -16,8 +16,9 @@ from rillfit.ring import Ring, newest
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Records, widened
 
-NOT_LATE = np.empty((0, FILTERS + 1))
-WARY_DELAY = 5.0  # in rows. Less gives up real gains at short delays; more follows stale errors.
+NOT_LATE = np.empty((0, FILTERS + 2))
+# In rows, and as a share. More caution gives up real gains; less follows stale errors.
+WARY_DELAY, MARGIN = 3.0, 0.3
 FIRST_REGRET = 3.0  # of each filter: more trusts the base for longer
 
 
@@ -65,10 +66,11 @@ class Tracked(Wrapper):
         return np.hstack([base, base * slopes[:, 0] + x @ slopes[:, 1:].T])
 
     def recall(self, proposals: Floats, delays: Floats) -> None:
-        """A late correction is judged at up to twice its size, so it must be right by a margin."""
-        if proposals.shape[1] == NOT_LATE.shape[1]:  # or else they were made under other settings
-            self._late = np.array(proposals, order="C")
-            self._late[:, 1:] *= 1.0 + (delays / (delays + WARY_DELAY))[:, None]
+        """A late correction must be right by a margin, and errors that overlap count for less."""
+        if proposals.shape[1] == FILTERS + 1:  # or else they were made under other settings
+            paces = WARY_DELAY / (WARY_DELAY + delays)
+            self._late = np.ascontiguousarray(np.column_stack([proposals, paces]))
+            self._late[:, 1:-1] *= 1.0 + MARGIN * (1.0 - paces)[:, None]
 
     def weights(self) -> Floats:
         """For predicting `horizon` rows on."""

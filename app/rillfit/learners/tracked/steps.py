@@ -65,7 +65,7 @@ class Tracker(NamedTuple):
     stale: Floats  # the blend at several ages; it has no rows without event time
     intercept: bool
     screened: bool  # the outcomes' weights say which rows the base accepted
-    late: Floats  # for late labels: the base and the corrections as they were served
+    late: Floats  # for late labels: the base and the corrections as they were served, and a pace
     values: Floats  # this and the next two are room to work in
     gain: Floats
     proposals: Floats
@@ -89,11 +89,13 @@ def track_rows(tracker: Tracker, examples: Examples, outcomes: Records[Outcome])
                 most = WILD * max(tracker.usual.noise, np.sqrt(tracker.aging.residuals[0]))
                 try_corrections(tracker.aging, tracker.stale, tracker.values[LAGS:], residual, most)
             if _learn(tracker, row, residual, residual_ahead, outcome.weight > 0.0):
+                pace = 1.0 / np.sqrt(len(tracker.lags.slots))
                 if late:
                     residual_ahead = row.target - tracker.late[index, 0]
+                    pace = min(pace, tracker.late[index, -1])
                     for which in range(FILTERS):
                         tracker.proposals[which] = tracker.late[index, 1 + which]
-                _charge(tracker, residual_ahead, row.weight / tracker.usual.weight)
+                _charge(tracker, residual_ahead, row.weight / tracker.usual.weight, pace)
             _forecast(tracker)
             if timed:
                 pass_row(tracker.aging, tracker.stale, oldest(tracker.corrections)[BLEND], row.time)
@@ -175,8 +177,11 @@ def _follow_usual(usual: Usual, row: Row, error: float) -> None:
 
 
 @inlined
-def _charge(tracker: Tracker, residual: float, weight: float) -> None:
-    """A proposal's loss is its absolute error beyond the best one's, in usual errors."""
+def _charge(tracker: Tracker, residual: float, weight: float, pace: float) -> None:
+    """A proposal's loss is its absolute error beyond the best one's, in usual errors.
+
+    `pace` is under 1 for errors made far ahead, which overlap and so tell less.
+    """
     losses, best = tracker.proposals, np.inf
     losses[BLEND] = 0.0
     for which in range(FILTERS + 1):
@@ -184,7 +189,6 @@ def _charge(tracker: Tracker, residual: float, weight: float) -> None:
         best = min(best, losses[which])
     # An exact hit is no luck: it wins outright, while the noise still recalls earlier misses.
     unit = min(tracker.usual.noise, best / EXACT + SMALLEST_NOISE)
-    pace = 1.0 / np.sqrt(len(tracker.lags.slots))  # errors made far ahead overlap, and tell less
     for which in range(FILTERS + 1):
         losses[which] = (
             pace * weight * REGRET_RATE * min((losses[which] - best) / unit, MOST_EXCESS)
