@@ -15,10 +15,10 @@ def blank(horizon, modelled):
 
 def interval(scores, level, spread=1.0, dof=np.inf):
     """For a prediction of 0."""
-    widths, shifts = np.empty((2, int(scores.profiled)))
-    frames = Frames(np.zeros(1), np.full(1, spread, float), 0.0, widths, shifts, np.empty(0))
+    places = np.empty((int(scores.profiled), 3))
+    frames = Frames(np.zeros(1), np.full(1, spread, float), 0.0, places, np.empty(0))
     if scores.profiled:
-        scores.place(no_columns(1), frames.predictions, widths, shifts)
+        scores.place(no_columns(1), frames.predictions, places)
     return np.ravel(scores.interval(frames, np.inf if scores.profiled else dof, level))
 
 

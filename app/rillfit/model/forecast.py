@@ -17,7 +17,7 @@ from rillfit.model.misspelling import vet_names
 from rillfit.model.model import Model
 from rillfit.model.vetting import vet_reach
 from rillfit.reading.reading import Batch
-from rillfit.scoring.bounds import Frames
+from rillfit.scoring.bounds import NO_PLACES, Frames
 from rillfit.scoring.calibration import LEVELS
 from rillfit.scoring.promise import NUMBERS, as_numbers
 
@@ -68,7 +68,7 @@ def promised(model: Model, block: Block, result: Forecast | None = None) -> Floa
     frames, promises = result.frames, model.scores.promises(block.rows)
     promises["prediction"], promises["spread"] = frames.predictions, frames.spreads
     promises["asked"], promises["dof"], promises["bend"] = model.n, result.dof, frames.bend
-    promises["width"], promises["shift"] = frames[3:5] if len(frames.widths) else (np.nan, np.nan)
+    promises["place"] = frames.places if len(frames.places) else np.nan
     intervals = np.array([model.scores.interval(frames, result.dof, level) for level in LEVELS])
     promises["lower"], promises["upper"] = intervals.transpose(1, 2, 0)
     proposals = [model.learner.proposals(rows) for _, rows in designs(model.layout, block, binding)]
@@ -81,15 +81,15 @@ def _forecast(model: Model, block: Block, binding: Binding) -> Forecast:
     learner, scores, dof = model.learner, model.scores, np.inf
     profiled = scores.profiled
     predictions, spreads = np.empty(block.rows), np.empty(block.rows)
-    widths, shifts = np.empty((2, block.rows)) if profiled else (NO_FLOATS, NO_FLOATS)
-    frames = Frames(predictions, spreads, 1.0 - learner.power(), widths, shifts, NO_FLOATS)
+    places = np.empty((block.rows, 3)) if profiled else NO_PLACES
+    frames = Frames(predictions, spreads, 1.0 - learner.power(), places, NO_FLOATS)
     if not model.learned:
         predictions[:] = spreads[:] = np.nan
         return Forecast(frames)
     for rows, design in designs(model.layout, block, binding):
         predictions[rows], spreads[rows], dof = learner.predict(design)
         if profiled:
-            scores.place(design, predictions[rows], widths[rows], shifts[rows])
+            scores.place(design, predictions[rows], places[rows])
     if not scores.noise.relative:
         spreads[:] = 1.0
     result = Forecast(frames, np.inf if profiled else dof, learner.warming_up())

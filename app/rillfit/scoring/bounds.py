@@ -3,42 +3,43 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from rillfit.arrays import Design, Floats
 from rillfit.compiled import inlined, uncounted
-from rillfit.scoring.frames import Frame, target_at
+from rillfit.scoring.frames import NOWHERE, Frame, Place, target_at
 from rillfit.scoring.profile import Common, Profile, place_row
 
 # An interval of this level or more holds the prediction. A narrower one could not keep its
 # coverage if it had to: the mean of a skewed target may lie outside its middle half.
 HOLDS_PREDICTION = 0.95
+NO_PLACES: Floats = np.empty((0, 3))
 
 
 class Frames(NamedTuple):
-    """A `Frame` for each row. While the profile is not served, its two arrays are empty."""
+    """A `Frame` for each row. While the profile is not served, `places` has no rows."""
 
     predictions: Floats
     spreads: Floats
     bend: float
-    widths: Floats
-    shifts: Floats
+    places: Floats
     doubts: Floats  # the variance that gaps and new levels add; empty for none
 
 
 @inlined
 def floor_of(frame: Frame, common: Common) -> float:
     """Nothing below 0 is served for a target that has never been there."""
-    positive = frame.bend > 0.0 or not (math.isnan(frame.width) or common.negative)
+    positive = frame.bend > 0.0 or not (math.isnan(frame.place.centre) or common.negative)
     return min(frame.prediction, 0.0) if positive else -math.inf
 
 
 @uncounted
-def place_rows(
-    profile: Profile, design: Design, predictions: Floats, widths: Floats, shifts: Floats
-) -> None:
+def place_rows(profile: Profile, design: Design, predictions: Floats, places: Floats) -> None:
     for row in range(len(predictions)):
         start, stop = design.starts[row], design.starts[row + 1]
         columns, values = design.columns[start:stop], design.values[start:stop]
-        widths[row], shifts[row] = place_row(profile, predictions[row], columns, values)
+        place = place_row(profile, predictions[row], profile.common.latest, columns, values)
+        places[row, 0], places[row, 1], places[row, 2] = place
 
 
 @uncounted
@@ -47,9 +48,10 @@ def write_quantiles(
 ) -> None:
     """Each row's target at a score. `normal` is that of a normal curve, at the same share."""
     for row in range(len(out)):
-        width = frames.widths[row] if len(frames.widths) else math.nan
-        shift = frames.shifts[row] if len(frames.shifts) else math.nan
-        frame = Frame(frames.predictions[row], frames.spreads[row], frames.bend, width, shift)
+        place, places = NOWHERE, frames.places
+        if len(places):
+            place = Place(places[row, 0], places[row, 1], places[row, 2])
+        frame = Frame(frames.predictions[row], frames.spreads[row], frames.bend, place)
         target = target_at(frame, common.knots, score)
         if len(frames.doubts):
             median = target_at(frame, common.knots, 0.0)

@@ -95,7 +95,7 @@ def student(dof: float, level: int) -> float:
 
 
 @inlined
-def follow_size(state: Calibration, error: float) -> None:
+def follow_size(state: Calibration, error: float, pace: float) -> None:
     """A running mean that shrugs off one outlier, yet soon follows a run of any size."""
     state.errors += 1.0
     ceiling = 4.0 * max(state.usual, state.peak, state.previous)
@@ -103,7 +103,7 @@ def follow_size(state: Calibration, error: float) -> None:
     if state.errors > FEWEST_ERRORS:
         error = min(error, ceiling)
     state.peak = max(error, 0.9 * state.peak)
-    rate = max(2.0 / (state.errors + 1.0), 1.0 / SIZE_MEMORY)
+    rate = max(2.0 / (state.errors + 1.0), pace / SIZE_MEMORY)
     state.usual = min(state.usual + rate * (error - state.usual), 4.0 * state.peak)
 
 

@@ -8,12 +8,14 @@ from rillfit.scoring import calibration
 from rillfit.scoring.board import ABSURD, Board, Served, resolution
 from rillfit.scoring.bounds import HOLDS_PREDICTION, floor_of
 from rillfit.scoring.calibration import COUNT, HEADLINE, LEVELS, Calibration
-from rillfit.scoring.frames import TINY, Frame, in_spreads, score_of, target_at
+from rillfit.scoring.frames import NOWHERE, TINY, Frame, Place, in_spreads, score_of, target_at
 from rillfit.scoring.profile import follow_row, learn_error, place_row
 from rillfit.scoring.promise import Promise
 
 # A fit that has been exact so far gives a spread of nothing.
 MOST_SPREADS = 100.0
+# In rows. Errors that come later than this count for less: more follows a change, and stale spells.
+OVERLAP = 3.0
 # Past so many rows the profile learns from a share of them, which is quicker and as good.
 EAGER_ROWS, LATER_SHARE, GOLDEN = 20_000, 0.125, 0.6180339887498949
 
@@ -28,15 +30,16 @@ def score_interval(
     modelled: bool,
 ) -> None:
     profile, late, seen = board.profile, not math.isnan(promise.asked), board.past.turns[0]
-    proven, width, shift = profile.common.proven, math.nan, math.nan
+    proven, place, pace = profile.common.proven, NOWHERE, OVERLAP / (OVERLAP + delay)
     # A longer horizon would have to keep the profile of each row ago.
     studied = len(board.past.slots) == 1 and not served.rejected and promise.spread > TINY
     studied &= seen < EAGER_ROWS or seen * GOLDEN % 1.0 < LATER_SHARE
     if studied or proven:
-        width, shift = place_row(profile, served.prediction, *row)
-    if not late:
-        promise.width, promise.shift = width if proven else math.nan, shift
-    frame = Frame(served.prediction, promise.spread, promise.bend, promise.width, promise.shift)
+        place = place_row(profile, served.prediction, promise.latest, *row)
+    as_served = place if proven else NOWHERE
+    if late:
+        as_served = Place(promise.place[0], promise.place[1], promise.place[2])
+    frame = Frame(served.prediction, promise.spread, promise.bend, as_served)
     score = score_of(frame, profile.common.knots, served.actual)
     if late:
         misses = _misses_as_served(served, promise)
@@ -47,7 +50,7 @@ def score_interval(
     for level in range(COUNT if judged else 0):
         board.sums.covered[level] += level >= misses
     # A promise from before the profile was proven says nothing of the widths since.
-    comparable = proven != math.isnan(frame.width)
+    comparable = proven != math.isnan(as_served.centre)
     if not served.rejected:
         board.intervals.judged += judged
         for level in range(COUNT if judged else 0):
@@ -57,10 +60,11 @@ def score_interval(
             _judge(board.intervals, promise, abs(score), delay, modelled)
         least = 0.0 if proven else resolution(served) / max(frame.spread, TINY)
         size = min(max(abs(score), least), MOST_SPREADS if modelled else ABSURD)
-        calibration.follow_size(board.intervals, size)
+        calibration.follow_size(board.intervals, size, pace if proven else 1.0)
     if studied:
         error = min(max(in_spreads(frame, served.actual), -ABSURD), ABSURD)
-        learn_error(profile, row[0], error, width, shift)
+        recent = proven and comparable and 5.0 * delay < profile.common.count
+        learn_error(profile, row[0], error, place, as_served if recent else place, pace)
         follow_row(profile, served.prediction, abs(served.actual - served.prediction), *row)
         if profile.common.proven and not proven:
             calibration.expect_normal_scores(board.intervals, modelled)

@@ -16,12 +16,22 @@ KNOTS = len(SHARES)
 TINY = 1e-100
 
 
+class Place(NamedTuple):
+    """In spreads: a row's median error, and the width of each side."""
+
+    centre: float
+    below: float
+    above: float
+
+
+NOWHERE = Place(math.nan, math.nan, math.nan)
+
+
 class Frame(NamedTuple):
     prediction: float
     spread: float
     bend: float  # 1 less the power of the scale that the target is fitted on
-    width: float  # this and the next are the profile's, and NaN while it is not served
-    shift: float
+    place: Place  # NaN while the profile is not served
 
 
 @inlined
@@ -56,15 +66,25 @@ def _interpolated(value: float, known: Floats, wanted: Floats) -> float:
 
 
 @inlined
+def standardised(place: Place, error: float) -> float:
+    return (error - place.centre) / (place.above if error > place.centre else place.below)
+
+
+@inlined
+def placed(place: Place, standard: float) -> float:
+    return place.centre + standard * (place.above if standard > 0.0 else place.below)
+
+
+@inlined
 def score_of(frame: Frame, knots: Floats, target: float) -> float:
     error = in_spreads(frame, target)
-    if math.isnan(frame.width):
+    if math.isnan(frame.place.centre):
         return error
-    return _interpolated(error / frame.width - frame.shift, knots, NORMAL)
+    return _interpolated(standardised(frame.place, error), knots, NORMAL)
 
 
 @inlined
 def target_at(frame: Frame, knots: Floats, score: float) -> float:
-    if not math.isnan(frame.width):
-        score = frame.width * (frame.shift + _interpolated(score, NORMAL, knots))
+    if not math.isnan(frame.place.centre):
+        score = placed(frame.place, _interpolated(score, NORMAL, knots))
     return _from_spreads(frame, score)

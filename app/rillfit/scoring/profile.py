@@ -1,8 +1,9 @@
 """How the errors differ from row to row.
 
-An error, in spreads, is taken for width × (shift + e). The logarithm of the width, and the shift,
-are linear in the row's columns and in a curve of its prediction. The quantiles of e are the same
-for all rows. Each weight is a Kalman filter of its own, so a row costs only its own entries.
+An error, in spreads, is taken for centre + width × e, with a width for each side. The quantiles of
+e are the same for all rows. The centre is a curve of the prediction. The widths' logarithms are
+linear in such a curve, the latest errors and the row's columns. Each weight is a Kalman filter of
+its own, so a row costs only its own entries.
 """
 
 import math
@@ -12,22 +13,24 @@ import numpy as np
 
 from rillfit.arrays import Floats, Slots
 from rillfit.compiled import inlined
-from rillfit.scoring.frames import KNOTS, NORMAL, SHARES, TINY
+from rillfit.scoring.frames import KNOTS, NORMAL, SHARES, TINY, Place, placed, standardised
 from rillfit.state import Record, Records
 
-# The terms are tents along the prediction, then its logarithm, then the columns.
+# The terms are tents along the prediction, its logarithm, the latest errors, then the columns.
 TENTS, LOWEST_TENT, TENT_STEP = 10, -1.6, 0.47  # in the asinh of standard units
-FIRST_COLUMN = TENTS + 1
+LOGARITHM, LATEST, FIRST_COLUMN = TENTS, TENTS + 1, TENTS + 2
 MOST_COLUMNS = 2_001  # later ones are rare levels of a sparse model, and would only take room
 
 # Prior variances of a weight. Larger ones find a difference sooner, and chase more noise.
-CURVE_PRIOR, NUMBER_PRIOR, LEVEL_PRIOR = 0.1, 0.003, 0.012
+CURVE_PRIOR, NUMBER_PRIOR, LEVEL_PRIOR = 0.05, 0.003, 0.012
 MOST_INFORMATION = 10_000.0  # in rows, as are the memories: less follows a change, and jitters
-SIZE_MEMORY, SHAPE_MEMORY = 300.0, 2_000.0
+LATEST_MEMORY, SIZE_MEMORY, SHAPE_MEMORY = 10.0, 300.0, 2_000.0
+# What an error's size, and its being in a tail, count for. Tails are what is promised, and rarer.
+SIZE_GAIN, TAIL_GAIN, LOW, HIGH = 0.7, 4.0, 2, KNOTS - 3
 FIRST_ERRORS, MOST_SIZE = 8.0, 5.0
 # To be served, it must save this share of a normal curve's pinball loss, by so many standard
 # errors. Lower ones serve it sooner, and now and then where nothing differs.
-LEAST_SAVING, PROOF, FEWEST_TO_PROVE = 0.01, 1.25, 100.0
+LEAST_SAVING, PROOF, FEWEST_TO_PROVE = 0.01, 1.0, 100.0
 
 _DENSITIES = np.exp(-(NORMAL**2) / 2) / math.sqrt(2 * math.pi)
 _SD = math.sqrt(math.pi / 2)  # of a normal variable whose mean size is 1
@@ -41,8 +44,9 @@ class Moments(Record):
 
 class Term(Moments):
     information: float
-    width: float
-    shift: float
+    centre: float
+    below: float
+    above: float
     value: float  # in the row at hand
 
 
@@ -54,6 +58,7 @@ class Common(Moments):
     size: float  # of errors in spreads and widths; the next is in spreads alone
     plain_size: float
     last_size: float
+    latest: float  # the mean of the last few standardised errors
     knots: Annotated[Floats, KNOTS]
     saving: float
     saving_squares: float
@@ -74,9 +79,9 @@ class Profile(NamedTuple):
 
 @inlined
 def place_row(
-    profile: Profile, prediction: float, columns: Slots, values: Floats
-) -> tuple[float, float]:
-    """Set the terms' values for a row; returns its width and shift."""
+    profile: Profile, prediction: float, latest: float, columns: Slots, values: Floats
+) -> Place:
+    """Also sets the terms' values for the row. `latest` is as it was when the row was predicted."""
     common, terms = profile
     place = (math.asinh(1.2 * _standard(common, prediction)) - LOWEST_TENT) / TENT_STEP
     place = min(max(place, 0.0), TENTS - 1.0)
@@ -84,52 +89,78 @@ def place_row(
         terms[tent].value = max(1.0 - abs(place - tent), 0.0)
     floor = 0.3 * common.miss + TINY
     ratio = (abs(prediction) + floor) / (common.magnitude + floor)
-    terms[TENTS].value = 1.5 * min(math.log(ratio), MOST_SIZE) if common.count else 0.0
+    terms[LATEST].value = 3.0 * latest
+    terms[LOGARITHM].value = 1.5 * min(math.log(ratio), MOST_SIZE) if common.count else 0.0
     for entry in range(len(columns)):
         if FIRST_COLUMN + columns[entry] < len(terms):
             term = terms[FIRST_COLUMN + columns[entry]]
             standard = min(max(0.8 * _standard(term, values[entry]), -3.0), 3.0)
             term.value = standard if term.deviation else 1.0  # a level is 1 wherever it is
-    log_width = shift = 0.0
+    centre = below = above = 0.0
     for step in range(FIRST_COLUMN + len(columns)):
         index = _term_at(step, columns)
         if index < len(terms):
-            log_width += terms[index].width * terms[index].value
-            shift += terms[index].shift * terms[index].value
-    return max(common.size, TINY) * math.exp(min(max(log_width, -8.0), 8.0)), shift
+            term = terms[index]
+            centre += term.centre * term.value
+            below += term.below * term.value
+            above += term.above * term.value
+    size = max(common.size, TINY)
+    below, above = size * _bounded_exp(below), size * _bounded_exp(above)
+    return Place(centre * math.sqrt(below * above), below, above)
 
 
 @inlined
-def learn_error(profile: Profile, columns: Slots, error: float, width: float, shift: float) -> None:
-    """Of the row that was just placed. The error is in spreads."""
+def learn_error(
+    profile: Profile, columns: Slots, error: float, place: Place, served: Place, pace: float
+) -> None:
+    """Of the row that was just placed. The error is in spreads.
+
+    The tails learn from the place as it was `served`, so that each kind of row keeps its promise.
+    What all rows share moves at the `pace`, lest late labels pass a spell on to rows after it.
+    """
     common, terms = profile
     if common.count < FIRST_ERRORS:
         common.size += (abs(error) - common.size) / (common.count + 1.0)
         common.plain_size = common.size
         return
-    standard, rate = error / width - shift, _rate(common)
-    _weigh_proof(common, error, width, shift)
-    most = max(MOST_SIZE, common.last_size)  # once is an outlier, and twice is a change
-    common.last_size = min(abs(standard), 1.0 / TINY)
-    common.size = max(common.size, TINY) * (1.0 + rate * (min(abs(standard), most) - 1.0))
-    common.plain_size += rate * (
-        min(abs(error), most * (common.plain_size + TINY)) - common.plain_size
-    )
+    standard, pace = standardised(place, error), max(pace, min((100.0 / common.count) ** 2, 1.0))
+    _weigh_proof(common, error, place)
+    _follow_sizes(common, error, standard, pace * _rate(common))
     variance = 0.8
     for step in range(FIRST_COLUMN + len(columns)):
         index = _term_at(step, columns)
         if index < len(terms):
             variance += _variance(terms[index], index) * terms[index].value ** 2
-    larger = min(abs(standard), MOST_SIZE) - 1.0
-    higher = 1.0 if standard > common.knots[KNOTS // 2] else -1.0
+    larger = SIZE_GAIN * (min(abs(standard), MOST_SIZE) - 1.0)
+    promised = standardised(served, error)
+    lower = TAIL_GAIN * ((promised < common.knots[LOW]) - SHARES[LOW])
+    higher = TAIL_GAIN * (SHARES[HIGH] - (promised <= common.knots[HIGH]))
     for step in range(FIRST_COLUMN + len(columns)):
         index = _term_at(step, columns)
-        if index < len(terms):
-            term = terms[index]
+        if index < len(terms) and terms[index].value:
+            term, curve = terms[index], index < LATEST
             gain = _variance(term, index) * term.value / variance
-            term.width, term.shift = term.width + gain * larger, term.shift + gain * higher
+            gain *= pace if curve or index == FIRST_COLUMN else 1.0
+            term.centre += curve * gain * np.sign(standard)
+            term.below += gain * (larger + lower)
+            term.above += gain * (larger + higher)
             term.information = min(term.information + term.value**2 / variance, MOST_INFORMATION)
-    _follow_knots(common, standard)
+    _follow_knots(common, promised)
+
+
+@inlined
+def _follow_sizes(common: Common, error: float, standard: float, rate: float) -> None:
+    most = max(MOST_SIZE, common.last_size)  # once is an outlier, and twice is a change
+    common.last_size = min(abs(standard), 1.0 / TINY)
+    common.size = max(common.size, TINY) * (1.0 + rate * (min(abs(standard), most) - 1.0))
+    plain = min(abs(error), most * (common.plain_size + TINY))
+    common.plain_size += rate * (plain - common.plain_size)
+    common.latest += (min(max(standard, -1.5), 1.5) - common.latest) / LATEST_MEMORY
+
+
+@inlined
+def _bounded_exp(power: float) -> float:
+    return math.exp(min(max(power, -8.0), 8.0))
 
 
 @inlined
@@ -176,8 +207,8 @@ def _term_at(step: int, columns: Slots) -> int:
 
 @inlined
 def _variance(term: Term, index: int) -> float:
-    prior = NUMBER_PRIOR if term.deviation else LEVEL_PRIOR
-    prior = CURVE_PRIOR if index < FIRST_COLUMN else prior
+    prior = NUMBER_PRIOR if term.deviation or index == LATEST else LEVEL_PRIOR
+    prior = CURVE_PRIOR if index < LATEST else prior
     return prior / (1.0 + prior * term.information)
 
 
@@ -189,7 +220,7 @@ def _follow_knots(common: Common, standard: float) -> None:
         low, high = max(knot - 1, 0), min(knot + 1, KNOTS - 1)
         slope = max((knots[high] - knots[low]) / (NORMAL[high] - NORMAL[low]), 0.05)
         step = min(rate / _DENSITIES[knot], 0.3) * slope
-        knots[knot] += step * (SHARES[knot] - (standard <= knots[knot]))
+        knots[knot] += (knot != KNOTS // 2) * step * (SHARES[knot] - (standard <= knots[knot]))
     for outer in range(KNOTS // 2 + 1, KNOTS):
         knots[outer] = min(max(knots[outer], knots[outer - 1] + 1e-3), 1e3 * outer)
         mirror = KNOTS - 1 - outer
@@ -197,13 +228,13 @@ def _follow_knots(common: Common, standard: float) -> None:
 
 
 @inlined
-def _weigh_proof(common: Common, error: float, width: float, shift: float) -> None:
+def _weigh_proof(common: Common, error: float, place: Place) -> None:
     if common.proven:
         return
     saving, unit = 0.0, max(common.plain_size, TINY)
     for knot in range(1, KNOTS - 1):
         plain = _pinball(error - unit * _SD * NORMAL[knot], SHARES[knot])
-        own = _pinball(error - width * (shift + common.knots[knot]), SHARES[knot])
+        own = _pinball(error - placed(place, common.knots[knot]), SHARES[knot])
         saving += (plain - own - LEAST_SAVING * min(plain, unit)) / _DENSITIES[knot]
     saving = min(max(saving / unit, -10.0), 10.0)
     keep = 1.0 - 1.0 / min(common.count, SHAPE_MEMORY)

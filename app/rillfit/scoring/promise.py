@@ -18,9 +18,9 @@ class Promise(Record):
     dof: float
     last_target: float  # this and the next are the baselines
     average: float
-    bend: float  # this and the next two complete its `Frame`
-    width: float
-    shift: float
+    latest: float  # the profile's mean of the last few errors
+    bend: float  # this and the next complete its `Frame`
+    place: Annotated[Floats, 3]
     lower: Annotated[Floats, COUNT]
     upper: Annotated[Floats, COUNT]
     tracked: Annotated[Floats, COUNT]  # the corrected widths, served or not, as scores

@@ -93,7 +93,7 @@ class Scores(Part):
         """With the baselines and tracked widths as they stand."""
         promises, known = Promise.many(count), newest(self.board.past)
         promises["last_target"], promises["average"] = known.target, known.average
-        promises["tracked"] = known.widths
+        promises["tracked"], promises["latest"] = known.widths, self.board.profile.common.latest
         return promises
 
     @property
@@ -101,8 +101,8 @@ class Scores(Part):
         """Whether width and skew follow the row."""
         return self.board.profile.common.proven
 
-    def place(self, design: Design, predictions: Floats, widths: Floats, shifts: Floats) -> None:
-        place_rows(self.board.profile, design, predictions, widths, shifts)
+    def place(self, design: Design, predictions: Floats, places: Floats) -> None:
+        place_rows(self.board.profile, design, predictions, places)
 
     def quantiles(self, frames: Frames, dof: float, share: float) -> Floats:
         """What each row's target stays under so often."""

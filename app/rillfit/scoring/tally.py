@@ -60,11 +60,11 @@ def record_rows(
 
 @inlined
 def _promise_at_horizon(board: Board, promise: Promise, outcome: Outcome, noise: Noise) -> None:
-    """What would have been served `horizon` samples ago, but for the row's own width and shift."""
+    """What would have been served `horizon` samples ago, but for the row's own place."""
     then = oldest(board.past)
     promise.spread = outcome.spread if noise.relative else 1.0
     promise.dof = math.inf if board.profile.common.proven else outcome.dof
-    promise.bend = outcome.bend
+    promise.bend, promise.latest = outcome.bend, board.profile.common.latest
     promise.last_target, promise.average = then.target, then.average
     for level in range(COUNT):
         promise.tracked[level] = then.widths[level]

@@ -17,6 +17,7 @@ from rillfit.model.settings import Settings
 from rillfit.reading.readers import read_records
 from rillfit.reading.sentinels import suspected
 from rillfit.reports.description import describe
+from rillfit.scoring.bounds import NO_PLACES
 
 
 def warm_up() -> None:
@@ -43,6 +44,6 @@ def _learned(settings: Settings, rows: list[object]) -> tuple[Model, Run]:
     suspected(batch.block, settings.target)
     fold(model, Observation(batch.block, 0.0), 0)
     forecast(model, batch, Ask(quantile=0.9))
-    model.scores.place(stacked([]), NO_FLOATS, NO_FLOATS, NO_FLOATS)
+    model.scores.place(stacked([]), NO_FLOATS, NO_PLACES)
     describe(model, "")
     return model, Run(1, batch.block, 0.0)
