@@ -7,7 +7,7 @@ from rillfit.errors import Conflict, Forbidden, InvalidInput
 from rillfit.model.explanation import explanation
 from rillfit.model.forecast import Ask, forecast
 from rillfit.model.model import Model
-from rillfit.model.pending import pending_rows
+from rillfit.model.pending import Rows, pending_rows
 from rillfit.model.vetting import vet_knots
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Batch
@@ -39,7 +39,7 @@ async def predict(
 ) -> Reply:
     """Of the upload's body, or else of the pairs of a query string."""
 
-    async def serve(found: Model | None) -> tuple[Reply, dict[str, str]]:
+    async def serve(found: Model | None) -> tuple[Reply, Rows]:
         model = found or Model()
         basis, batch = model.settings, await _read(model, upload, pairs)
         if explain and not batch.single:
@@ -52,7 +52,7 @@ async def predict(
             _reply(model, batch, ask, False)
             await lanes.create(name, model)
 
-        def look(live: Model) -> tuple[Reply, dict[str, str]]:
+        def look(live: Model) -> tuple[Reply, Rows]:
             changed = live.settings is not basis and live.settings != basis
             if changed or live.slot_map(batch.block.header).retyped:
                 raise Outdated
@@ -78,7 +78,7 @@ async def _read(model: Model, upload: Upload, pairs: Pairs | None) -> Batch:
     return batch
 
 
-def _reply(model: Model, batch: Batch, ask: Ask, explain: bool) -> tuple[Reply, dict[str, str]]:
+def _reply(model: Model, batch: Batch, ask: Ask, explain: bool) -> tuple[Reply, Rows]:
     """The answer, and the rows to remember."""
     if batch.ids:
         vet_knots(model, batch, model.conformed(batch.block)[1])
