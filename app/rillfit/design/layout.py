@@ -311,9 +311,9 @@ class Layout:
 
     def _source(self, label: str, feature: int, part: str) -> Source:
         if part.endswith(FLAG):
-            return Source(label, Role.FLAG, (feature,))
+            return Source(label, Role.FLAG, (self.names[feature],))
         if feature in self.levels or isinstance(self.bases.get(feature), Calendar):
-            return Source(part, Role.LEVELS, (feature,))
+            return Source(part, Role.LEVELS, (part,))
         if feature in self.bases:
-            return Source(label, Role.STATED, (feature,))
-        return Source(part, Role[self.kinds[part].name], (feature,))
+            return Source(label, Role.STATED, (part,))
+        return Source(part, Role[self.kinds[part].name], (part,))

@@ -1,7 +1,7 @@
 """What a learner is, and a wrapper, which is a learner that holds another."""
 
 from collections.abc import Callable, Iterator
-from typing import ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from rillfit.learners.rows import Examples, dots
 from rillfit.linalg.factor import Factor
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Part, Records
+
+if TYPE_CHECKING:
+    from rillfit.learners.shaped.effects import Effects
 
 NO_TRAIL: Floats = np.empty((0, 0))
 
@@ -121,6 +124,10 @@ class Learner(Part):
         """The means of targets so fitted on that scale, and their slopes against it."""
         return centres, np.ones(len(centres))
 
+    def effects(self) -> "Effects | None":
+        """What it makes of each feature, if that is more than its weights say."""
+        return None
+
     def power(self) -> float:
         """Of the scale that it fits the target on: 1, 0.5 for the root, or 0 for the logarithm."""
         return 1.0
@@ -191,8 +198,17 @@ class Wrapper(Learner, Merging):
     def predict(self, design: Design) -> Predicted:
         return self.inner.predict(design)
 
+    def effects(self) -> "Effects | None":
+        return self.inner.effects()
+
     def power(self) -> float:
         return self.inner.power()
+
+    def scaled(self, targets: Floats) -> Floats:
+        return self.inner.scaled(targets)
+
+    def unscaled(self, centres: Floats) -> tuple[Floats, Floats]:
+        return self.inner.unscaled(centres)
 
     def counts(self, members: Indices) -> Indices:
         return self.inner.counts(members)

@@ -21,7 +21,7 @@ from rillfit.learners.protocol import (
 )
 from rillfit.learners.ranges import take
 from rillfit.learners.rows import Examples
-from rillfit.learners.scales import POWERS, Scale, follow, forward, mean_and_slope
+from rillfit.learners.scales import POWERS, Scale, follow, forward, mean_and_slope, unscaled
 from rillfit.linalg.factor import target_variance
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Part, Record, Records
@@ -96,9 +96,7 @@ class Scaled(Wrapper):
         return out
 
     def unscaled(self, centres: Floats) -> tuple[Floats, Floats]:
-        means, slopes = np.empty((2, len(centres)))
-        _write_means(self.scales[self.contest.chosen], centres, means, slopes)
-        return means, slopes
+        return unscaled(self.scales[self.contest.chosen], centres)
 
     def predict(self, design: Design) -> Predicted:
         centres, spreads, dof = self.inner.predict(design)
@@ -169,12 +167,6 @@ def _write_targets(scale: Scale, targets: Floats, weights: Floats, out: Floats) 
             weights[row] = 0.0
         if weights[row] > 0.0:
             take(scale, out[row])
-
-
-@uncounted
-def _write_means(scale: Scale, centres: Floats, means: Floats, slopes: Floats) -> None:
-    for row in range(len(centres)):
-        means[row], slopes[row] = mean_and_slope(scale, centres[row])
 
 
 @uncounted

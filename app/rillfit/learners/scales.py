@@ -2,7 +2,10 @@
 
 import math
 
-from rillfit.compiled import inlined
+import numpy as np
+
+from rillfit.arrays import Floats
+from rillfit.compiled import inlined, uncounted
 from rillfit.learners.ranges import Range, take
 
 POWERS = {"none": 1.0, "sqrt": 0.5, "log": 0.0}
@@ -46,6 +49,19 @@ def mean_and_slope(scale: Scale, centre: float) -> tuple[float, float]:
         bounded = max(min(inside, LARGEST_EXPONENT), -LARGEST_EXPONENT)
         mean = slope = math.exp(bounded) * (1.0 + scale.growth)
     return mean + slope * (centre - inside), slope
+
+
+def unscaled(scale: Scale, centres: Floats) -> tuple[Floats, Floats]:
+    """`mean_and_slope` of each."""
+    means, slopes = np.empty((2, len(centres)))
+    _write_means(scale, centres, means, slopes)
+    return means, slopes
+
+
+@uncounted
+def _write_means(scale: Scale, centres: Floats, means: Floats, slopes: Floats) -> None:
+    for row in range(len(centres)):
+        means[row], slopes[row] = mean_and_slope(scale, centres[row])
 
 
 @inlined

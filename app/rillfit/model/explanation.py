@@ -1,42 +1,97 @@
 """Each feature's share of one prediction."""
 
+from typing import NotRequired
+
 import numpy as np
 from typing_extensions import TypedDict
 
+from rillfit.arrays import Design, Floats, Slots
+from rillfit.design.binding import Binding
 from rillfit.design.expand import expand
 from rillfit.design.layout import Change
 from rillfit.design.units import flag_flipping, unshifting
+from rillfit.learners.shaped.effects import Effects
 from rillfit.linalg.solutions import without
 from rillfit.model.model import Model
+from rillfit.model.sweeps import mean_row
 from rillfit.reading.reading import Batch
+
+Shares = dict[str, float]
 
 
 class Explanation(TypedDict):
-    """The intercept and the contributions add up to the prediction."""
+    """The intercept and the contributions add up to the prediction. So do `average`, which is the
+    prediction for the average row, and the effects.
+    """
 
     intercept: float
-    contributions: dict[str, float]
+    contributions: Shares
+    average: NotRequired[float]
+    effects: NotRequired[Shares]
 
 
 def explanation(model: Model, batch: Batch) -> Explanation:
-    """Each feature's coefficients times its values, for the first row."""
-    layout = model.layout
+    """Of the first row."""
     block, binding = model.conformed(batch.block)
-    design, weights = expand(layout, block, binding, 0, 1), model.learner.weights()
+    design = expand(model.layout, block, binding, 0, 1)
+    if effects := model.learner.effects():
+        average, shares = _of_shape(model, effects, design)
+        return Explanation(intercept=average, contributions=shares, average=average, effects=shares)
+    row, weights = np.zeros(model.layout.width), _weights(model, binding)
+    row[design.columns] = design.values
+    origin, own = _products(model, weights, row, design.columns)
+    intercept, contributions = _in_target_units(model, origin, own)
+    explained = Explanation(intercept=intercept, contributions=contributions)
+    if (mean := mean_row(model)) is not None:
+        usual = _products(model, weights, mean, design.columns)[1]
+        shares = {name: own.get(name, 0.0) - usual.get(name, 0.0) for name in own | usual}
+        found = _in_target_units(model, float(mean @ weights), shares)
+        explained["average"], explained["effects"] = found
+    return explained
+
+
+def _weights(model: Model, binding: Binding) -> Floats:
+    weights = model.learner.weights()
     gaps = [int(step.number) for step in binding.steps if step.change == Change.GAP]
     if gaps and (summary := model.learner.summary()):
-        weights = without(summary.live, model.metric(), layout.columns_of(gaps), weights)[0]
-    row = np.zeros(layout.width)
-    row[design.columns] = design.values
+        return without(summary.live, model.metric(), model.layout.columns_of(gaps), weights)[0]
+    return weights
+
+
+def _products(model: Model, weights: Floats, row: Floats, present: Slots) -> tuple[float, Shares]:
+    """The intercept, and each feature's coefficients times its values."""
+    layout = model.layout
     shares = flag_flipping(layout).of_row(unshifting(layout).of_row(row))
     shares *= model.to_user().times(weights)
     crossed = {
         column: layout.names[layout.owners[right]] for (_, right), column in layout.products.items()
     }
-    contributions: dict[str, float] = {}
-    for column in np.union1d(design.columns, np.flatnonzero(shares))[layout.recipe.intercept :]:
+    contributions: Shares = {}
+    for column in np.union1d(present, np.flatnonzero(shares))[layout.recipe.intercept :]:
         name = layout.names[layout.owners[column]]
         name = f"{name}*{crossed[column]}" if column in crossed else name
         contributions[name] = contributions.get(name, 0.0) + float(shares[column])
-    intercept = float(shares[0]) if layout.recipe.intercept else 0.0
-    return Explanation(intercept=intercept, contributions=contributions)
+    return float(shares[0]) if layout.recipe.intercept else 0.0, contributions
+
+
+def _in_target_units(model: Model, start: float, shares: Shares) -> tuple[float, Shares]:
+    """Shares of a root or a logarithm are stretched alike, so that they still add up."""
+    total = sum(shares.values())
+    (first, last), (slope, _) = model.learner.unscaled(np.array([start, start + total]))
+    if model.learner.power() < 1.0 and abs(total) > 1e-9 * abs(start):
+        slope = (last - first) / total
+    return float(first), {name: float(slope * share) for name, share in shares.items()}
+
+
+def _of_shape(model: Model, effects: Effects, design: Design) -> tuple[float, Shares]:
+    """What the shape leaves of the prediction is the correction for drift, or the member's own."""
+    own = effects.of(effects.inputs.table(design))
+    shares = {"*".join(parts): float(values[0]) for parts, values in own.items()}
+    average, shares = _in_target_units(model, effects.average, shares)
+    for name, share in effects.of_rare_levels(design).items():
+        shares[name] = shares.get(name, 0.0) + share
+    prediction = float(model.learner.predict(design).values[0])
+    rest = prediction - average - sum(shares.values())
+    if abs(rest) > 1e-9 * (abs(prediction) + abs(average)):
+        shares["*".join(model.settings.key_columns) or "(drift)"] = rest
+    return average, dict(sorted(shares.items(), key=lambda share: -abs(share[1])))

@@ -10,7 +10,7 @@ from rillfit.arrays import Floats
 from rillfit.design.bases import Basis, Spline
 from rillfit.design.binding import Binding
 from rillfit.design.block import Kind
-from rillfit.design.layout import Step
+from rillfit.design.layout import LEVEL, Step
 from rillfit.errors import Conflict, InvalidInput
 from rillfit.fits.protocol import Fit
 from rillfit.learners.registry import LEARNERS, column_limit
@@ -69,6 +69,8 @@ def vet_knots(model: Model, batch: Batch, binding: Binding) -> None:
 
 def vet_growth(model: Model, steps: list[Step]) -> None:
     settings = model.settings
+    if settings.shape == "auto":
+        _vet_feature_count(model, steps)
     width = model.layout.width_with(steps)
     if settings.allows(width):
         return
@@ -91,6 +93,19 @@ def vet_growth(model: Model, steps: list[Step]) -> None:
         column=culprit,
         limit=limit,
     )
+
+
+def _vet_feature_count(model: Model, steps: list[Step]) -> None:
+    """A shape takes a category's levels cheaply, but keeps a number for each feature of a row."""
+    new, limit = [step.text for step in steps if step.change < LEVEL], limits.RLS_COLUMNS
+    if len(new) > (room := limit - len(model.layout.names)):
+        raise InvalidInput(
+            f'Feature {shown(new[room])} is past the {limit:,} features allowed by shape "auto".'
+            ' Leave some out with "ignore".',
+            code="too_many_columns",
+            column=new[room],
+            limit=limit,
+        )
 
 
 def call_to_ignore(model: Model, feature: str) -> str:

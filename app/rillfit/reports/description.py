@@ -8,12 +8,18 @@ import numpy as np
 from pydantic import GetPydanticSchema
 
 from rillfit.arrays import Floats, Indices
+from rillfit.learners.scales import POWERS
 from rillfit.model.model import Model
 from rillfit.reports.inference import Estimates, estimates, goodness
 from rillfit.reports.notices import notices_of
 from rillfit.reports.replies import ByColumn, Notice, Reply
+from rillfit.reports.terms import Term, terms_of
 
 CountIfAny = Annotated[int | msgspec.UnsetType, GetPydanticSchema(lambda _, schema: schema(int))]
+TermsIfAny = Annotated[
+    list[Term] | msgspec.UnsetType, GetPydanticSchema(lambda _, schema: schema(list[Term]))
+]
+SCALES = {power: name for name, power in POWERS.items()}
 
 
 class Feature(Reply, omit_defaults=True):
@@ -32,6 +38,7 @@ class Description(Reply):
     warnings: list[str]
     notices: list[Notice]
     features: dict[str, Feature]
+    scale: str  # of the target, that the coefficients are on
     intercept: float
     coefficients: ByColumn
     std_errors: ByColumn
@@ -49,6 +56,7 @@ class Description(Reply):
     fit_r2: float | None = None
     adjusted_r2: float | None = None
     log_likelihood: float | None = None
+    terms: TermsIfAny = msgspec.UNSET  # of a shape
     can_roll_back: bool = False
     replayed: CountIfAny = msgspec.UNSET  # after a rebuild
 
@@ -57,7 +65,7 @@ def describe(model: Model, name: str, top: int | None = None) -> Description:
     """With `top`, only that many of the weightiest columns, and of features and their levels."""
     first = int(model.settings.intercept)
     shown = weightiest(model, top)
-    names, fit = _names(model, shown), goodness(model)
+    names, fit, effects = _names(model, shown), goodness(model), model.learner.effects()
     table = estimates(model, np.concatenate([np.arange(first), shown]), fit)
     intercept = Estimates._make(column[0] if first else np.nan for column in table)
 
@@ -75,6 +83,8 @@ def describe(model: Model, name: str, top: int | None = None) -> Description:
         warnings=[notice.detail for notice in notices],
         notices=notices,
         features=_features(model, top),
+        scale=SCALES[model.learner.power()],
+        terms=terms_of(model, effects, top) if effects else msgspec.UNSET,
         intercept=float(intercept.value) if first else 0.0,
         coefficients=keyed(table.value),
         std_errors=keyed(table.error),

@@ -76,12 +76,8 @@ def standard_errors(model: Model, summary: Summary, residual_sd: float) -> Float
     Levels beside an intercept are the exception: each is a contrast with the average level.
     """
     live, width = summary.live, summary.live.width
-    triangle = live.triangle()[:-1, :-1]
-    pivots = triangle.diagonal() > 0
-    if summary.corrected or model.learner.warming_up() or not pivots.any():
+    if (spread := _spread(model, summary)) is None:
         return np.full(width, np.nan)
-    spread = np.zeros((width, pivots.sum()))  # its rows' products are the weights' covariances
-    spread[pivots] = linalg.solve_triangular(triangle[pivots][:, pivots], np.eye(pivots.sum()))
     to_user, nulls = model.to_user(), null_basis(live)
     unknown = live.norms[:width] == 0
     if len(nulls):
@@ -97,6 +93,25 @@ def standard_errors(model: Model, summary: Summary, residual_sd: float) -> Float
     if model.selected:
         unknown |= model.coefficients() == 0
     return np.where(unknown, np.nan, residual_sd * errors)
+
+
+def fit_errors(model: Model, rows: Floats) -> Floats:
+    """The standard error of the fit at each of these rows of the design."""
+    summary, fit = model.learner.summary(), goodness(model)
+    if not (summary and fit) or (spread := _spread(model, summary)) is None:
+        return np.full(len(rows), np.nan)
+    return np.asarray(fit.residual_sd * np.linalg.norm(rows @ spread, axis=1))
+
+
+def _spread(model: Model, summary: Summary) -> Floats | None:
+    """Its rows' products are the weights' covariances, over the noise's variance."""
+    triangle = summary.live.triangle()[:-1, :-1]
+    pivots = triangle.diagonal() > 0
+    if summary.corrected or model.learner.warming_up() or not pivots.any():
+        return None
+    spread = np.zeros((len(pivots), pivots.sum()))
+    spread[pivots] = linalg.solve_triangular(triangle[pivots][:, pivots], np.eye(pivots.sum()))
+    return spread
 
 
 def _tied_to_levels(layout: Layout) -> Mask:

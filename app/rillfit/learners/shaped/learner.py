@@ -1,8 +1,243 @@
-"""`shape: "auto"`: curves, calendar effects and interactions that the data choose."""
+"""`shape: "auto"`: curves, calendar effects and interactions that the data choose.
 
-from rillfit.learners.protocol import Learner
+A choice starts at a set count of rows, and runs on a thread. At a set later count the new shape
+learns the rows that came meanwhile, and takes over if it predicted them no worse. So the model
+depends on the rows alone, and not on when the thread ran.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from rillfit import limits
+from rillfit.arrays import Design, Floats
+from rillfit.design.layout import ColumnFacts
+from rillfit.learners.guarded.learner import Guarded
+from rillfit.learners.protocol import NO_TRAIL, Learner, Options, Predicted
+from rillfit.learners.rows import Examples
+from rillfit.learners.scales import unscaled
+from rillfit.learners.shaped.choice import Choice, choose
+from rillfit.learners.shaped.drift import Drift
+from rillfit.learners.shaped.effects import Effects
+from rillfit.learners.shaped.fit import Fit, half_life_of, unnoted
+from rillfit.learners.shaped.inputs import Inputs
+from rillfit.learners.shaped.rare import RareLevels
+from rillfit.learners.shaped.scaling import on_scale
+from rillfit.learners.shaped.steps import FEWEST_RESIDUALS, Notes
+from rillfit.learners.shaped.store import Rows, Store
+from rillfit.scoring.outcome import Outcome
+from rillfit.state import Arrays, Part, Records
+
+GROWTH = 0.3  # between choices. Less keeps the shape fresher, and spends more time choosing.
+# The trial, as a share of the rows between choices. More judges better and leaves the thread more
+# time, but keeps a better shape waiting.
+TRIAL = 0.4
+FIRST_TRIAL = 64  # with fewer rows a choice is quick, and is adopted at once
+FEWEST_BETWEEN = 256  # rows between choices, however short the half-life
+ROWS_AT_ONCE = 1024  # bounds the memory that a batch takes
+
+_chooser = ThreadPoolExecutor(1, "shape")
 
 
-class Shaped(Learner):
+class Shaping(Learner):
     kind = "shaped"
-    complete = True
+    stored = ("earlier_choice", "last_choice", "next_choice", "adoption", "chosen_from")
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.inputs, self.store, self.fit = Inputs(), Store(), Fit(options)
+        self.rare = RareLevels(half_life_of(options))
+        self.drift = Drift(options) if options.half_life == "auto" else None
+        self.earlier_choice, self.last_choice, self.next_choice = 0, 0, 1  # as counts of rows
+        self.adoption = 0  # the count at which the last choice is judged, until it has been
+        self.chosen_from = 0  # how many of the stored rows it reads
+        self._choice: Future[Choice] | None = None
+        self._effects: Effects | None = None
+
+    @property
+    def seen(self) -> int:
+        return int(self.fit.posterior.footing.seen)
+
+    def parts(self) -> Iterator[Part]:
+        yield from (self.store, self.fit, self.rare)
+        if self.drift:
+            yield self.drift.tracked
+        yield self
+
+    def load(self, arrays: Arrays) -> None:
+        super().load(arrays)
+        self.fit.check_against(len(self.inputs.all), len(self.inputs.wiring.inputs))
+        self._follow()
+
+    def check(self) -> None:
+        counts = self.earlier_choice, self.last_choice, self.seen, self.next_choice - 1
+        sound = 0 <= counts[0] <= counts[1] <= counts[2] <= counts[3] < self.seen + 2**16
+        if self.adoption:
+            tried = self.store.count - self.chosen_from
+            sound &= self.seen < self.adoption < self.next_choice and self.chosen_from > 0
+            sound &= tried == self.seen - self.last_choice
+        if not sound:
+            raise ValueError("its choices of shape are miscounted")
+
+    def grow(self, facts: ColumnFacts) -> None:
+        assert facts.sources
+        self.inputs.grow(facts.sources)
+        if self.store.rows.table.shape[1] < len(self.inputs.all):
+            self.store.grow(self.inputs.wiring.blanks)
+            self._effects = None
+        self._follow()
+
+    def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
+        count, start = len(examples.targets), 0
+        if count <= self._until_pause():
+            return self._learn(examples)
+        outcomes = Outcome.many(count)
+        while start < count:
+            stop = min(start + self._until_pause(), count)
+            outcomes[start:stop], start = self._learn(examples.cut(start, stop)), stop
+        return outcomes
+
+    def predict(self, design: Design) -> Predicted:
+        predicted, notes = self._without_drift(design)
+        if self.drift:
+            predicted = self.drift.corrected(design, predicted, notes.shares)
+        self._keep_sign(predicted.values)
+        return predicted
+
+    def proposals(self, design: Design) -> Floats:
+        if not self.drift:
+            return super().proposals(design)
+        predicted, notes = self._without_drift(design)
+        return self.drift.proposals(design, predicted, notes.shares)
+
+    def recall(self, proposals: Floats, delays: Floats) -> None:
+        if self.drift:
+            self.drift.tracked.recall(proposals, delays)
+
+    def weights(self) -> Floats:
+        """Of the plain fit, as of the choice that is in use."""
+        columns, slopes = self.fit.slopes.T
+        return np.asarray(
+            np.bincount(columns.astype(int), slopes, len(self.inputs.wiring.inputs)), float
+        )
+
+    def effects(self) -> Effects | None:
+        if not self._effects and self.seen:
+            rows = self.store.rows
+            judged = rows.numbers < (self.earlier_choice if self.adoption else self.last_choice)
+            self._effects = Effects(self.fit, self.inputs, self.rare, rows.table[judged])
+        return self._effects
+
+    def power(self) -> float:
+        return self.fit.power
+
+    def scaled(self, targets: Floats) -> Floats:
+        return on_scale(targets, self.power())
+
+    def unscaled(self, centres: Floats) -> tuple[Floats, Floats]:
+        return unscaled(self.fit.posterior.scale, centres)
+
+    def spreads_vary(self) -> bool:
+        return True
+
+    def warming_up(self) -> bool:
+        return self.seen <= FEWEST_RESIDUALS
+
+    def pauses_within(self, rows: int) -> bool:
+        due = self.adoption or (self.next_choice if self.seen < FIRST_TRIAL else np.inf)
+        return self.seen + rows >= due or rows >= self.fit.until_fade()
+
+    def _until_pause(self) -> int:
+        return min((self.adoption or self.next_choice) - self.seen, ROWS_AT_ONCE)
+
+    def _follow(self) -> None:
+        self.rare.follow(self.inputs.wiring, self.fit.basis)
+        if self.drift:
+            self.drift.follow(len(self.inputs.all), self.fit.basis)
+
+    def _keep_sign(self, predictions: Floats) -> None:
+        """A correction may overshoot 0, which no target has."""
+        if (self.drift or self.rare.any) and self.power() < 1.0:
+            np.maximum(predictions, 0.0, out=predictions)
+
+    def _notes(self, rows: int) -> Notes:
+        return self.drift.notes(rows) if self.drift else unnoted(rows)
+
+    def _without_drift(self, design: Design) -> tuple[Predicted, Notes]:
+        notes = self._notes(len(design.starts) - 1)
+        means, spreads = self.fit.predict(self.inputs.table(design), notes)
+        self.rare.correct(design, means, spreads)
+        return Predicted(means, spreads, max(self.fit.posterior.footing.residuals, 1.0)), notes
+
+    def _learn(self, examples: Examples) -> Records[Outcome]:
+        """No choice is due before the last of these rows."""
+        design, targets, weights = examples
+        table, notes, first = self.inputs.table(design), self._notes(len(targets)), self.seen
+        outcomes, seen = self.fit.learn(table, targets, weights, notes), self.seen
+        numbers = np.arange(first, seen, 1.0)
+        rows = Rows(table, targets, targets, weights, notes.trusts, outcomes["prediction"])
+        rows = rows if seen - first == len(targets) else rows.at(weights > 0)
+        self.store.add(Rows(rows.table, numbers, *rows[2:]))
+        self.rare.learn(examples, first, outcomes)
+        if self.drift:
+            self.drift.learn(examples, notes.shares, outcomes)
+        self._keep_sign(outcomes["ahead"])
+        if seen == self.next_choice:
+            self._schedule()
+        if seen == self.adoption > 0:
+            self._judge()
+        elif self.adoption and not self._choice:
+            self._choice = _chooser.submit(self._choosing())
+        return outcomes
+
+    def _schedule(self) -> None:
+        seen, memory = self.seen, max(2 * half_life_of(self.options), FEWEST_BETWEEN)
+        between = int(min(GROWTH * seen + 1, memory, self.store.rows.recent_limit()))
+        self.earlier_choice, self.last_choice = self.last_choice, seen
+        self.next_choice, self.chosen_from = seen + between, self.store.count
+        self.adoption = seen + (int(TRIAL * between) if seen >= FIRST_TRIAL else 0)
+
+    def _choosing(self) -> "partial[Choice]":
+        rows, since = (
+            self.store.rows.at(slice(self.chosen_from)),
+            self.last_choice - self.earlier_choice,
+        )
+        return partial(choose, tuple(self.inputs.all), rows, self.fit, since)
+
+    def _judge(self) -> None:
+        begun = self._choice and not self._choice.cancel()
+        kept, older, fit = self._choice.result() if self._choice and begun else self._choosing()()
+        tried = self.store.rows.at(slice(self.chosen_from, None))
+        self.fit.older, self.adoption = older, 0
+        self._choice = self._effects = None
+        if fit and _passes(fit, tried):
+            self.fit = fit
+            self._follow()
+        self.store.rows = kept
+        self.store.grow(self.inputs.wiring.blanks)
+        self.store.add(tried)
+
+
+def _passes(fit: Fit, tried: Rows) -> bool:
+    """Has it learn the rows of its trial. It fails if its absolute and squared errors are worse."""
+    if not len(tried.targets):
+        return True
+    notes, weights = unnoted(len(tried.targets)), tried.weights
+    predictions = fit.learn(tried.table, tried.targets, weights, notes)["prediction"]
+    if fit.options.robust:
+        weights = weights * np.maximum(tried.trusts, notes.trusts) ** 2
+    new, old = np.abs(tried.targets - predictions), np.abs(tried.targets - tried.served)
+    return bool(weights @ new <= weights @ old or weights @ new**2 <= weights @ old**2)
+
+
+class Shaped(Guarded):
+    complete = transforms = True
+    most_columns = limits.SGD_COLUMNS
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(partial(Shaping, options))
+
+    def models_noise(self) -> bool:
+        return self.options.half_life is None
