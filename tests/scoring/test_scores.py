@@ -57,12 +57,12 @@ def test_history_covers_the_whole_life_in_bounded_memory():
     assert scored(*noisy(10)).board.latest.nbytes < 1000
 
 
-def test_brief_gives_the_recent_error_and_a_short_trend():
+def test_the_trend_of_errors_is_short():
     scores = scored(np.repeat([4.0, 1.0], 1000), np.zeros(2000))
-    recent, trend = error_trend(scores)
-    assert (recent, trend[0], trend[-1]) == (1, 4, 1)
+    trend = error_trend(scores)
+    assert (trend[0], trend[-1]) == (4, 1)
     assert 10 <= len(trend) <= 20
-    assert error_trend(blank(1, False)) == (None, [])
+    assert error_trend(blank(1, False)) == []
 
 
 def test_unscored_rows_are_shown_and_rows_without_a_target_are_not():
