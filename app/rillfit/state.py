@@ -64,12 +64,13 @@ def widened(array: Array, width: int) -> Array:
     return cast(Array, wider)
 
 
-def lengthened(table: Records[Item], count: int) -> Records[Item]:
-    """With blank records appended. Spares are kept, as a sparse model meets new columns often."""
+def lengthened(table: Array, count: int) -> Array:
+    """With blank rows appended. Spares are kept, as new columns or members may come often."""
     room: Any = table if (base := np.asarray(table).base) is None else base
     if count > len(room):
-        room = widened(room, max(count, len(room) * 5 // 4))
-    return cast(Records[Item], room[:count])
+        rows, room = room, np.zeros((max(count, len(room) * 5 // 4), *room.shape[1:]), room.dtype)
+        room[: len(rows)] = rows
+    return cast(Array, room[:count])
 
 
 class Part:

@@ -1,37 +1,63 @@
-"""Which member of a fleet each row belongs to."""
+"""Which member of a fleet each row belongs to. Members are numbered in order of arrival."""
 
-from urllib.parse import quote
+from itertools import repeat
 
 import numpy as np
 
-from rillfit.arrays import Indices
+from rillfit.arrays import Indices, Mask
 from rillfit.design.block import Block
 from rillfit.design.layout import NONE, Layout
 
-
-def member_keys(layout: Layout, block: Block) -> list[str | None]:
-    """None for a row that lacks part of its key. Several parts are joined by slashes."""
-    names, levels = block.header.names, [*block.header.levels, None]
-    if not set(layout.recipe.by) <= set(names):
-        return [None] * block.rows
-    codes = (np.nan_to_num(block.column(names.index(name)), nan=-1) for name in layout.recipe.by)
-    parts = [[levels[code] for code in column.astype(int).tolist()] for column in codes]
-    if len(parts) == 1:
-        return parts[0]
-    return [
-        None if None in key else "/".join(quote(part or "", safe=" ") for part in key)
-        for key in zip(*parts, strict=True)
-    ]
+ERASED = ""  # keeps the place of a key, and is never one
 
 
 def member_numbers(layout: Layout, block: Block) -> Indices:
-    return np.array(
-        [layout.members.get(key or "", NONE) for key in member_keys(layout, block)], int
-    )
+    keys, places = _keys(layout, block)
+    numbers = np.fromiter(map(layout.members.get, keys, repeat(NONE)), np.int64, len(keys))
+    return np.append(numbers, NONE)[places]
 
 
-def enrol(layout: Layout, block: Block) -> None:
-    for key in member_keys(layout, block):
-        if key is not None and key not in layout.members:
-            layout.members[key] = len(layout.history.members)
-            layout.history.members.append(key)
+def rows_of(layout: Layout, block: Block, key: str) -> Mask:
+    keys, places = _keys(layout, block)
+    return np.array([*map(key.__eq__, keys), False])[places]
+
+
+def newcomers(layout: Layout, block: Block, numbers: Indices) -> list[str]:
+    """The keys of the rows that have no number yet."""
+    keys, places = _keys(layout, block)
+    unknown = places[(numbers == NONE) & (places != NONE)]
+    return list(dict.fromkeys(map(keys.__getitem__, unknown.tolist())))
+
+
+def enrol(layout: Layout, block: Block, numbers: Indices) -> None:
+    keys, known = newcomers(layout, block, numbers), layout.history.members
+    layout.members.update(zip(keys, range(len(known), len(known) + len(keys)), strict=True))
+    known += keys
+
+
+def strike_off(layout: Layout, key: str) -> None:
+    layout.history.members[layout.members.pop(key)] = ERASED
+
+
+def _keys(layout: Layout, block: Block) -> tuple[list[str], Indices]:
+    """Some keys, and each row's place among them: NONE if it lacks part of its own.
+
+    Several parts are joined by slashes, with their own slashes percent-encoded.
+    """
+    names, levels = block.header.names, block.header.levels
+    if not set(layout.recipe.by) <= set(names):
+        return [], np.full(block.rows, NONE)
+    parts = np.array([block.column(names.index(name)) for name in layout.recipe.by])
+    codes = np.fmax(parts, NONE).astype(np.int64)
+    if len(codes) == 1 and len(levels) <= 2 * block.rows:
+        return list(levels), codes[0]
+    whole, places = (codes != NONE).all(axis=0), np.full(block.rows, NONE)
+    seen: dict[tuple[int, ...], int] = {}
+    rows = zip(*codes[:, whole].tolist(), strict=True)
+    places[whole] = [seen.setdefault(row, len(seen)) for row in rows]
+    spelled = _escaped if len(codes) > 1 else str
+    return ["/".join(spelled(levels[code]) for code in row) for row in seen], places
+
+
+def _escaped(part: str) -> str:
+    return part.replace("%", "%25").replace("/", "%2F")

@@ -63,6 +63,13 @@ class Adoption(NamedTuple):
     factor: Factor | None  # which these weights solve; only for a learner that has a summary
 
 
+class MemberFit(NamedTuple):
+    weights: Floats
+    spread: Floats  # its rows' products are the weights' covariances
+    noise: float
+    corrected: bool  # its predictions add a passing correction
+
+
 class Verdicts(NamedTuple):
     """On some earlier rows, oldest first."""
 
@@ -161,6 +168,34 @@ class Learner(Part):
         """A learner that has one also follows `Merging`."""
         return None
 
+    def fleet(self) -> "Pooling | None":
+        return None
+
+
+class Pooling:
+    """The protocol of a fleet. Member -1 is a new one, which has the pooled fit."""
+
+    def member_fit(self, member: int) -> MemberFit:
+        raise NotImplementedError
+
+    def member_bytes(self, width: int) -> int:
+        """The most that each takes in a design of this width."""
+        raise NotImplementedError
+
+    def erase(self, member: int) -> None:
+        raise NotImplementedError
+
+    def departures(self, examples: Examples, robustly: bool) -> tuple[Floats, Floats]:
+        """For each row, its member's fit less the pooled one, and the variance of its noise.
+
+        `robustly` fits the members anew to these rows, without their outliers.
+        """
+        raise NotImplementedError
+
+    def relearn(self, examples: Examples) -> None:
+        """Make these rows all that their members have learned."""
+        raise NotImplementedError
+
 
 class Merging:
     """The second protocol, of learners that keep a summary of their history."""
@@ -234,6 +269,9 @@ class Wrapper(Learner, Merging):
 
     def summary(self) -> Summary | None:
         return self.inner.summary()
+
+    def fleet(self) -> Pooling | None:
+        return self.inner.fleet()
 
     def merge(self, other: Summary, to_own_columns: Floats) -> None:
         merging(self.inner).merge(other, to_own_columns)

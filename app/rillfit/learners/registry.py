@@ -21,7 +21,7 @@ from rillfit.learners.tracked.learner import Tracked
 LEARNERS: dict[str, type[Learner]] = {learner.kind: learner for learner in (Rls, Sgd)}
 # Each option, and those that it does not work with.
 UNSUPPORTED = {
-    "by": ["a learner other than rls"],
+    "by": ["a learner other than rls", "window", "ridge"],
     'shape "auto"': [
         "a learner other than rls",
         "window",

@@ -62,6 +62,8 @@ def _learn(model: Model, record: Observation) -> Floats:
             outcomes, promises = model.learner.learn(examples), NO_PROMISES
         else:
             outcomes, promises = _learn_late(model, examples, record.served[:, rows].T)
+        if model.settings.by:
+            model.members.record(design.members, targets[rows], outcomes, promises, record.time)
         model.scores.record(model.n + 1, design, targets[rows], outcomes, promises)
         scored[rows] = outcomes["ahead"]
         rejected = model.extent.take(block, binding, start, weights[rows], outcomes)

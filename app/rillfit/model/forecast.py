@@ -69,6 +69,8 @@ def promised(model: Model, block: Block, result: Forecast | None = None) -> Floa
     promises["prediction"], promises["spread"] = frames.predictions, frames.spreads
     promises["asked"], promises["dof"], promises["bend"] = model.n, result.dof, frames.bend
     promises["place"] = frames.places if len(frames.places) else np.nan
+    if model.settings.by:
+        model.members.promise(binding.members, promises)
     intervals = np.array([model.scores.interval(frames, result.dof, level) for level in LEVELS])
     promises["lower"], promises["upper"] = intervals.transpose(1, 2, 0)
     proposals = [model.learner.proposals(rows) for _, rows in designs(model.layout, block, binding)]

@@ -20,11 +20,12 @@ from rillfit.model.numbering import Numbering
 from rillfit.model.origins import Origins
 from rillfit.model.rejections import Rejections
 from rillfit.model.settings import DEFAULTS, Settings
-from rillfit.model.timeline import Timeline
+from rillfit.model.timeline import PACE_SECONDS, Timeline
 from rillfit.reading.conform import retyped, without_sentinels
 from rillfit.reading.known import Known
 from rillfit.reading.reading import Reading
 from rillfit.scoring.board import Noise
+from rillfit.scoring.members import MemberScores
 from rillfit.scoring.scores import Scores
 from rillfit.state import Part
 
@@ -37,6 +38,7 @@ class Model(Part):
     stored = ("n", "learned", "row_bytes", "selected")
     name, byte_cap = "", limits.RETAINED_BYTES  # the service sets these, and neither is stored
     scores: Scores
+    members: MemberScores  # only in a fleet
     _slot_map: SlotMap | None
     _bound: tuple[Block, Binding] | None
     _to_user: LinearMap | None
@@ -55,6 +57,8 @@ class Model(Part):
         yield from (self, self.timeline, self.rejections, self.origins, self.extent, self.scores)
         yield self.numbering
         yield from self.learner.parts()
+        if self.settings.by:
+            yield self.members
 
     def check(self) -> None:
         if not (0 <= self.learned <= self.n < 2**46 and 0 <= self.row_bytes < limits.BODY_BYTES):
@@ -140,7 +144,7 @@ class Model(Part):
         """As `conformed`, once the model has grown the columns that the block needs."""
         block, binding = self.conformed(block)
         if len(binding.members) and binding.members.min() == NONE:
-            enrol(self.layout, block)
+            enrol(self.layout, block, binding.members)
             binding = binding._replace(members=member_numbers(self.layout, block))
         if binding.steps and self.grow(binding.steps, block):
             self._slot_map = map_slots(self.layout, block.header, binding.features)
@@ -200,4 +204,6 @@ class Model(Part):
         self.origins, self.extent = Origins(), Extent()
         noise = Noise(self.learner.models_noise(), self.learner.spreads_vary())
         self.scores = Scores(self.settings.horizon, noise)
+        if self.settings.by:
+            self.members = MemberScores(self.settings.horizon, PACE_SECONDS)
         self._fit_layout()

@@ -29,7 +29,7 @@ class Standing(NamedTuple):
 
     def has_changed(self, model: Model) -> bool:
         if not (summary := model.learner.summary()):
-            return True
+            return not model.settings.by  # a fleet's intervals follow each member's own errors
         now, live = Standing.of(model), summary.live
         moves = live.triangle()[:, :-1] @ (now.weights - self.weights)
         moved = np.linalg.norm(moves) / np.sqrt(max(live.tally.weight, 1e-300))

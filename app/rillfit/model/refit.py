@@ -11,6 +11,7 @@ from rillfit.fits.protocol import Fit, Solution
 from rillfit.learners.protocol import Adoption
 from rillfit.linalg.completion import completed, undetermined
 from rillfit.linalg.solutions import shortest
+from rillfit.model.fleet_source import FleetSource
 from rillfit.model.model import Model
 from rillfit.model.refit_source import ModelSource, most_rows
 from rillfit.model.retained import Run
@@ -30,7 +31,13 @@ def refit(model: Model, fit: Fit, runs: list[Run]) -> Mapping[str, Any]:
     vet_refit(model, fit)
     if not model.layout.width:
         raise Conflict("The model has no columns to fit. Observe samples with features.")
-    source = ModelSource(model, fit, runs)
+    if model.settings.shape == "auto" and not model.settings.by:
+        raise Conflict(
+            'A model with shape "auto" chooses its own penalties as it learns, and takes no refit.'
+            ' To pass over outliers, rebuild it with "robust": true.',
+            code="shape_takes_no_refit",
+        )
+    source = (FleetSource if model.settings.by else ModelSource)(model, fit, runs)
     try:
         solution = fit.solve(source)
     except np.linalg.LinAlgError:

@@ -15,6 +15,7 @@ from rillfit.errors import Conflict, InvalidInput
 from rillfit.fits.protocol import Fit
 from rillfit.learners.registry import LEARNERS, column_limit
 from rillfit.model.durations import in_days
+from rillfit.model.members import vet_members
 from rillfit.model.model import Model
 from rillfit.model.settings import CHANGEABLE, Settings
 from rillfit.reading.reading import Batch
@@ -27,6 +28,7 @@ def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
     vet_knots(model, batch, binding)
     vet_reach(model, batch)
     vet_roles(model.settings, batch)
+    vet_members(model, batch.block, binding)
 
 
 def vet_roles(settings: Settings, batch: Batch) -> None:

@@ -13,6 +13,9 @@ class Outcome(Record):
     weight: float  # as applied: 0 for a rejected row
     slow: float  # a prediction that adapts too slowly to hide a drift
     bend: float  # 1 less the power of the scale that `prediction` was fitted on
+    average: float  # this and the next are its member's baselines, if it has them
+    last_target: float
+    has_baselines: bool
     rejected: bool  # it had a weight, and was taken for an outlier
 
 

@@ -65,7 +65,8 @@ def _promise_at_horizon(board: Board, promise: Promise, outcome: Outcome, noise:
     promise.spread = outcome.spread if noise.relative else 1.0
     promise.dof = math.inf if board.profile.common.proven else outcome.dof
     promise.bend, promise.latest = outcome.bend, board.profile.common.latest
-    promise.last_target, promise.average = then.target, then.average
+    promise.last_target = outcome.last_target if outcome.has_baselines else then.target
+    promise.average = outcome.average if outcome.has_baselines else then.average
     for level in range(COUNT):
         promise.tracked[level] = then.widths[level]
 

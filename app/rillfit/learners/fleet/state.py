@@ -1,0 +1,98 @@
+"""What a fleet's loops work on."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from rillfit.arrays import Floats, Indices
+from rillfit.learners.fleet.correction import FITS, Blend, Lags, Offer, Stack
+from rillfit.learners.fleet.member import Columns, Populations, Posterior, Standing
+from rillfit.state import Record, Records
+
+SHARED, UNUSED = -1, -2  # in place of a column's position among those that members depart in
+
+
+class Recent(Lags):
+    rows: int
+    learned: int
+    size: float  # the log of its squared errors as served, over what the model expected
+    correction: float  # the last one, standardised
+    outliers: int  # in a row
+    clock: float  # the time that its summary is weighted for
+    regrets: Annotated[Floats, FITS + 1]
+
+
+class Outlook(Lags, Blend):
+    """With each fit's weights, all that a prediction for a member needs."""
+
+    known: bool
+
+
+class Tables(NamedTuple):
+    """Each has a row for each member, and then a blank one, which stands for a new member."""
+
+    moments: Floats  # this and the next have an entry for each fit
+    standings: Records[Records[Standing]]
+    recent: Records[Recent]
+    past_outlooks: Records[
+        Records[Outlook]
+    ]  # this and the next have one for each row of a horizon over 1
+    past_weights: Floats
+
+
+class Progress(Record):
+    learned: int
+    next_pooling: int
+    weight: float  # of a usual row
+    last_time: float
+    clock: float  # the latest time that two successive rows have reached
+
+
+class Rules(NamedTuple):
+    forgetting: Floats  # a decay and a wander for each fit
+    half_span: float  # or 0
+    outlying: float  # in spreads
+    longest_run: int  # of outliers; any further ones are real
+
+
+class Sight(Record):
+    """How one fit sees a row."""
+
+    prediction: float
+    doubt: float  # its variance
+    noise: float
+    dof: float  # behind the noise
+    next_noise: float
+    next_reach: float
+
+
+class Work(NamedTuple):
+    posterior: Posterior
+    outlook: Outlook
+    offer: Offer
+    sights: Records[Sight]  # this and the next two are for each fit
+    weights: Floats
+    gains: Floats  # the covariance of μ with the prediction
+    x: Floats
+    centred: Floats
+    vectors: Floats
+    system: Floats
+
+    @classmethod
+    def blank(cls, fits: int, size: int, clues: int) -> "Work":
+        by_fit, by_column = np.zeros((2, fits, size)), np.zeros((4, size))
+        records = Outlook.one(), Offer.one(), Sight.many(fits)
+        rows = by_column[0], by_column[1], by_column[2:], np.zeros((clues + 1, clues + 1))
+        return cls(Posterior.blank(size), *records, by_fit[0], by_fit[1], *rows)
+
+
+class State(NamedTuple):
+    rules: Rules
+    progress: Progress
+    positions: Indices  # for each column of the design
+    columns: Columns
+    populations: Populations
+    stack: Stack
+    drift: Floats  # what members' residuals have lately shared, on standardised columns
+    tables: Tables
+    work: Work
