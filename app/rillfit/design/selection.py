@@ -16,6 +16,7 @@ def selected(block: Block, rows: Mask) -> Block:
     entries = rows[owners]
     present = entries & ~np.isnan(block.values)
     used = np.bincount(slots[present], minlength=len(kinds)) > 0
+    used[1:] &= used[:-1] | (kinds[1:] != Kind.OFFSET)  # an offset goes with its date
     entries &= used[slots]
     values, slots = block.values[entries], slots[entries]
 

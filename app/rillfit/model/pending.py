@@ -9,42 +9,28 @@ import msgspec
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.design.block import NO_FLOATS, Block, Header
+from rillfit.design.block import NO_FLOATS, Block, Header, Kind
 from rillfit.errors import InvalidInput
+from rillfit.model import packing
 from rillfit.model.choosing import RowTest
 from rillfit.model.forecast import Forecast, promised
 from rillfit.model.model import Model
 from rillfit.reading.readers import read_records
-from rillfit.reading.reading import Batch
-from rillfit.reading.spelling import Value, feature_rows
+from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown
 from rillfit.scoring.promise import ASKED
 
-STORED = np.dtype("<f8")
 STAMP_LENGTH = 12  # a row begins with a random stamp, which tells it from a later one
 
-Rows = dict[str, str]  # by id
-
-
-class Pending(msgspec.Struct, array_like=True):
-    x: dict[str, Value]
-    prediction: float | None
-    spread: float | None
-    rest: bytes = b""  # of what was served
-
-
-_decode = msgspec.json.Decoder(Pending).decode
+Rows = dict[str, bytes]  # by id
 
 
 def pending_rows(model: Model, batch: Batch, result: Forecast) -> Rows:
-    stamp, served = secrets.token_hex(STAMP_LENGTH // 2), promised(model, batch.block, result)
+    stamp = secrets.token_hex(STAMP_LENGTH // 2).encode()
+    served = promised(model, batch.block, result)
     served[:, ASKED] += model.numbering.forgotten  # as a number, which a forgetting leaves right
-    rest = (row.tobytes() for row in served[:, 2:].astype(STORED))
-    rows = map(Pending, feature_rows(batch.block), *served[:, :2].T.tolist(), rest)
-    return {
-        name: stamp + msgspec.json.encode(row).decode()
-        for name, row in zip(batch.ids, rows, strict=True)
-    }
+    rows = packing.encoded(batch.block, served)
+    return {name: stamp + row for name, row in zip(batch.ids, rows, strict=True)}
 
 
 def labelled(model: Model, labels: Batch, rows: list[bytes]) -> tuple[Batch, Floats]:
@@ -52,33 +38,44 @@ def labelled(model: Model, labels: Batch, rows: list[bytes]) -> tuple[Batch, Flo
     if len(set(labels.ids)) < len(labels.ids):
         twice = Counter(labels.ids).most_common(1)[0][0]
         raise InvalidInput(f"The id {shown(twice)} has two labels in this request. Send it once.")
-    waiting = [_decode(row[STAMP_LENGTH:]) for row in rows]
-    batch = _read(model, waiting)
-    batch.block.targets, batch.block.weights = labels.block.targets, labels.block.weights
-    batch.row_numbers, batch.own_ids = labels.row_numbers, labels.ids
-    rests = [np.frombuffer(row.rest, STORED) for row in waiting]
-    served = np.full((2 + max(map(len, rests)), len(waiting)), np.nan)
-    served[:2] = np.array([(row.prediction, row.spread) for row in waiting], float).T
-    for column, rest in enumerate(rests):
-        served[2 : 2 + len(rest), column] = rest
-    for asked in served[ASKED : ASKED + 1]:
+    block, served = _read(model, rows)
+    block.targets, block.weights = labels.block.targets, labels.block.weights
+    for asked in served.T[ASKED : ASKED + 1]:
         known = ~np.isnan(asked)
         asked[known] = model.numbering.places(asked[known])
-    return batch, served
+    return Batch(block, row_numbers=labels.row_numbers, own_ids=labels.ids), served.T
 
 
-def passing(model: Model, rows: dict[str, bytes], test: RowTest) -> list[str]:
+def passing(model: Model, rows: Rows, test: RowTest) -> list[str]:
     """The ids of the rows that pass."""
     if not rows:
         return []
-    block = _read(model, [_decode(row[STAMP_LENGTH:]) for row in rows.values()]).block
+    block = _read(model, [*rows.values()]).block
     block.targets = np.full(block.rows, np.nan)
     return [*compress(rows, test(model, model.conformed(block)[0]))]
 
 
-def _read(model: Model, waiting: list[Pending]) -> Batch:
+def _read(model: Model, stamped: list[bytes]) -> packing.Table:
+    """As the model would read them now, which takes reading them again if they hold any news."""
+    rows = [row[STAMP_LENGTH:] for row in stamped]
     reading = msgspec.structs.replace(model.reading(learning=False), decimal=".")
-    return read_records([{"x": row.x} for row in waiting], reading)
+    if (table := packing.as_table(rows)) and _is_familiar(table.block.header, reading):
+        return table
+    xs, served = packing.as_features(rows)
+    return packing.Table(read_records([{"x": x} for x in xs], reading).block, served)
+
+
+def _is_familiar(header: Header, reading: Reading) -> bool:
+    """Whether the model has these features as these kinds, and spells these levels so."""
+    for name, kind in zip(header.names, header.kinds, strict=True):
+        if name in reading.ignore or kind not in (Kind.OFFSET, reading.kinds.get(name)):
+            return False
+        levels = header.levels if kind == Kind.CATEGORY else ()
+        if any(reading.known.level(name, level) not in (None, level) for level in levels):
+            return False
+    return not reading.missing_values and len({*map(str.casefold, header.levels)}) == len(
+        header.levels
+    )
 
 
 def only_waiting(labels: Batch, waits: Sequence[object]) -> tuple[Batch, list[int], list[str]]:

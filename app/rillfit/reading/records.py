@@ -49,7 +49,11 @@ def records_batch(records: Sequence[Any], reading: Reading) -> Batch:
         return no_more_rows(reading)
     first = reading.first_row if reading.findings else 1  # spares lone samples the call
     rows = range(first, first + len(records))
-    source = _plain_samples(records, rows, reading) or _any_records(records, rows, reading)
+    source = (
+        _plain_samples(records, rows, reading)
+        or _alike_with_ids(records, rows, reading)
+        or _any_records(records, rows, reading)
+    )
     return roles.read_batch(source, reading)
 
 
@@ -65,6 +69,27 @@ def _plain_samples(records: Sequence[Any], rows: range, reading: Reading) -> Jso
     if reading.learning:
         return JsonRows(rows, xs, {"target": reading.target}, {"target": targets})
     return JsonRows(rows, xs, {}, {})
+
+
+def _alike_with_ids(records: Sequence[Any], rows: range, reading: Reading) -> JsonRows | None:
+    """At once, if all have the same keys: an id, other roles, and perhaps a nested "x"."""
+    first, simple = records[0], roles.SAMPLE_KEYS | {reading.target}
+    if {*map(type, records)} != {dict} or "id" not in first or not simple.issuperset(first):
+        return None
+    try:
+        columns = {key: [*map(itemgetter(key), records)] for key in first}
+    except KeyError:
+        return None
+    if sum(map(len, records)) > len(first) * len(records) or None in columns["id"]:
+        return None
+    if not _NESTED.issuperset(map(type, columns.get("x", ()))):
+        return None
+    x, keys = _split(first, rows[0], reading)
+    values = {role: columns[key] for role, key in keys.items() if key in columns}
+    if x != first.get("x", {}) or (reading.learning and "target" not in values):
+        return None
+    xs = [x] * len(records) if reading.labels else columns.get("x", [x] * len(records))
+    return JsonRows(rows, xs, {role: roles.in_messages(role, reading) for role in values}, values)
 
 
 def _any_records(records: Sequence[Any], rows: range, reading: Reading) -> JsonRows:

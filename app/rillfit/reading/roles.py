@@ -146,6 +146,10 @@ def _ids(source: Submission, role: Role, reading: Reading) -> list[str]:
     if len(source.rows) > reading.most_ids:
         raise TooLarge(f"A request takes at most {reading.most_ids:,} ids. Split it.")
     cells = Cells("id", source.raw(role), source.rows)
+    if {str, int}.issuperset(map(type, cells.raw)):
+        ids = [*map(str.strip, map(str, cells.raw))]
+        if all(ids) and max(map(len, ids)) <= limits.NAME_LENGTH and "".join(ids).isascii():
+            return ids
     ids = []
     for position, cell in enumerate(cells.raw):
         if cell is None:

@@ -186,7 +186,7 @@ def _take_names(write: Write, taken: set[Any]) -> bool:
     """Redis checks keys and ids against earlier commits, so one commit may not repeat them."""
     names: set[object] = {(write.claim.key,)} if write.claim else set()
     if isinstance(write, Bulk):
-        names.update(name for name, _ in write.labels)
+        names.update(dict(write.labels))
     if not taken.isdisjoint(names):
         return False
     taken |= names

@@ -185,7 +185,7 @@ class Append(msgspec.Struct):
             terms["claim_cap"] = quotas.idempotency_keys
             terms["claim_seconds"] = limits.IDEMPOTENCY_SECONDS
         if self.labels:
-            terms["labels"] = self.labels
+            terms["ids"], terms["stamps"] = zip(*self.labels, strict=True)
         return msgspec.msgpack.encode(terms) if terms else b""
 
 
@@ -405,22 +405,22 @@ class Log:
                 break
         return found
 
-    async def remember(self, rows: dict[str, str]) -> bool:
+    async def remember(self, rows: dict[str, bytes]) -> bool:
         """Keep rows for late labels, by id; false if there is no such model."""
-        packed = msgspec.msgpack.encode(list(itertools.chain(*rows.items())))
-        cap = min(self._writer.quotas.pending_ids, limits.PENDING_BYTES * len(rows) // len(packed))
-        arguments = max(cap, len(rows)), limits.PENDING_SECONDS, packed
-        size = len(packed) + 200 * len(rows)
-        return bool(await self._calls.run(REMEMBER, self._keys, *arguments, size=size))
+        pairs = [item for name, row in rows.items() for item in (name.encode(), row)]
+        size = sum(map(len, pairs))
+        cap = min(self._writer.quotas.pending_ids, limits.PENDING_BYTES * len(rows) // size)
+        bounds, size = (max(cap, len(rows)), limits.PENDING_SECONDS), size + 200 * len(rows)
+        return bool(await self._calls.run(REMEMBER, self._keys, *bounds, *pairs, size=size))
 
     async def recall(
         self, claim: Claim | None, ids: Sequence[str]
     ) -> tuple[Receipt | None, list[bytes]]:
         """The claim's receipt, and each id's row or else nothing."""
         seconds = limits.IDEMPOTENCY_SECONDS, limits.PENDING_SECONDS
-        arguments = claim.key if claim else "", *seconds, msgspec.msgpack.encode(list(ids))
-        receipt, *rows = await self._calls.run(RECALL, self._keys, *arguments, size=200 * len(ids))
-        return Receipt.parse(receipt), rows
+        arguments: list[Argument] = [claim.key if claim else "", *seconds, *ids]
+        receipt, rows = await self._calls.run(RECALL, self._keys, *arguments, size=200 * len(ids))
+        return Receipt.parse(receipt), [row or b"" for row in rows]
 
     async def pending(self) -> AsyncIterator[dict[str, bytes]]:
         """Every waiting row, by id. Newest first, as a removal then moves none out of the way."""
@@ -433,8 +433,7 @@ class Log:
 
     async def withdraw(self, ids: Sequence[str]) -> None:
         for start in range(0, len(ids), PENDING_AT_ONCE):
-            packed = msgspec.msgpack.encode(ids[start : start + PENDING_AT_ONCE])
-            await self._calls.run(WITHDRAW, self._keys, packed)
+            await self._calls.run(WITHDRAW, self._keys, *ids[start : start + PENDING_AT_ONCE])
 
     async def acknowledge(self, claim: Claim | None, note: str, n: int = 0) -> bool:
         """Leave a receipt for a write that stored nothing; false if it has one."""

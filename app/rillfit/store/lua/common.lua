@@ -100,26 +100,36 @@ local function capped_get(hash, ages, field, oldest)
   return value and tonumber(redis.call('ZSCORE', ages, field)) >= oldest and value
 end
 
-local function capped_remove(hash, ages, field)
-  redis.call('HDEL', hash, field)
-  redis.call('ZREM', ages, field)
+-- One command for each thousand items, as Lua can pass only so many; gives any lists, joined.
+local function call_with(command, key, items, first)
+  local found = {}
+  for start = first or 1, #items, 1000 do
+    local reply = redis.call(command, key, unpack(items, start, math.min(start + 999, #items)))
+    for index = 1, type(reply) == 'table' and #reply or 0 do found[#found + 1] = reply[index] end
+  end
+  return found
 end
 
-local function capped_put(hash, ages, pairs, cap, seconds)
+local function capped_remove(hash, ages, fields)
+  call_with('HDEL', hash, fields)
+  call_with('ZREM', ages, fields)
+end
+
+-- `pairs` has field, value, field, value... from its item `first` on.
+local function capped_put(hash, ages, pairs, cap, seconds, first)
   local clock = redis.call('TIME')
   local time = clock[1] + clock[2] / 1e6
-  for index = 1, #pairs, 2 do
-    redis.call('HSET', hash, pairs[index], pairs[index + 1])
-    redis.call('ZADD', ages, string.format('%.6f', time), pairs[index])
+  local score, scored = string.format('%.6f', time), {}
+  for index = first or 1, #pairs, 2 do
+    scored[#scored + 1] = score
+    scored[#scored + 1] = pairs[index]
   end
+  call_with('HSET', hash, pairs, first)
+  call_with('ZADD', ages, scored)
   local surplus = math.max(
     redis.call('ZCARD', ages) - cap, redis.call('ZCOUNT', ages, '-inf', time - seconds))
   surplus = math.min(surplus, #pairs + 100)
-  if surplus > 0 then
-    for _, field in ipairs(redis.call('ZRANGE', ages, 0, surplus - 1)) do
-      capped_remove(hash, ages, field)
-    end
-  end
+  if surplus > 0 then capped_remove(hash, ages, redis.call('ZRANGE', ages, 0, surplus - 1)) end
 end
 
 

@@ -74,9 +74,9 @@ if terms.claims then
 end
 
 local lost = {}
-for _, label in ipairs(terms.labels or {}) do
-  local row = redis.call('HGET', PENDING, label[1])
-  if not row or string.sub(row, 1, #label[2]) ~= label[2] then lost[#lost + 1] = label[1] end
+for index, row in ipairs(terms.ids and call_with('HMGET', PENDING, terms.ids) or {}) do
+  local stamp = terms.stamps[index]
+  if not row or string.sub(row, 1, #stamp) ~= stamp then lost[#lost + 1] = terms.ids[index] end
 end
 for index = 6, #ARGV, 2 do
   local data = ARGV[index]
@@ -101,9 +101,7 @@ if terms.claims then
   end
   capped_put(RECEIPTS, RECEIPT_AGES, receipts, terms.claim_cap, terms.claim_seconds)
 end
-for _, label in ipairs(terms.labels or {}) do
-  capped_remove(PENDING, PENDING_AGES, label[1])
-end
+if terms.ids then capped_remove(PENDING, PENDING_AGES, terms.ids) end
 if not sequence and #fields_of('writer:') > MOST_WRITERS then
   local idlest, least = writer, math.huge
   for _, field in ipairs(fields_of('writer:')) do

@@ -1,4 +1,4 @@
--- Keep rows for late labels. ARGV: cap, seconds, and a MessagePack list of id, row, id, row...
+-- Keep rows for late labels. ARGV: cap, seconds, then id, row, id, row...
 if redis.call('HEXISTS', HEAD, 'cursor') == 0 then return 0 end
-capped_put(KEYS[5], KEYS[6], cmsgpack.unpack(ARGV[3]), tonumber(ARGV[1]), tonumber(ARGV[2]))
+capped_put(KEYS[5], KEYS[6], ARGV, tonumber(ARGV[1]), tonumber(ARGV[2]), 3)
 return 1

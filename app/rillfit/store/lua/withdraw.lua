@@ -1,2 +1,2 @@
--- Remove rows that wait for labels. ARGV: a MessagePack list of ids.
-for _, id in ipairs(cmsgpack.unpack(ARGV[1])) do capped_remove(KEYS[5], KEYS[6], id) end
+-- Remove rows that wait for labels. ARGV: their ids.
+capped_remove(KEYS[5], KEYS[6], ARGV)
