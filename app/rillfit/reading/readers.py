@@ -12,6 +12,7 @@ from rillfit.reading.assembly import require_distinct
 from rillfit.reading.documents import parse_json, parse_json_lines
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
+from rillfit.reading.uniform import uniform_batch
 from rillfit.reading.values import shown
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
         from rillfit.reading.tables import table_batch
 
         return table_batch(*table)
+    if _JSON.fullmatch(media) and (batch := uniform_batch(body, reading)):
+        return batch
     document = document_of(body, media, reading)
     if not isinstance(document, list):
         batch = read_records([document], reading)
