@@ -56,6 +56,7 @@ class Scaled(Wrapper):
         self.learners = [make_inner() for _ in names]
         self.options, self.scales, self.contest = options, Scale.many(len(names)), Contest.one()
         self.scales["power"] = [POWERS[name] for name in names]
+        self.scales["keeps_sign"] = True
         self.scales["reach"] = CHOSEN_REACH if options.transform == "auto" else NAMED_REACH
         self.scales["memory"] = 0.0 if self.inner.models_noise() else MEMORY / 10
 

@@ -20,6 +20,7 @@ class Scale(Range):
     power: float
     reach: float  # in widths of the range: further up, the way back goes on as a straight line
     memory: float  # in rows, of the averages below; 0 is for ever
+    keeps_sign: bool  # on the plain scale too, until a target is negative
     errors: float
     square: float  # the mean square of recent residuals
     growth: float  # the mean of exp(e) − 1 (Duan 1983), less that of e, which is 0 but for chance
@@ -38,8 +39,10 @@ def forward(scale: Scale, target: float) -> float:
 @inlined
 def mean_and_slope(scale: Scale, centre: float) -> tuple[float, float]:
     """The mean of targets whose fit is `centre`, and what turns a spread there into one of it."""
-    if scale.power == 1.0 or math.isnan(centre):
+    if math.isnan(centre):
         return centre, 1.0
+    if scale.power == 1.0:
+        return max(centre, 0.0) if scale.keeps_sign and scale.low >= 0.0 else centre, 1.0
     top = scale.high + scale.reach * (scale.high - scale.low) if scale.count else centre
     inside = min(centre, top)
     if scale.power == 0.5:

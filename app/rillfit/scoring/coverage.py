@@ -16,8 +16,8 @@ from rillfit.scoring.promise import Promise
 MOST_SPREADS = 100.0
 # In rows. Errors that come later than this count for less: more follows a change, and stale spells.
 OVERLAP = 3.0
-# Past so many rows the profile learns from a share of them, which is quicker and as good.
-EAGER_ROWS, LATER_SHARE, GOLDEN = 20_000, 0.125, 0.6180339887498949
+# Past so many rows the profile learns from a falling share of them: quicker, and slower to adapt.
+UNPROVEN_ROWS, PROVEN_ROWS, LEAST_SHARE, GOLDEN = 1_000, 20_000, 0.06, 0.6180339887498949
 
 
 @inlined
@@ -33,7 +33,8 @@ def score_interval(
     proven, place, pace = profile.common.proven, NOWHERE, OVERLAP / (OVERLAP + delay)
     # A longer horizon would have to keep the profile of each row ago.
     studied = len(board.past.slots) == 1 and not served.rejected and promise.spread > TINY
-    studied &= seen < EAGER_ROWS or seen * GOLDEN % 1.0 < LATER_SHARE
+    eager = PROVEN_ROWS if proven else UNPROVEN_ROWS
+    studied &= seen * GOLDEN % 1.0 < max(eager / (seen + 1.0), LEAST_SHARE)
     if studied or proven:
         place = place_row(profile, served.prediction, promise.latest, *row)
     as_served = place if proven else NOWHERE

@@ -120,8 +120,9 @@ def learn_error(
     """
     common, terms = profile
     if common.count < FIRST_ERRORS:
-        common.size += (abs(error) - common.size) / (common.count + 1.0)
-        common.plain_size = common.size
+        share = 1.0 / (common.count + 1.0)  # of a geometric mean, which one wild error moves less
+        size = common.size ** (1.0 - share) * (1.5 * abs(error) + TINY) ** share
+        common.size = common.plain_size = size
         return
     standard, pace = standardised(place, error), max(pace, min((100.0 / common.count) ** 2, 1.0))
     _weigh_proof(common, error, place)
