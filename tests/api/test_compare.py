@@ -70,3 +70,11 @@ def test_a_replay_that_runs_out_of_time_is_given_up(monkeypatch):
     block = read_records(samples(*drifting()), model.reading(learning=True)).block
     reply = comparison.compared(model, [Run(1, block, 0.0)], [{}])
     assert (reply.results, [skipped.code for skipped in reply.skipped]) == ([], ["too_slow"])
+
+
+def test_a_likely_member_column_is_tried(new_model):
+    random, model = np.random.default_rng(0), new_model()
+    slopes, shops, a = random.normal(0, 3, 8), np.arange(240) % 8, random.normal(size=240)
+    rows = zip(shops.tolist(), a.tolist(), (slopes[shops] * a).tolist(), strict=True)
+    model.observe([{"x": {"shop_id": shop, "a": a}, "y": y} for shop, a, y in rows])
+    assert ok(model.post("/compare"))["results"][0]["settings"]["by"] == "shop_id"

@@ -1,6 +1,7 @@
 """How other settings would have done on a model's samples."""
 
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rillfit.model.model import Model
 from rillfit.model.rebuild import rebuilt, renumbered
 from rillfit.model.runs import Run, newest
 from rillfit.reports.accuracy import score_report
+from rillfit.reports.notices import ID_NAME
 from rillfit.reports.replies import Comparison, Skipped, Tried
 from rillfit.reports.verdict import would_change
 
@@ -21,6 +23,7 @@ MOST_SAMPLES, MOST_LATE_SAMPLES, MOST_BYTES, MOST_WORK = 20_000, 4000, 16 * limi
 SECONDS = 40.0  # for all candidates: within the minute that proxies usually wait
 PIECE_ROWS = 250  # between looks at the clock
 WORTHWHILE = 0.98  # of the error without it, for one more change; less may be chance
+SAMPLES_A_MEMBER = 3
 
 
 def samples_to_compare(model: Model) -> int:
@@ -76,7 +79,19 @@ def _error(tried: Tried) -> float:
 
 def _usual(model: Model) -> list[Changes]:
     changes: list[Changes] = [{"half_life": "auto"}, {"robust": True}, {"transform": "auto"}]
+    changes += [*({"by": name} for name in _likely_keys(model)), {"shape": "auto"}]
     return [{}, *(change for change in changes if would_change(model.settings, change))]
+
+
+def _likely_keys(model: Model) -> Iterator[str]:
+    """The category with the most levels that repeat, and a number that is named like an id."""
+    layout, most = model.layout, model.learned / SAMPLES_A_MEMBER
+    if model.settings.by:
+        return
+    sizes = {layout.names[key]: len(levels) for key, levels in layout.levels.items()}
+    if repeating := [name for name, size in sizes.items() if 1 < size <= most]:
+        yield max(repeating, key=sizes.__getitem__)
+    yield from [name for name in layout.names if name not in sizes and ID_NAME.fullmatch(name)][:1]
 
 
 def _combine(trials: _Trials) -> None:

@@ -5,6 +5,8 @@ import { fill, h, keyedChildren } from "../kit/dom.js";
 import { count, number, range } from "../kit/format.js";
 import { card, option, rowHeading, table } from "../kit/widgets.js";
 
+const SCALES = { log: ", for the target’s logarithm", sqrt: ", for the target’s square root" };
+
 // Effects are in standard deviations where the learner knows them, so that columns compare.
 function weighed({ coefficients, confidence_intervals, importances }) {
   const columns = Object.entries(coefficients).map(([name, value]) => {
@@ -54,11 +56,13 @@ export function coefficientsPanel() {
       columns.length < model.columns
         ? `The ${columns.length} strongest of ${count(model.columns)}`
         : "Strongest first";
+    const lines = model.terms ? " These are straight lines; its curves are below." : "";
     const certain = columns.some((column) => column.lower !== null);
     content.classList.toggle("no-intervals", !certain);
     fill(
       hint,
-      `${which}. ${certain ? "Grey rows may have no effect at all." : "This fit gives no confidence intervals."}`,
+      `${which}${SCALES[model.scale] ?? ""}. ${certain ? "Grey rows may have no effect at all." : "This fit gives no confidence intervals."}`,
+      lines,
     );
   }
   return {

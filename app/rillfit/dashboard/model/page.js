@@ -8,8 +8,10 @@ import { card } from "../kit/widgets.js";
 import { dropZone } from "../upload/dialog.js";
 import { accuracyPanels } from "./accuracy.js";
 import { coefficientsPanel, pathsPanel } from "./coefficients.js";
+import { curvesPanel } from "./curves.js";
 import { fitPanel } from "./fit.js";
 import { heading } from "./heading.js";
+import { membersPanel } from "./members.js";
 import { predictPanel } from "./predict.js";
 import { refitPanel } from "./refit.js";
 import { verdictPanel } from "./verdict.js";
@@ -57,6 +59,7 @@ export function modelPage(name) {
     [verdictPanel(name)],
     [errors, fit],
     [coefficientsPanel(), predictPanel(name)],
+    [curvesPanel(name, closed), membersPanel(name)],
     [refit],
     [predictions, residuals],
     [pathsPanel(closed), coverage],
