@@ -156,3 +156,14 @@ def test_a_column_that_lasso_drops_is_dropped_for_every_member(new_model):
     assert (
         model.describe()["coefficients"]["idle"] == member(model, "s1")["coefficients"]["idle"] == 0
     )
+
+
+def test_members_share_the_curves_that_a_shape_finds(new_model):
+    frame = panel(members=20, rows=50)
+    frame[["y", "mean"]] += 4 * np.sin(2 * frame[["a", "a"]].to_numpy())
+    model = fleet(new_model, frame, shape="auto", transform="none")
+    assert np.abs(model.served - frame["mean"])[-300:].mean() < 0.5
+    curve = ok(model.get("/curve", feature="a"))
+    a, y = np.array([curve["x"], curve["y"]])[:, 10:-10]
+    assert np.std(y - POOLED[1] * a - 4 * np.sin(2 * a)) < 0.4
+    assert model.refit()["coefficients"].keys() == {"a", "b"}

@@ -73,6 +73,12 @@ def test_with_many_samples_a_member_has_its_own_least_squares(intercept):
         assert at == pytest.approx(weights_of(local, key) @ [1, 1, 2])
 
 
+def test_exact_lines_are_found_exactly_far_from_the_origin():
+    frame = panel(members=5, rows=40, noise=0.0)
+    frame["a"] += 1e6 * frame["store"].str[1:].astype(int)
+    assert misses(fleet(frame), frame)[-20:].max() < 1e-4
+
+
 def test_a_new_member_gets_the_pooled_fit_and_a_wide_interval():
     local = fleet(panel(members=60))
     result = local.forecast([{"store": key, "a": 1.0, "b": 0.0} for key in ("new", "s0")])
@@ -80,6 +86,20 @@ def test_a_new_member_gets_the_pooled_fit_and_a_wide_interval():
     assert result.counts.tolist() == [0, 20]
     new, known = result.upper - result.lower
     assert new > 2 * known
+
+
+def test_intervals_cover_members_of_every_size():
+    sizes = np.geomspace(0.05, 20, 40)
+    frame, local = panel(members=40, rows=60), Local(by="store")
+    frame["y"] *= np.tile(sizes, 60)
+    covered = []
+    for step, rows in frame.groupby("step"):
+        if step >= 5:
+            result = local.forecast(rows_of(rows, target=False))
+            covered.append((result.lower <= rows["y"]) & (rows["y"] <= result.upper))
+        local.observe(rows_of(rows))
+    by_size = np.mean(covered, axis=0).reshape(4, 10).mean(axis=1)
+    assert ((by_size > 0.90) & (by_size < 0.98)).all()
 
 
 @pytest.mark.parametrize("name", ["plain", "auto"])

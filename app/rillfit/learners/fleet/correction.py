@@ -34,7 +34,7 @@ STACKED = FITS  # the last candidate; the others are the fits
 
 # In rows of the whole fleet. A shorter memory follows a change sooner, and chases more noise.
 MEMORY, LEAD_MEMORY, SOLVE_STRIDE = 3000.0, 100.0, 8
-SIGNIFICANT = 12.0  # a χ²: below it, errors count as independent and the fit stands uncorrected
+SIGNIFICANT = 6.0  # a χ²: below it, errors count as independent and the fit stands uncorrected
 PRIOR, MOST_LEVERAGE = 3.0, 30.0
 # Higher rates change candidates sooner, and more often by chance.
 FLEET_RATE, MEMBER_RATE, MEMBER_KEEP, MARGIN = 0.2, 1.0, 0.98, 0.003
@@ -171,12 +171,14 @@ def _solve(stack: Stack, work: Floats) -> None:
     for i in range(size):
         for j in range(size + 1):
             work[i, j] = equations[i, j] + PRIOR * (i == j)
-    sweep(work[:size], work[size])
+    sweep(work[:size], work[size:])
     for i in range(size):
         explained += work[i, size] * equations[i, size]
     for i in range(size):
         stack.coefficients[i] = (
-            work[i, size] * (1.0 - SIGNIFICANT / explained) if explained > SIGNIFICANT else 0.0
+            work[i, size] * (1.0 - (SIGNIFICANT / explained) ** 2)
+            if explained > SIGNIFICANT
+            else 0.0
         )
 
 

@@ -8,6 +8,7 @@ from rillfit import limits
 from rillfit.arrays import Design, Floats, Indices, Mask
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.fleet.correction import Offer
+from rillfit.learners.fleet.curves import PooledEffects
 from rillfit.learners.fleet.panel import NOT_LATE, Panel
 from rillfit.learners.fleet.shared import Shared
 from rillfit.learners.fleet.state import SHARED
@@ -21,6 +22,7 @@ from rillfit.learners.protocol import (
     Predicted,
 )
 from rillfit.learners.rows import Examples, dots
+from rillfit.learners.shaped.effects import Effects
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Part, Records
 
@@ -85,6 +87,10 @@ class Fleet(Learner, Pooling):
     def adopt(self, fit: Adoption) -> None:
         self.panel.adopt(fit.weights, fit.active)
         self.shared.adopt(fit, self._shared_columns())
+
+    def effects(self) -> Effects | None:
+        shape = self.shared.learner.effects()
+        return shape and PooledEffects(shape, self.member_fit(-1))
 
     def models_noise(self) -> bool:
         return True

@@ -27,6 +27,7 @@ SMOOTHING = 0.3  # of a member's residuals
 SIZE_MEMORY, MOST_SQUARE, MOST_SIZE = 30.0, 9.0, 60.0
 DRIFT_RATE, SLOPE_RATE, MOST_DRIFT = 0.15, 0.045, 10.0  # higher rates are quicker, and noisier
 FEWEST_TO_SCREEN = 8  # of the fleet's rows
+YOUNG_ROWS = 6.0  # a member with so few gets twice the room, as its spread is less sure
 WILD_SCALES = 1000.0  # less would pass over the rows of a member that is far larger than the rest
 FAR_SPANS = 2.0  # a time so many half-lives ahead of the fleet's is believed on its second row
 
@@ -103,7 +104,8 @@ def _is_outlier(state: State, number: int, target: float, outcome: Outcome) -> b
     rules, recent = state.rules, state.tables.recent[number]
     if not rules.longest_run or state.progress.learned < FEWEST_TO_SCREEN:
         return False
-    far = abs(target - outcome.prediction) > rules.outlying * outcome.spread
+    bound = rules.outlying * (1.0 + YOUNG_ROWS / (recent.learned + 1.0))
+    far = abs(target - outcome.prediction) > bound * outcome.spread
     for i in range(1, len(state.work.x)):
         away = abs(state.work.centred[i]) - 2.0 * abs(state.work.posterior.shifts[i])
         far |= away > WILD_SCALES * state.columns.scales[i]

@@ -16,6 +16,7 @@ from rillfit.state import Record, Records
 # and pull harder on an odd one.
 REACH_DOF = 4.0
 SETTLED, MOST_STEPS = 1.25, 8  # a nearer ratio takes more solves, and predicts no better
+MOST_NOISINESS = 5.0  # more suits a very large member sooner, and misjudges a far but quiet one
 LEANING = 9.0  # a χ²; less sets a member free sooner, and more often by chance
 ROUND_OFF = 1e-14
 LEAST, MOST = 1e-150, 1e150
@@ -72,13 +73,13 @@ class Posterior(NamedTuple):
     solved: Floats  # the covariance of the weights, with w − μ as one more column
     products: Floats  # of the active columns, with the target's as one more column
     shifts: Floats  # the member's means, less the centres
-    floors: Floats
     scores: Floats  # each column's product with the residuals, and then the total weight
+    work: Floats
 
     @classmethod
     def blank(cls, size: int) -> "Posterior":
-        matrices, vectors = np.zeros((2, size, size + 1)), np.zeros((2, size))
-        return cls(matrices[0], matrices[1], vectors[0], vectors[1], np.zeros(size + 1))
+        room = np.zeros((2 * size + 4, size + 1))
+        return cls(room[4:][:size], room[4:][size:], room[0, :size], room[1], room[2:4])
 
 
 class Settled(NamedTuple):
@@ -122,21 +123,32 @@ def fade(member: Member, size: int, decay: float, wander: float) -> None:
 
 
 @uncounted
-def sweep(system: Floats, floors: Floats) -> None:
-    """Turn [A b] into [A⁻¹ A⁻¹b] in place, for a positive definite A (Goodnight 1979)."""
-    size, width = len(system), np.uint64(system.shape[1])
+def sweep(system: Floats, work: Floats) -> None:
+    """Turn [A b] into [A⁻¹ A⁻¹b] in place, for a positive definite A (Goodnight 1979).
+
+    It reads the upper triangle, and needs two rows to work in. Unsigned indices are quicker.
+    """
+    size, width, floors, row = np.uint64(len(system)), np.uint64(system.shape[1]), work[0], work[1]
     for pivot in range(size):
         floors[pivot] = ROUND_OFF * abs(system[pivot, pivot])
     for pivot in range(size):
         inverse = 1.0 / max(system[pivot, pivot], floors[pivot])
-        system[pivot, pivot] = 1.0
-        for j in range(width):
-            system[pivot, j] *= inverse
+        for j in range(pivot):
+            row[j] = system[j, pivot]
+        for j in range(np.uint64(pivot), width):
+            row[j] = system[pivot, j]
         for i in range(size):
-            if i != pivot:
-                factor, system[i, pivot] = system[i, pivot], 0.0
-                for j in range(width):
-                    system[i, j] -= factor * system[pivot, j]
+            factor = row[i] * inverse
+            for j in range(np.uint64(i), width):
+                system[i, j] -= factor * row[j]
+        for j in range(pivot):
+            system[j, pivot] = row[j] * inverse
+        for j in range(np.uint64(pivot), width):
+            system[pivot, j] = row[j] * inverse
+        system[pivot, pivot] = -inverse
+    for i in range(size):
+        for j in range(np.uint64(i), size):
+            system[i, j] = system[j, i] = -system[i, j]
 
 
 @uncounted
@@ -169,13 +181,19 @@ def settle(
         determined = min(max(size - shrunk / reach, 0.0), standing.count)
         dof = standing.count - determined
         next_reach = min((REACH_DOF + max(distance, 0.0)) / (REACH_DOF + determined), MOST)
-        expected = prior.dof * prior.variance * np.sqrt(next_reach)
+        expected = prior.dof * prior.variance * noisiness(next_reach)
         next_noise = min(max((expected + misfit) / (prior.dof + dof), LEAST), MOST)
         if step == MOST_STEPS - 1 or (_is_near(next_noise, noise) and _is_near(next_reach, reach)):
             break
         noise, reach = next_noise, next_reach
     next_reach = min(max(next_reach, _reach_wanted(precision, posterior, noise)), MOST)
     return Settled(noise, reach, misfit, dof, next_noise, next_reach)
+
+
+@inlined
+def noisiness(reach: float) -> float:
+    """A member that departs further is mostly a larger one, with more noise."""
+    return float(min(np.sqrt(reach), MOST_NOISINESS))
 
 
 @inlined
@@ -217,7 +235,7 @@ def _solve(
 ) -> float:
     """Returns the misfit. It works with the intercept at the member's means, then moves it back."""
     mean, precision = populations.means[member.fit], populations.precisions[member.fit]
-    solved, products, shifts, floors, scores = posterior
+    solved, products, shifts, scores, work = posterior
     weight, size, data, prior = member.moments[0], len(solved), 1.0 / noise, 1.0 / reach
     gap = member.moments[1] - mean[0]
     for i in range(size):
@@ -230,7 +248,7 @@ def _solve(
         gap -= shifts[i] * mean[i]
     solved[0, 0] += data * weight
     solved[0, size] = data * weight * gap
-    sweep(solved, floors)
+    sweep(solved, work)
     scores[0], scores[size] = weight * (gap - solved[0, size]), weight
     misfit = member.moments[2] + scores[0] * (gap - solved[0, size])
     for i in range(1, size):

@@ -39,7 +39,8 @@ from rillfit.scoring.outcome import Outcome
 from rillfit.state import Arrays, Part, Records, lengthened, widened
 
 # Pooling is due when the rows have grown by this share. Less is fresher, and slows a large file.
-GROWTH, MOST_BETWEEN = 1 / 8, 1 << 16
+GROWTH, MOST_BETWEEN = 1 / 4, 1 << 16
+CLOSELY = 64, 4096  # between so many rows it comes twice as often, where that gains most
 FEWEST_FORGETTING_BETWEEN, ROWS_A_MEMBER = 2048, 8  # a fleet that forgets is pooled this often
 FIRST_ROWS = 8  # until there are more, each pooling starts anew
 RESCALED = 10.0  # as it does for a column whose scale has changed so many times
@@ -186,13 +187,16 @@ class Panel(Part):
         progress, columns, tables = self.progress, self.columns, self.tables
         # What a batch has made room for must not change which members are read.
         met = np.flatnonzero(tables.standings["count"][:, 0])
-        between = min(max(GROWTH * progress.learned, min(progress.learned / 4, 8), 1), MOST_BETWEEN)
+        growth = GROWTH / 2 if CLOSELY[0] <= progress.learned < CLOSELY[1] else GROWTH
+        between = min(max(growth * progress.learned, 1), MOST_BETWEEN)
         if self.forgets:
             between = min(between, max(ROWS_A_MEMBER * len(met), FEWEST_FORGETTING_BETWEEN))
         progress.next_pooling = progress.learned + int(between)
         if not len(met):
             return
-        spread = pooling.spread_of(tables, pooling.sample_of(met), progress.weight)
+        spread = pooling.spread_of(
+            tables, pooling.sample_of(met, progress.learned), progress.weight
+        )
         progress.weight, before = spread.weight, columns.active.copy()
         self._rescale(spread)
         sizes = columns.scales[0] / np.append(1.0, columns.scales[1:])

@@ -15,13 +15,14 @@ from rillfit.learners.fleet.member import (
     Member,
     Populations,
     Posterior,
+    noisiness,
     settle,
 )
 from rillfit.learners.fleet.state import Tables
 
 # More rounds and members come nearer to the maximum of the likelihood, and slow a large file.
-ROUNDS, MEMBERS_FOR_SPREAD, MEMBERS_FOR_MEAN = 4, 256, 2048
-ODD = 30.0  # times the usual distance from the centre. Less leaves out the tail of a skewed fleet
+ROUNDS, FEW_MEMBERS, MOST_MEMBERS, ROWS_A_MEMBER = 4, 256, 2048, 4
+ODD = 100.0  # times the usual distance from the centre. Less leaves out the tail of a skewed fleet
 # Two made-up members keep Σ from collapsing while few real ones inform it. One has no
 # correlations. The other departs by this share of the target's variance in every column, or by
 # so many times Σ if that is less.
@@ -50,11 +51,12 @@ class Spread(NamedTuple):
     weight: float  # of a usual row
 
 
-def sample_of(members: Indices) -> Indices:
-    """Spread so that no period in their order biases it."""
-    if len(members) <= MEMBERS_FOR_MEAN:
+def sample_of(members: Indices, rows: int) -> Indices:
+    """As many as so many rows can pay for, spread so that no period in their order biases them."""
+    count = min(max(rows // ROWS_A_MEMBER, FEW_MEMBERS), MOST_MEMBERS)
+    if len(members) <= count:
         return members
-    return members[(np.arange(MEMBERS_FOR_MEAN) * GOLDEN % 1.0 * len(members)).astype(np.int64)]
+    return members[(np.arange(count) * GOLDEN % 1.0 * len(members)).astype(np.int64)]
 
 
 def spread_of(tables: Tables, members: Indices, weight: float) -> Spread:
@@ -92,7 +94,7 @@ def pool(
 
     The work is in whitened coordinates, where Σ = L Lᵀ is the identity.
     """
-    few = spread.members[np.argsort(spread.members * GOLDEN % 1.0)[:MEMBERS_FOR_SPREAD]]
+    few = spread.members[np.argsort(spread.members * GOLDEN % 1.0)[:FEW_MEMBERS]]
     for fit in range(len(populations.means)):
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
             for last in [False] * ROUNDS + [True]:
@@ -202,7 +204,7 @@ def _survey(
         member = Member(fit, tables.moments[number, fit], standing)
         settled = settle(populations, columns, member, posterior)
         standing.noise, standing.reach = settled.next_noise, settled.next_reach
-        survey.misfits[index] = settled.misfit / np.sqrt(settled.reach)
+        survey.misfits[index] = settled.misfit / noisiness(settled.reach)
         survey.dofs[index], share = settled.dof, 1.0 / settled.reach
         for i in range(size):
             survey.departures[i] += share * solved[i, size]

@@ -82,7 +82,7 @@ class Work(NamedTuple):
     def blank(cls, fits: int, size: int, clues: int) -> "Work":
         by_fit, by_column = np.zeros((2, fits, size)), np.zeros((4, size))
         records = Outlook.one(), Offer.one(), Sight.many(fits)
-        rows = by_column[0], by_column[1], by_column[2:], np.zeros((clues + 1, clues + 1))
+        rows = by_column[0], by_column[1], by_column[2:], np.zeros((clues + 2, clues + 1))
         return cls(Posterior.blank(size), *records, by_fit[0], by_fit[1], *rows)
 
 
