@@ -1,5 +1,6 @@
 """One uvicorn server on a bound socket."""
 
+import gc
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from rillfit.config import Config
 from rillfit.logs import log_config
 
 DRAIN_SECONDS = 10
+STARTING_OBJECTS = 200_000  # Imports make little garbage, so looking often only slows the start.
 KEEP_ALIVE_SECONDS = 75  # Longer than load balancers keep theirs, so that they hang up first.
 
 
@@ -21,6 +23,7 @@ def run_server(
     compile_lock: Path | None = None,
 ) -> None:
     """The heartbeat comes as soon as the server answers, and then every second or two."""
+    gc.set_threshold(STARTING_OBJECTS)
     # Imported here, so that a supervisor never carries NumPy, Numba and Polars.
     from rillfit.api.app import create_app
     from rillfit.cli.kernels import prepare_kernels
