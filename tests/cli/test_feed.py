@@ -129,3 +129,24 @@ def test_the_verdict_is_the_servers_and_its_cure_works(feed, keyed_server, table
     assert f"Verdict: {bad['title']}. {bad['detail']}" in output
     assert good["status"] == "good" != bad["status"]
     assert "To mend" not in mended
+
+
+def test_auto_finds_a_curve(feed, keyed_server, tmp_path):
+    size = np.random.default_rng(0).uniform(-3, 3, ROWS)
+    pl.DataFrame({"size": size, "price": size**2}).write_csv(path := tmp_path / "bent.csv")
+    assert feed(path, "bent", "--auto").exit_code == 0
+    with Client(keyed_server, "s3cret") as client:
+        assert client.model("bent").describe()["settings"]["half_life"] == "auto"
+        predicted = client.model("bent").predict_many([{"size": -2}, {"size": 1}])["predictions"]
+    assert predicted == pytest.approx([4, 1], abs=0.2)
+
+
+def test_by_and_time_make_a_fleet(feed, keyed_server, tmp_path):
+    rows = [f"{n % 2},2024-01-{n // 2 + 1:02},{n % 7},{n % 7 * (1 + n % 2)}" for n in range(60)]
+    (path := tmp_path / "shops.csv").write_text("\n".join(["shop,day,size,price", *rows]))
+    assert feed(path, "shops", "--by", "shop", "--time", "day").exit_code == 0
+    with Client(keyed_server, "s3cret") as client:
+        shops = client.model("shops")
+        assert shops.describe()["settings"]["time"] == "day"
+        slopes = [shops.member(key)["coefficients"]["size"] for key in "01"]
+    assert slopes == pytest.approx([1, 2], abs=0.05)

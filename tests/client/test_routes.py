@@ -115,3 +115,25 @@ def test_every_route_has_a_method_and_the_replies_have_their_fields(api):
         (replies.PredictedBatch, "PredictedBatch"),
     ]:
         assert {*ours.__annotations__} == {*schema["components"]["schemas"][theirs]["properties"]}
+
+
+def test_corrections_and_members(model):
+    rows = [{"shop": ["ab/", "b/."][n % 2], "a": n % 7, "b": n % 5} for n in range(60)]
+    model.observe_many(rows, range(60), ids=(f"r{n}" for n in range(60)), by="shop")
+    assert model.correct(id="r0", y=5)["corrected"] == 1
+    assert model.correct_many([{"n": 2, "y": 6}])["corrected"] == 1
+    assert model.forget(n=range(3, 11))["removed"] == 8
+    assert model.forget(id="r59")["removed"] == 1
+    assert [sample["y"] for sample in model.samples(limit=3)["samples"]] == [5, 6, 10]
+    assert [member["key"] for member in model.members()["members"]] == ["ab/", "b/."]
+    assert model.delete_member("b/.")["removed"] == 25
+    assert model.predict(rows[0], quantile=0.9)["member_n"] == model.member("ab/")["n"] == 26
+
+
+def test_views_and_comparisons(client, model):
+    model.observe_many({"a": n, "b": n % 5, "y": n + n % 3} for n in range(100))
+    assert model.curve("a")["feature"] == model.plot("a")["feature"] == "a"
+    assert model.surface("a", "b")["features"] == ["a", "b"]
+    assert client.columns(b"a,y\n1,2\n")["columns"] == ["a", "y"]
+    best = model.compare([{"ridge": 1e9}, {"ridge": 1}])["results"]
+    assert best[-1]["settings"] == {"ridge": 1e9}

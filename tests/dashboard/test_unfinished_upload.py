@@ -1,11 +1,14 @@
 """An upload of several pieces that fails, is cancelled or loses its page."""
 
+from importlib.resources import files
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button, choose_file
+from tests.support.browser import button, choose_file, watched_page
 from tests.support.servers import wait_until
 from tests.support.uploading import (
+    RESET,
     clear_deletion,
     dialog,
     drop,
@@ -19,16 +22,21 @@ ROWS, BAD_ROW = 3000, 2500
 SOUND, FAULTY = table(ROWS), table(ROWS, {BAD_ROW: "oops,1"})
 
 
-@pytest.fixture(autouse=True)
-def small_pieces(page):
-    def shrink(route):
-        script = route.fetch().text()
-        assert "1 << 20" in script
-        route.fulfill(body=script.replace("1 << 20", "1 << 10"), content_type="text/javascript")
+@pytest.fixture(scope="module")
+def tab(context, site):
+    """One for all, as loading takes most of a test's time. Its pieces have a few kilobytes."""
+    script = files("rillfit").joinpath("dashboard/upload/sending.js").read_text()
+    assert "1 << 20" in script
+    small = {"body": script.replace("1 << 20", "1 << 10"), "content_type": "text/javascript"}
+    with watched_page(context, site) as watched:
+        watched.route("**/upload/sending.js", lambda route: route.fulfill(**small))
+        yield watched
 
-    page.route("**/upload/sending.js", shrink)
-    yield
-    page.evaluate("localStorage.clear()")
+
+@pytest.fixture
+def page(tab):
+    yield tab
+    tab.evaluate(RESET)
 
 
 def as_file(text):

@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button, choose_file, model_address
+from tests.support.browser import button, choose_file, watched_page
 from tests.support.data import shared_file
 from tests.support.uploading import (
+    RESET,
     clear_deletion,
     dialog,
     drop,
@@ -24,6 +25,19 @@ ROW_ENDS = """async (bytes) => {
     const { rowEndsFrom } = await import("./assets/upload/rows.js");
     return rowEndsFrom(new Blob([new Uint8Array(bytes)]), 0, bytes.length, '"');
 }"""
+
+
+@pytest.fixture(scope="module")
+def tab(context, site):
+    """One for all, as loading takes most of a test's time."""
+    with watched_page(context, site) as watched:
+        yield watched
+
+
+@pytest.fixture
+def page(tab):
+    yield tab
+    tab.evaluate(RESET)
 
 
 def test_a_dropped_file_becomes_a_model_and_takes_more_rows(page, new_model):
@@ -73,6 +87,19 @@ def test_a_refused_file_changes_and_makes_no_model_until_a_way_out_is_taken(page
     assert live.describe()["settings"] == before["settings"]
 
 
+@pytest.mark.parametrize(
+    ("way_out", "types"), [("Learn it as categories", ["category"]), ("Leave the column out", [])]
+)
+def test_other_ways_out_of_a_word_among_numbers(page, new_model, way_out, types):
+    model = new_model()
+    open_page(page)
+    drop(page, f"{model.name}.csv", table(9, {4: "oops,1"}))
+    button(page, "Learn").click()
+    button(page, way_out).click()
+    expect(notice(page)).to_have_text("Learned 9 rows.")
+    assert [feature["type"] for feature in model.describe()["features"].values()] == types
+
+
 def test_a_prepared_model_is_not_overwritten(page, new_model, sensor):
     prepared = new_model(ridge=2, robust=True)
     before = prepared.describe()
@@ -110,6 +137,7 @@ def test_a_file_that_is_mended_on_disk_is_asked_for_again(page, new_model, tmp_p
     open_page(page)
     choose_file(page, "Upload CSV", file)
     page.get_by_label("Model name").fill(model.name)
+    page.get_by_label("Find curves").check()
     button(page, "Learn").click()
     expect(dialog(page)).to_contain_text("Row 4 has 3 fields")
     file.write_text(table(9))
@@ -118,7 +146,7 @@ def test_a_file_that_is_mended_on_disk_is_asked_for_again(page, new_model, tmp_p
     choose_file(page, "Choose the mended file", file)
     button(page, "Learn").click()
     expect(notice(page)).to_have_text("Learned 9 rows.")
-    assert model.describe()["n"] == 9
+    assert (model.describe()["n"], model.describe()["settings"]["shape"]) == (9, "auto")
 
 
 def test_a_refusal_leads_to_its_option_and_no_option_wipes_the_form(page, new_model):
@@ -228,7 +256,7 @@ def test_rows_end_where_pythons_csv_module_ends_them(page):
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, skipinitialspace=True)
     heads = ["".join(lines[: reader.line_num]) for _ in reader][:-1]
-    page.goto("/")
+    open_page(page)
     for encoding in "utf-8", "utf-8-sig", "utf-16":
         ends = page.evaluate(ROW_ENDS, list(text.encode(encoding)))
         assert ends == [len(head.encode(encoding)) for head in heads]
@@ -238,7 +266,7 @@ def test_the_first_rows_settle_how_later_pieces_read(page, new_model, tmp_path):
     model, file = new_model(ignore=["note"]), tmp_path / "large.csv"
     rows = ["25/01/2024\t1,5\t", *[f"03/02/2024\t1.234\t{'n' * 2000}"] * 3000]
     file.write_text("\n".join(["# log", "day\ty\tnote", *rows, "Source: us"]), "utf-16")
-    page.goto(model_address(model.name))
+    open_page(page, model)
     choose_file(page, "Choose a file", file)
     expect(page.get_by_label("Column to predict")).to_have_value("y")
     button(page, "Learn").click()

@@ -14,7 +14,7 @@ DROP = """([name, bytes, copies]) => {
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
 LOSE_REPLIES = """([mark, first, last]) => {
-    const send = fetch;
+    const send = (window.plainFetch ??= fetch);
     let count = 0;
     window.fetch = async (url, options) => {
         const place = `${options.method} ${url}`.includes(mark) && ++count;
@@ -22,6 +22,14 @@ LOSE_REPLIES = """([mark, first, last]) => {
         if (place < first || place > last) return response;
         throw new TypeError("lost");
     };
+}"""
+
+RESET = """() => {
+    window.fetch = window.plainFetch ?? fetch;
+    localStorage.clear();
+    document.querySelectorAll("dialog").forEach((dialog) => dialog.remove());
+    document.getElementById("notice").replaceChildren();
+    location.hash = "/";
 }"""
 
 
