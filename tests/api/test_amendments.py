@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support.models import least_squares, ok, refused
+from tests.formats.test_formats import FOLDER, load_store, read
+from tests.support.models import Remote, least_squares, ok, refused
 
 CITIES = "Austin", "Dallas", "Waco"
 PROBES = [{"x": {"a": a, "city": city}} for a in (-1.0, 2.0) for city in CITIES[:2]]
@@ -14,6 +15,10 @@ LEARNERS = {
     "robust": {"robust": True},
     "sgd": {"learner": "sgd"},
     "spline": {"features": {"a": {"basis": "spline", "knots": 4}}},
+    "shaped": {"shape": "auto"},
+    "fleet": {"by": "city", "half_life": "auto"},
+    "window": {"window": 300, "transform": "log"},
+    "duration": {"time": "day", "half_life": "30d"},
 }
 
 
@@ -24,6 +29,12 @@ def sales(count, seed=0):
         {"x": {"a": a, "city": CITIES[city]}, "y": 20 + 2 * a + int(city) + noise}
         for a, noise, city in rows
     ]
+
+
+def dated(rows, settings):
+    days = (np.datetime64("2020-01-01") + np.arange(len(rows))).astype(str).tolist()
+    with_days = [row | {"x": row["x"] | {"day": day}} for row, day in zip(rows, days, strict=True)]
+    return with_days if "time" in settings else rows
 
 
 def fed(model, *batches):
@@ -55,11 +66,11 @@ def copy_of(model, new_model):
 
 @pytest.mark.parametrize("settings", LEARNERS.values(), ids=LEARNERS)
 def test_amending_gives_the_model_that_would_have_been(new_model, settings):
-    right = sales(2600)
+    right = dated(sales(2600), settings)
     sent = [dict(row) for row in right]
     sent[2400]["y"] = 1e12
-    sent[2450] |= {"x": {"a": 1e9, "city": "Wako"}, "weight": 3}
-    sent[2500:2500] = sales(30, 1)
+    sent[2450] |= {"x": sent[2450]["x"] | {"a": 1e9, "city": "Wako"}, "weight": 3}
+    sent[2500:2500] = dated(sales(30, 1), settings)
     batches = slice(1200), slice(1200, 2300), slice(2300, None)
     model = fed(new_model(retain=500, **settings), *(sent[rows] for rows in batches))
 
@@ -69,7 +80,7 @@ def test_amending_gives_the_model_that_would_have_been(new_model, settings):
 
     twin = fed(new_model(retain=500, **settings), *(right[rows] for rows in batches))
     assert_twins(model, twin)
-    assert_twins(fed(model, sales(50, 2)), fed(twin, sales(50, 2)))
+    assert_twins(fed(model, right[:50]), fed(twin, right[:50]))
 
 
 def test_the_fit_is_least_squares_on_all_history_that_is_left(new_model):
@@ -184,6 +195,24 @@ def test_an_import_and_a_rebuilt_copy_can_be_amended_and_keep_their_ids(new_mode
         left = rows[:1450] + rows[1451:]
         assert listed(holder, "id") == [row["id"] for row in left[1400:]]
         assert_twins(holder, fed(new_model(), left[first:]))
+
+
+def test_a_format_1_model_is_amended_if_its_samples_give_its_fit(api, redis_server, new_model):
+    with redis_server.client() as redis:
+        load_store(read(FOLDER / "1-settled", "store"), redis)
+    imported = new_model()
+    ok(imported.post("/import", (FOLDER / "1" / "plain.rillfit").read_bytes()))
+    for model in imported, Remote(api, "plain"):
+        rows = ok(model.get("/samples", limit=5000))["samples"]
+        ok(model.post("/forget", {"n": 1}))
+        twin = new_model()
+        twin.observe([{key: row[key] for key in ("x", "y", "weight")} for row in rows[1:]])
+        assert model.describe()["coefficients"] == pytest.approx(twin.describe()["coefficients"])
+
+    refitted = Remote(api, "refitted")
+    assert refitted.post("/forget", {"n": 1}).json()["code"] == "not_replayable"
+    ok(refitted.put(**{"from": "refitted", "forget_older": True}))
+    assert ok(refitted.post("/forget", {"n": 1}))["removed"] == 1
 
 
 def test_late_labels_are_predicted_again_and_keep_their_ids(new_model):
