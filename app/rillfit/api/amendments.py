@@ -161,7 +161,7 @@ async def forget(
         test = choosing.matching({column: _listed(v) for column, v in chosen.where.items()})
         forgetting = amending.erase(models, name, key.claim, test)
     elif chosen.id is not None:
-        forgetting = amending.forget(models, name, key.claim, ids=[*map(_text, _listed(chosen.id))])
+        forgetting = amending.forget_ids(models, name, key.claim, [*map(_text, _listed(chosen.id))])
     else:
         spans = [(n.first, n.last) if isinstance(n, Span) else (n, n) for n in _listed(chosen.n)]
         forgetting = amending.forget(models, name, key.claim, spans)

@@ -17,7 +17,7 @@ Places = TypeVar("Places", Indices, Floats)
 
 
 class Amendment(NamedTuple):
-    """Places are in order."""
+    """Places are in order, and none is both removed and corrected."""
 
     removed: Indices = NO_STARTS
     corrected: Indices = NO_STARTS
@@ -26,7 +26,7 @@ class Amendment(NamedTuple):
 
     @property
     def places(self) -> Indices:
-        return np.union1d(self.removed, self.corrected)
+        return np.sort(np.concatenate([self.removed, self.corrected]), kind="stable")
 
     def closed_up(self, counts: Places) -> Places:
         """How many of so many first samples are left."""

@@ -45,20 +45,24 @@ async def correct(
 
 
 async def forget(
-    lanes: Lanes,
-    name: str,
-    claim: Claim | None,
-    spans: Sequence[Span] = (),
-    ids: Sequence[str] = (),
+    lanes: Lanes, name: str, claim: Claim | None, spans: Sequence[Span]
+) -> tuple[Reply, bool]:
+    async def order(retained: Retained) -> Order:
+        return _removal(Amendment(await asyncio.to_thread(retained.numbered, spans)))
+
+    return await _amend(lanes, name, claim, order)
+
+
+async def forget_ids(
+    lanes: Lanes, name: str, claim: Claim | None, ids: Sequence[str]
 ) -> tuple[Reply, bool]:
     async def order(retained: Retained) -> Order:
         named = await asyncio.to_thread(retained.named, ids)
         rows = (await lanes.log(name).recall(None, [*named]))[1]
         pending = {label for label, row in zip(named, rows, strict=True) if row}
         retained.require({label: named[label] or label in pending for label in named})
-        by_id = np.array([place for places in named.values() for place in places], int)
-        by_number = await asyncio.to_thread(retained.numbered, spans)
-        return _removal(Amendment(np.union1d(by_number, by_id)), [*pending], 0)
+        places = sorted(place for found in named.values() for place in found)
+        return _removal(Amendment(np.array(places, int)), [*pending])
 
     return await _amend(lanes, name, claim, order)
 
@@ -78,7 +82,7 @@ async def erase(
     return await _amend(lanes, name, claim, order, older)
 
 
-def _removal(amendment: Amendment, pending: Sequence[str], unexamined: int) -> Order:
+def _removal(amendment: Amendment, pending: Sequence[str] = (), unexamined: int = 0) -> Order:
     reply = {"removed": len(amendment.removed), "pending": len(pending), "unexamined": unexamined}
     return Order(amendment, reply, pending)
 
