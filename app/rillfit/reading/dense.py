@@ -33,6 +33,8 @@ class Picker(msgspec.Struct, frozen=True):
 
 def features_block(xs: list[Any], rows: Sequence[int], reading: Reading) -> Block:
     first = xs[0]
+    if not any(xs):  # as with labels
+        return assembly.dense_block({}, len(xs))
     if len(xs) == 1 or (len({*map(len, xs)}) == 1 and len({*map(type, xs)}) == 1):
         keys = tuple(first) if isinstance(first, dict) else len(first)
         picker_of = _cached_picker if len(first) <= _WIDEST_CACHED else _picker

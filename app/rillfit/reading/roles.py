@@ -142,14 +142,21 @@ def _weights(source: Submission, reading: Reading) -> Floats:
     return NO_FLOATS if (weights == 1).all() else weights
 
 
+def plain_ids(cells: Sequence[object]) -> list[str] | None:
+    """At once, unless one of them needs a closer look."""
+    if not {str, int}.issuperset(map(type, cells)):
+        return None
+    ids = [*map(str.strip, map(str, cells))]
+    short = max(map(len, ids), default=0) <= limits.NAME_LENGTH
+    return ids if short and all(ids) and "".join(ids).isascii() else None
+
+
 def _ids(source: Submission, role: Role, reading: Reading) -> list[str]:
     if len(source.rows) > reading.most_ids:
         raise TooLarge(f"A request takes at most {reading.most_ids:,} ids. Split it.")
     cells = Cells("id", source.raw(role), source.rows)
-    if {str, int}.issuperset(map(type, cells.raw)):
-        ids = [*map(str.strip, map(str, cells.raw))]
-        if all(ids) and max(map(len, ids)) <= limits.NAME_LENGTH and "".join(ids).isascii():
-            return ids
+    if (ids := plain_ids(cells.raw)) is not None:
+        return ids
     ids = []
     for position, cell in enumerate(cells.raw):
         if cell is None:

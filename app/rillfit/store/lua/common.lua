@@ -102,10 +102,12 @@ end
 
 -- One command for each thousand items, as Lua can pass only so many; gives any lists, joined.
 local function call_with(command, key, items, first)
-  local found = {}
-  for start = first or 1, #items, 1000 do
+  local found, before = {}, (first or 1) - 1
+  for start = before + 1, #items, 1000 do
     local reply = redis.call(command, key, unpack(items, start, math.min(start + 999, #items)))
-    for index = 1, type(reply) == 'table' and #reply or 0 do found[#found + 1] = reply[index] end
+    for index = 1, type(reply) == 'table' and #reply or 0 do
+      found[start - 1 - before + index] = reply[index]
+    end
   end
   return found
 end
@@ -115,17 +117,14 @@ local function capped_remove(hash, ages, fields)
   call_with('ZREM', ages, fields)
 end
 
--- `pairs` has field, value, field, value... from its item `first` on.
+-- `pairs` has field, value, field, value... from its item `first` on, and is used up.
 local function capped_put(hash, ages, pairs, cap, seconds, first)
   local clock = redis.call('TIME')
   local time = clock[1] + clock[2] / 1e6
-  local score, scored = string.format('%.6f', time), {}
-  for index = first or 1, #pairs, 2 do
-    scored[#scored + 1] = score
-    scored[#scored + 1] = pairs[index]
-  end
+  local score = string.format('%.6f', time)
   call_with('HSET', hash, pairs, first)
-  call_with('ZADD', ages, scored)
+  for index = first or 1, #pairs, 2 do pairs[index], pairs[index + 1] = score, pairs[index] end
+  call_with('ZADD', ages, pairs, first)
   local surplus = math.max(
     redis.call('ZCARD', ages) - cap, redis.call('ZCOUNT', ages, '-inf', time - seconds))
   surplus = math.min(surplus, #pairs + 100)
