@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI
 from fastapi.openapi.utils import get_openapi
+from pydantic import TypeAdapter
 
 from rillfit.api.schemas import Refusal
 
@@ -37,11 +38,15 @@ def takes(example: Json | None = None, files: dict[str, str] | None = None) -> J
     return {"requestBody": _content(example, files)}
 
 
-REFUSALS: dict[int | str, Json] = {
-    status: {"model": Refusal, "description": meaning}
-    | _content({"detail": meaning, "code": "a_stable_word"})
-    for status, meaning in MEANINGS.items()
-}
+def _refusal(meaning: str) -> Json:
+    """By reference: given the class, FastAPI builds a validator for each status of each route."""
+    schema = {"$ref": "#/components/schemas/Refusal"}
+    example = {"detail": meaning, "code": "a_stable_word"}
+    content = {"application/json": {"schema": schema, "example": example}}
+    return {"description": meaning, "content": content}
+
+
+REFUSALS: dict[int | str, Json] = {status: _refusal(text) for status, text in MEANINGS.items()}
 
 
 def complete_schema(app: FastAPI, unrouted: APIRouter) -> None:
@@ -49,5 +54,6 @@ def complete_schema(app: FastAPI, unrouted: APIRouter) -> None:
     schema = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=routes)
     schema["servers"] = [{"url": "."}]  # beside the schema itself, under any prefix of a proxy
     schema["security"] = [{}, {"key": []}]
+    schema["components"]["schemas"]["Refusal"] = TypeAdapter(Refusal).json_schema()
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     app.openapi = lambda: schema  # type: ignore[method-assign]
