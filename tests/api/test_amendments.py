@@ -1,10 +1,14 @@
 """A corrected model must be the twin of one that was sent the right samples."""
 
+import random
+import re
+
 import numpy as np
 import pytest
 
 from tests.formats.test_formats import FOLDER, load_store, read
 from tests.support.models import Remote, least_squares, ok, refused
+from tests.support.mutation import mutated
 
 CITIES = "Austin", "Dallas", "Waco"
 PROBES = [{"x": {"a": a, "city": city}} for a in (-1.0, 2.0) for city in CITIES[:2]]
@@ -334,3 +338,32 @@ def test_a_keyed_repeat_of_labels_names_the_same_unknown_ids(new_model, waiting,
     )
     assert first["accepted"] == len(waiting)
     assert again == first
+
+
+def test_a_sparse_feature_goes_with_its_only_sample(new_model):
+    rows = [{"x": {f"word{n % 7}": 1, f"word{n % 5 + 7}": 2}, "y": n % 3} for n in range(60)]
+    sent = [*rows[:30], {"x": {"secret": 1}, "y": 9}, rows[30] | {"x": {"typo": 1}}, *rows[31:]]
+    model, twin = fed(new_model(learner="sgd"), sent), fed(new_model(learner="sgd"), rows)
+    ok(model.post("/forget", {"where": {"secret": 1}}))
+    ok(model.post("/correct", {"n": 32, "x": rows[30]["x"]}))
+    assert model.describe()["coefficients"] == pytest.approx(twin.describe()["coefficients"])
+    assert not re.search(b"secret|typo", model.get("/export").content)
+
+
+def test_a_damaged_history_in_an_export_is_refused_or_harmless(new_model):
+    source = fed(new_model(retain=40, half_life="auto"), sales(80))
+    source.refit(method="ridge", alpha=1)
+    ok(source.put(**{"from": source.name, "ridge": 1}))
+    source.predict([row | {"id": n} for n, row in enumerate(sales(10))])
+    source.observe([{"id": n, "y": n} for n in range(10)])
+    ok(source.put(retain=60))
+    source.refit(method="lasso")
+    file, model, statuses = source.get("/export").content, new_model(), set()
+    generator = random.Random(0)
+    for part in ["checkpoint", "revisions"] * 8:
+        damaged, change = mutated(file, generator, part)
+        statuses.add(status := model.post("/import", damaged, replace=True).status_code)
+        if status == 200:
+            assert model.post("/forget", {"n": 85}).status_code < 500, change
+            assert model.get("/export").status_code == 200, change
+    assert statuses == {200, 422}

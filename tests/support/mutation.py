@@ -15,20 +15,22 @@ def opened(file):
     """The export as nested lists and dicts, with its snapshot and records unpacked too."""
     tree = msgpack.decode(file[16:])
     tree["snapshot"] = msgpack.decode(tree["snapshot"])
+    tree["checkpoint"] = msgpack.decode(tree["checkpoint"]) if tree.get("checkpoint") else {}
     tree["entries"] = [[end, msgpack.decode(data)] for end, data in tree["entries"]]
     return tree
 
 
 def sealed(tree, like):
     entries = [[end, msgpack.encode(record)] for end, record in tree["entries"]]
-    body = msgpack.encode({"snapshot": msgpack.encode(tree["snapshot"]), "entries": entries})
+    states = {key: msgpack.encode(tree[key]) for key in ("snapshot", "checkpoint") if tree[key]}
+    body = msgpack.encode({**states, "entries": entries, "revisions": tree.get("revisions", [])})
     return like[:12] + struct.pack("<I", zlib.crc32(body)) + body
 
 
-def mutated(file, random):
+def mutated(file, random, part="snapshot"):
     """The file with one value changed, and words for the change."""
     tree = opened(file)
-    places = list(_places(tree["snapshot"], "snapshot"))
+    places = list(_places(tree[part], part))
     if random.random() < 0.2:
         places = [(entry, 0, "end") for entry in tree["entries"]]
         places += [place for entry in tree["entries"] for place in _places(entry[1], "record")]

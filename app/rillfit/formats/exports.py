@@ -10,6 +10,7 @@ import numpy as np
 
 from rillfit import limits
 from rillfit.arrays import Floats, require_shape
+from rillfit.design.block import Header, Kind
 from rillfit.errors import Conflict, InvalidInput
 from rillfit.formats.codec import MANY_NAMES, encode
 from rillfit.formats.records import Entry, decode_observation, entries_of, run_of
@@ -82,6 +83,7 @@ def _opened(contents: Contents) -> Archive:
         if not record or not last <= end - record.samples < end <= model.n:
             raise ValueError("its samples are misnumbered")
         record.block.check()
+        _check_offsets(record.block.header)
         if record.served is not None:
             _check_served(record.served, record.samples)
         if record.ids and len(record.ids) != record.samples:
@@ -92,6 +94,13 @@ def _opened(contents: Contents) -> Archive:
     if checkpoint:
         _check_history(checkpoint.n, contents.revisions, runs, model.n)
     return Archive(model, runs, checkpoint, contents.revisions if checkpoint else [])
+
+
+def _check_offsets(header: Header) -> None:
+    slots = [*zip(header.names, header.kinds, strict=True)]
+    offset = {name for name, kind in slots if kind == Kind.OFFSET}
+    if not offset <= {name for name, kind in slots if kind != Kind.OFFSET}:
+        raise ValueError("a UTC offset has no date")
 
 
 def _check_served(served: Floats, samples: int) -> None:
