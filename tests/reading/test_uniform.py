@@ -76,3 +76,14 @@ def test_it_never_differs(names, changes, nested, oddities):
     body = json.dumps(rows).encode().ljust(FEWEST_BYTES)
     if batch := uniform_batch(body, reading):
         assert plain(batch) == plain(records_batch(parse_json(body), reading))
+
+
+@pytest.mark.parametrize("learning", [True, False])
+def test_it_takes_plain_ids_beside_x(learning):
+    reading = reading_with({"learning": learning})
+    rows = rows_of(["a", "b9"], reading, True, 2000)
+    rows = [row | {"id": n if n % 2 else f" r{n}"} for n, row in enumerate(rows)]
+    batch = uniform_batch(json.dumps(rows).encode(), reading)
+    assert plain(batch) == plain(records_batch(rows, reading))
+    for odd in "", None, 1.5, True:
+        assert not uniform_batch(json.dumps([*rows, rows[0] | {"id": odd}]).encode(), reading)
