@@ -119,10 +119,11 @@ function openChoices(file, format, model) {
 
   async function submit(event) {
     event.preventDefault();
+    const hasSeenColumns = !choices.element.hidden;
     await previewing;
     if (status.isBusy()) return;
-    if (!isPreviewed()) previewing = preview();
-    else if (form.reportValidity()) status.run("Learning…", learn);
+    if (!isPreviewed()) await (previewing = preview());
+    if (hasSeenColumns && isPreviewed() && form.reportValidity()) status.run("Learning…", learn);
   }
 
   function waysOut(error) {

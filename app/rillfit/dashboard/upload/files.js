@@ -3,6 +3,7 @@
 import { Refusal } from "../kit/api.js";
 
 const MOST_WHOLE_BYTES = 256 << 20; // the service's limit for one body
+const TAIL_BYTES = 1 << 16;
 
 // A file with a `quote` can be cut between rows. Any other goes in one request.
 const CSV = { type: "text/csv", quote: '"' };
@@ -38,15 +39,17 @@ export async function formatOf(file) {
   return format;
 }
 
-// A browser refuses to read a file that was saved again after it was chosen.
-export function bytesOf(file, start, end) {
-  return file
-    .slice(start, end)
-    .arrayBuffer()
-    .catch(() => {
-      const words = "The file has changed since it was chosen, or cannot be read.";
-      throw new Refusal(422, words, { code: "changed_file" });
-    });
+const tails = new WeakMap();
+
+// Chromium refuses to read a file that was saved again after it was chosen. Firefox reads it up to
+// its old size, which would cut the last rows short, so its end must stay the same.
+export async function bytesOf(file, start, end) {
+  const read = (...range) => file.slice(...range).arrayBuffer();
+  const [bytes, tail] = await Promise.all([read(start, end), read(-TAIL_BYTES)]).catch(() => []);
+  if (tail && !tails.has(file)) tails.set(file, checksum(tail));
+  if (tail && checksum(tail) === tails.get(file)) return bytes;
+  const words = "The file has changed since it was chosen, or cannot be read.";
+  throw new Refusal(422, words, { code: "changed_file" });
 }
 
 // FNV-1a. The browser's own digests need HTTPS.
