@@ -13,7 +13,7 @@ import numpy as np
 
 from rillfit.arrays import Floats, Slots
 from rillfit.compiled import inlined
-from rillfit.scoring.frames import KNOTS, NORMAL, SHARES, TINY, Place, placed, standardised
+from rillfit.scoring.frames import KNOTS, NORMAL, SHARES, TINY, Place, standardised
 from rillfit.state import Record, Records
 
 # The terms are tents along the prediction, its logarithm, the latest errors, then the columns.
@@ -28,9 +28,9 @@ LATEST_MEMORY, SIZE_MEMORY, SHAPE_MEMORY = 10.0, 300.0, 2_000.0
 # What an error's size, and its being in a tail, count for. Tails are what is promised, and rarer.
 SIZE_GAIN, TAIL_GAIN, LOW, HIGH = 0.7, 4.0, 2, KNOTS - 3
 FIRST_ERRORS, MOST_SIZE = 8.0, 5.0
-# To be served, it must save this share of a normal curve's pinball loss, by so many standard
-# errors. Lower ones serve it sooner, and now and then where nothing differs.
-LEAST_SAVING, PROOF, FEWEST_TO_PROVE = 0.01, 1.0, 100.0
+# It is served once its widths, or its centres, have foretold the errors by so many standard
+# errors. Fewer serve it sooner, and now and then where nothing differs.
+PROOF, FEWEST_TO_PROVE = 4.2, 100.0
 
 _DENSITIES = np.exp(-(NORMAL**2) / 2) / math.sqrt(2 * math.pi)
 _SD = math.sqrt(math.pi / 2)  # of a normal variable whose mean size is 1
@@ -60,8 +60,8 @@ class Common(Moments):
     last_size: float
     latest: float  # the mean of the last few standardised errors
     knots: Annotated[Floats, KNOTS]
-    saving: float
-    saving_squares: float
+    agreements: Annotated[Floats, 2]  # of the widths and of the centres, with the errors
+    variances: Annotated[Floats, 2]
     proven: bool
     negative: bool  # some target was below 0
 
@@ -230,21 +230,15 @@ def _follow_knots(common: Common, standard: float) -> None:
 
 @inlined
 def _weigh_proof(common: Common, error: float, place: Place) -> None:
+    """Score tests: sums of what was foretold times what came, near 0 if rows are alike."""
     if common.proven:
         return
-    saving, unit = 0.0, max(common.plain_size, TINY)
-    for knot in range(1, KNOTS - 1):
-        plain = _pinball(error - unit * _SD * NORMAL[knot], SHARES[knot])
-        own = _pinball(error - placed(place, common.knots[knot]), SHARES[knot])
-        saving += (plain - own - LEAST_SAVING * min(plain, unit)) / _DENSITIES[knot]
-    saving = min(max(saving / unit, -10.0), 10.0)
-    keep = 1.0 - 1.0 / min(common.count, SHAPE_MEMORY)
-    common.saving = keep * common.saving + saving
-    common.saving_squares = keep * keep * common.saving_squares + saving * saving
-    proof = common.saving > PROOF * math.sqrt(common.saving_squares)
-    common.proven = proof and common.count >= FEWEST_TO_PROVE
-
-
-@inlined
-def _pinball(error: float, share: float) -> float:
-    return max(share * error, (share - 1.0) * error)
+    width, keep = math.sqrt(place.below * place.above), 1.0 - 1.0 / min(common.count, SHAPE_MEMORY)
+    wider = math.log(width / max(common.size, TINY))
+    larger = min(abs(error) / max(common.plain_size, TINY), 4.0) - 1.0
+    products = wider * larger, place.centre / width * np.sign(error)
+    for test in range(len(products)):
+        common.agreements[test] = keep * common.agreements[test] + products[test]
+        common.variances[test] = keep * keep * common.variances[test] + products[test] ** 2
+        proof = common.agreements[test] > PROOF * math.sqrt(common.variances[test])
+        common.proven |= proof and common.count >= FEWEST_TO_PROVE

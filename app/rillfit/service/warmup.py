@@ -28,7 +28,9 @@ def warm_up() -> None:
     ]
     _learned(Settings(time="t", window="1h", transform="auto"), with_levels)
     _learned(Settings(time="t", half_life="auto"), with_levels)
-    _learned(Settings(shape="auto", half_life="auto"), [*with_levels, {"a": 0, "c": "rare", "y": 0}])
+    _learned(
+        Settings(shape="auto", half_life="auto"), [*with_levels, {"a": 0, "c": "rare", "y": 0}]
+    )
     _learned(Settings(by="c"), with_levels)
     for name, learner in LEARNERS.items():
         robust = issubclass(learner, Stepwise)
