@@ -33,6 +33,7 @@ def test_a_fleets_worst_member_is_found_and_erased(page, new_model):
     expect(panel(page, "Try a prediction").get_by_label("shop")).to_have_value("s/11")
     members = panel(page, "Members")
     expect(members.get_by_role("rowheader").first).to_have_text("s/7")
+    expect(page.locator(".callout.bad:visible")).to_have_count(0)
     button(members, "s/7").click()
     expect(page.get_by_role("dialog")).to_contain_text("60 samples")
     assert barriers(page) == []

@@ -12,6 +12,7 @@ from tests.support.browser import (
     find_browser,
     launch,
     model_address,
+    needs_chromium,
     panel,
     watched_page,
 )
@@ -36,8 +37,7 @@ def test_a_model_is_found_and_cured_in_firefox_behind_a_proxy(playwright, proxy,
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_axe_finds_no_barrier(page, sensor, theme):
     if theme == "dark":
-        if page.context.browser.browser_type.name == "firefox":
-            pytest.skip("Firefox's theme cannot be chosen from outside")
+        needs_chromium(page, "choose the theme")
         page.emulate_media(color_scheme=theme)
     page.goto(f"/#search={sensor.name}")
     expect(page.get_by_role("link", name=sensor.name)).to_be_visible()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button, choose_file, model_address, watched_page
+from tests.support.browser import button, choose_file, downloaded, model_address, watched_page
 from tests.support.models import Remote, ok, refused
 from tests.support.servers import RedisServer, Service
 
@@ -80,10 +80,9 @@ def test_a_model_is_created_and_deleted_by_keyboard_alone(page, api):
 
 def test_an_export_is_imported_under_another_name(page, api, sensor):
     page.goto(model_address(sensor.name))
-    with page.expect_download() as download:
-        button(page, "Export").click()
+    file = downloaded(page, "Export")
     page.get_by_role("link", name="Models").click()
-    choose_file(page, "Import", download.value.path())
+    choose_file(page, "Import", file)
     copy = Remote(api)
     page.get_by_label("Model name").fill(copy.name)
     page.keyboard.press("Enter")
@@ -113,9 +112,7 @@ def test_a_new_service_asks_for_its_key_and_a_reader_can_only_look(context, tmp_
         expect(page.locator(".answer strong")).to_have_text("6")
         for action in "Delete", "Export", "Preview":
             expect(button(page, action)).to_be_disabled()
-        with page.expect_download() as download:
-            button(page, "Download samples").click()
-        header, *rows = download.value.path().read_text().splitlines()
+        header, *rows = downloaded(page, "Download samples").read_text().splitlines()
         assert len(rows) == 3
         assert "'=a" in header
 

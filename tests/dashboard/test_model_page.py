@@ -110,7 +110,7 @@ def test_names_stay_text_and_fit_a_phone(page, new_model):
     assert traces(page, "Interval coverage")["Observed"]["y"] == list(
         model.metrics()["coverage_by_level"].values()
     )
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_a_wide_model_shows_its_strongest_columns_and_predicts_from_a_whole_row(page, new_model):

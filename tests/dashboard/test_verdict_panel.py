@@ -85,6 +85,7 @@ def test_improve_shows_the_errors_side_by_side_and_applies_the_best(page, sensor
     button(page, "Apply the best").click()
     expect(page.locator(".facts")).to_contain_text("Resists outliers")
     expect(page.locator(".improve")).to_be_empty()
+    expect(panel(page, "Verdict")).to_contain_text("Holding")
     assert sensor.metrics()["mae"] == pytest.approx(results[0]["mae"])
 
 

@@ -88,6 +88,18 @@ def traces(page, title):
     return {trace["name"]: trace for trace in drawn(page, title).evaluate("chart => chart.data")}
 
 
+def needs_chromium(page, what):
+    if page.context.browser.browser_type.name == "firefox":
+        pytest.skip(f"Playwright cannot {what} in Firefox as it is shipped")
+
+
+def downloaded(page, label):
+    needs_chromium(page, "see a download")
+    with page.expect_download() as download:
+        button(page, label).click()
+    return download.value.path()
+
+
 def choose_file(page, label, file):
     with page.expect_file_chooser() as chooser:
         button(page, label).click()

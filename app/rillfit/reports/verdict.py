@@ -172,7 +172,8 @@ def _of_the_intervals(model: Model, seen: Evidence) -> Iterator[Verdict]:
 
 
 def _misses(seen: Evidence) -> str:
-    return f"On {len(seen.rows)} recent samples it misses by {_figure(seen.error)}"
+    aside = ", outliers aside," if 0 < seen.rejected < 0.5 else ""
+    return f"On {len(seen.rows)} recent samples{aside} it misses by {_figure(seen.error)}"
 
 
 def _figure(value: float) -> str:

@@ -52,10 +52,11 @@ export function coefficientsPanel() {
       model.settings.intercept &&
         row({ value: model.intercept, lower, upper }, h("em", "Intercept")),
     );
+    const comparable = Object.values(model.importances).some((value) => value !== null);
     const which =
       columns.length < model.columns
         ? `The ${columns.length} strongest of ${count(model.columns)}`
-        : "Strongest first";
+        : `${comparable ? "Strongest" : "Largest"} first`;
     const lines = model.terms ? " These are straight lines; its curves are below." : "";
     const certain = columns.some((column) => column.lower !== null);
     content.classList.toggle("no-intervals", !certain);

@@ -59,7 +59,7 @@ export function curvesPanel(name, closed) {
     const reply = await call(modelPath(name, route), { query: { feature } });
     if (key !== picker.value) return;
     const { description, importance } = terms.get(key);
-    const share = description && `${description}: ${percent(importance)} of the model’s effects. `;
+    const share = description && `${description} That is ${percent(importance)} of all effects. `;
     fill(hint, share, HINT);
     canvas.show(() => figure(reply, model.settings.target));
   }
@@ -67,13 +67,18 @@ export function curvesPanel(name, closed) {
   picker.onchange = () => draw().catch((error) => notify(error.message, "bad"));
   const element = card("Effect of a feature", hint, canvas.element, picker);
 
-  function show(state) {
+  async function show(state) {
     ({ model } = state);
     const all = model.terms ?? [...state.features.keys()].map((one) => ({ features: [one] }));
     terms = new Map(all.map((term) => [JSON.stringify(term.features), term]));
     offer([...terms.keys()]);
-    element.hidden = !terms.size;
-    return element.hidden || draw();
+    try {
+      if (terms.size) await draw();
+      element.hidden = !terms.size;
+    } catch (error) {
+      if (error.code !== "no_curves") throw error;
+      element.hidden = true;
+    }
   }
   return { element, show };
 }

@@ -38,11 +38,14 @@ function againstBaseline({ skill, verdict, baselines: { mean, last_value } }) {
   return finding(tone, `${value} error`, `than ${guess}, which misses by ${error}.`);
 }
 
-function intervals({ recent: { coverage, n } }) {
+function intervals({ recent: { coverage, n }, rejected, scored, accepted_coverage }) {
   if (coverage === null || n < FEWEST_SCORED)
     return finding("plain", ABSENT, "Too early to check.");
   const chance = 3 * Math.sqrt((LEVEL * (1 - LEVEL)) / n);
   const text = `${percent(coverage)} of recent values fell inside the 95% interval.`;
+  const outlying = coverage + rejected / scored >= LEVEL - chance;
+  if (coverage < LEVEL - chance && outlying && accepted_coverage >= LEVEL - chance)
+    return finding("good", "Holding", `${text} Most of the rest were set aside as outliers.`);
   if (coverage < LEVEL - chance) return finding("warn", "Too narrow", text);
   return finding("good", coverage > LEVEL + chance ? "Cautious" : "Holding", text);
 }
