@@ -34,11 +34,7 @@ def test_a_model_is_found_and_cured_in_firefox_behind_a_proxy(playwright, proxy,
     assert sensor.weights() == pytest.approx([10, 3], abs=0.1)
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_no_barrier(page, sensor, theme):
-    if theme == "dark":
-        needs_chromium(page, "choose the theme")
-        page.emulate_media(color_scheme=theme)
+def test_axe_finds_no_barrier(page, sensor):
     page.goto(f"/#search={sensor.name}")
     expect(page.get_by_role("link", name=sensor.name)).to_be_visible()
     assert barriers(page) == []
@@ -49,3 +45,7 @@ def test_axe_finds_no_barrier(page, sensor, theme):
     button(page, "Rebuild").click()
     expect(page.get_by_role("dialog")).to_be_visible()
     assert barriers(page) == []
+    needs_chromium(page, "choose the theme")
+    button(page, "Cancel").click()
+    page.emulate_media(color_scheme="dark")
+    assert barriers(page, only="color-contrast") == []

@@ -58,9 +58,10 @@ def watched_page(context, origin):
     assert faults == []
 
 
-def barriers(page):
+def barriers(page, only=None):
     """What axe finds in the way of people who use a keyboard or a screen reader."""
-    found = Axe().run(page).response["violations"]
+    options = {"resultTypes": ["violations"]} | ({"runOnly": [only]} if only else {})
+    found = Axe().run(page, options=options).response["violations"]
     return [(rule["id"], node["target"]) for rule in found for node in rule["nodes"]]
 
 
