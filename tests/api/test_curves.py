@@ -67,7 +67,9 @@ def test_a_shapes_shares_are_measured_from_the_average_row(shaped):
         {},
         {"transform": "log"},
         {"half_life": "auto", "interactions": [["a", "shop"]]},
+        {"by": "shop"},
         {"shape": "auto"},
+        {"shape": "auto", "by": "shop"},
         {"shape": "auto", "half_life": "auto", "interactions": [["a", "b"]]},
     ],
     ids=str,
@@ -81,7 +83,8 @@ def test_shares_add_up_to_the_prediction(api, settings):
     for row in [*rows[-8:], {"x": {"b": 1, "shop": "new"}}]:
         reply = model.predict({"x": row["x"]}, _explain=1)
         explained = reply["explanation"]
-        for start, shares in ("intercept", "contributions"), ("average", "effects"):
+        pairs = [("intercept", "contributions"), ("average", "effects")]
+        for start, shares in pairs[: 1 if "by" in settings else 2]:
             total = explained[start] + sum(explained[shares].values())
             assert total == pytest.approx(reply["prediction"], rel=1e-6)
 

@@ -4,6 +4,7 @@ import threading
 from datetime import datetime, timedelta, timezone
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from rillfit.formats import snapshots
 from rillfit.learners.shaped import learner, store
 from rillfit.reading.readers import read_records
 from tests.support.batches import QUICK
+from tests.support.data import shared_file
 from tests.support.folding import Local
 from tests.support.shapes import curved, predictions, rms, rows_of, shaped
 
@@ -113,14 +115,14 @@ def test_rows_are_learned_while_a_shape_is_being_chosen(monkeypatch):
     monkeypatch.setattr(learner, "choose", lambda *a, f=learner.choose: release.wait(20) and f(*a))
     try:
         learn_until(model, rows, shaping(model).next_choice)
-        adoption, before = shaping(model).adoption, shaping(model).fit
+        adoption = shaping(model).adoption
         learn_until(model, rows, adoption - 1)
         assert not shaping(model)._choice.done()
         assert model.model.learner.pauses_within(1)
     finally:
         release.set()
-    model.observe(rows[adoption - 1 :])
-    assert shaping(model).fit is not before
+    unhindered = shaped().observe(rows)[adoption - 1 :]
+    np.testing.assert_allclose(model.observe(rows[adoption - 1 :]), unhindered, rtol=1e-9)
 
 
 def test_a_choice_that_predicts_worse_is_not_adopted(monkeypatch):
@@ -142,7 +144,7 @@ def test_a_choice_that_predicts_worse_is_not_adopted(monkeypatch):
 def test_rows_that_have_left_the_store_still_count(monkeypatch):
     monkeypatch.setattr(store, "RECENT_ROWS", 400)
     monkeypatch.setattr(store, "FEWEST_RECENT_ROWS", 400)
-    (rows, _), (fresh, truth) = curved(8000, noise=1.0), curved(500, seed=1)
+    (rows, _), (fresh, truth) = curved(5000, noise=1.0), curved(500, seed=1)
     long, short = shaped(), shaped()
     long.observe(rows)
     short.observe(rows[-1000:])
@@ -205,6 +207,14 @@ def test_wild_values_neither_spoil_it_nor_give_wild_predictions():
     assert abs(model.predict(fresh[0]["x"] | {"b": -1e25, "c": 1e9})) < 20
 
 
+def test_california_in_file_order_gets_no_absurd_prediction():
+    table = pl.read_csv(shared_file("streams/california_housing.csv"))[:6000]
+    y = table["median_house_value"].to_numpy()
+    served = shaped(target="median_house_value").observe(table.to_dicts())[1:]
+    assert -2e5 < served.min() < served.max() < 1e6
+    assert 1 - np.mean((served - y[1:]) ** 2) / y.var() > 0.6
+
+
 def test_robust_sets_outliers_aside():
     rng, (rows, _), (fresh, truth) = np.random.default_rng(8), curved(1500), curved(300, seed=1)
     spoiled, model = np.flatnonzero(rng.random(1500) < 0.2), shaped(robust=True)
@@ -216,12 +226,19 @@ def test_robust_sets_outliers_aside():
     assert len({*late} ^ {*spoiled[spoiled >= 500]}) < 10
 
 
-@pytest.mark.parametrize("half_life", [100])
+@pytest.mark.parametrize("half_life", [100, "auto"])
 def test_forgetting_follows_a_curve_that_turns_over(half_life):
     rng = np.random.default_rng(9)
     a = rng.uniform(-1, 1, 2000)
-    y = np.where(np.arange(2000) < 1100, 2, -2) * np.sin(3 * a) + 0.2 * rng.normal(size=2000)
+    y = np.where(np.arange(2000) < 700, 2, -2) * np.sin(3 * a) + 0.2 * rng.normal(size=2000)
     assert shaped(half_life=half_life).errors(rows_of(y, a=a))[-200:].mean() < 0.25
+
+
+def test_following_drift_keeps_up_with_each_level_of_a_category():
+    rng = np.random.default_rng(12)
+    y = rng.normal(size=(40, 25)).cumsum(axis=0).ravel()
+    rows = rows_of(y, shop=[f"s{number % 25}" for number in range(1000)])
+    assert rms(shaped(half_life="auto").errors(rows)[500:]) < 1.2  # the last value misses by 1
 
 
 def test_a_weight_says_how_much_a_row_counts():

@@ -12,11 +12,13 @@ from rillfit.design.layout import Change
 from rillfit.design.units import flag_flipping, unshifting
 from rillfit.learners.shaped.effects import Effects
 from rillfit.linalg.solutions import without
+from rillfit.model.forecast import Ask, forecast
 from rillfit.model.model import Model
 from rillfit.model.sweeps import mean_row
 from rillfit.reading.reading import Batch
 
 Shares = dict[str, float]
+ROUNDING = 1e-7
 
 
 class Explanation(TypedDict):
@@ -34,19 +36,27 @@ def explanation(model: Model, batch: Batch) -> Explanation:
     """Of the first row."""
     block, binding = model.conformed(batch.block)
     design = expand(model.layout, block, binding, 0, 1)
+    prediction = float(forecast(model, batch, Ask()).predictions[0])
     if effects := model.learner.effects():
         average, shares = _of_shape(model, effects, design)
+        shares = _completed(model, prediction - average, shares)
         return Explanation(intercept=average, contributions=shares, average=average, effects=shares)
     row, weights = np.zeros(model.layout.width), _weights(model, binding)
     row[design.columns] = design.values
+    if fleet := model.learner.fleet():
+        weights = fleet.member_fit(int(design.members[0])).weights
     origin, own = _products(model, weights, row, design.columns)
     intercept, contributions = _in_target_units(model, origin, own)
+    # What the weights leave out: a member's passing correction, or one that has aged.
+    if fleet or model.settings.time:
+        intercept = prediction - sum(contributions.values())
     explained = Explanation(intercept=intercept, contributions=contributions)
     if (mean := mean_row(model)) is not None:
         usual = _products(model, weights, mean, design.columns)[1]
         shares = {name: own.get(name, 0.0) - usual.get(name, 0.0) for name in own | usual}
-        found = _in_target_units(model, float(mean @ weights), shares)
-        explained["average"], explained["effects"] = found
+        average, shares = _in_target_units(model, float(mean @ weights), shares)
+        explained["average"] = average
+        explained["effects"] = _completed(model, prediction - average, shares)
     return explained
 
 
@@ -84,14 +94,18 @@ def _in_target_units(model: Model, start: float, shares: Shares) -> tuple[float,
 
 
 def _of_shape(model: Model, effects: Effects, design: Design) -> tuple[float, Shares]:
-    """What the shape leaves of the prediction is the correction for drift, or the member's own."""
     own = effects.of(effects.inputs.table(design))
     shares = {"*".join(parts): float(values[0]) for parts, values in own.items()}
     average, shares = _in_target_units(model, effects.average, shares)
     for name, share in effects.of_rare_levels(design).items():
         shares[name] = shares.get(name, 0.0) + share
-    prediction = float(model.learner.predict(design).values[0])
-    rest = prediction - average - sum(shares.values())
-    if abs(rest) > 1e-9 * (abs(prediction) + abs(average)):
-        shares["*".join(model.settings.key_columns) or "(drift)"] = rest
-    return average, dict(sorted(shares.items(), key=lambda share: -abs(share[1])))
+    return average, shares
+
+
+def _completed(model: Model, total: float, shares: Shares) -> Shares:
+    """Largest first. What they leave of the total is the member's own, drift, or a bound."""
+    rest = total - sum(shares.values())
+    if abs(rest) > ROUNDING * sum(map(abs, [total, *shares.values()])):
+        cause = "(drift)" if model.settings.half_life == "auto" else "(bound)"
+        shares = shares | {"*".join(model.settings.key_columns) or cause: rest}
+    return dict(sorted(shares.items(), key=lambda share: -abs(share[1])))

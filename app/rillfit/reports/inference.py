@@ -35,12 +35,16 @@ class Estimates(NamedTuple):
 
 def estimates(model: Model, columns: Indices, fit: Goodness | None) -> Estimates:
     values, summary = model.coefficients()[columns], model.learner.summary()
-    if not (summary and fit):
-        return Estimates(values, *np.full((5, len(columns)), np.nan))
-    errors = standard_errors(model, summary, fit.residual_sd)[columns]
+    errors, dof = np.full(len(columns), np.nan), np.nan
+    if summary and fit:
+        errors, dof = standard_errors(model, summary, fit.residual_sd)[columns], fit.dof
+    elif fleet := model.learner.fleet():  # of the pooled fit, for which each member is a sample
+        spread = model.to_user().sparse()[columns] @ fleet.member_fit(-1).spread
+        errors, dof = np.linalg.norm(spread, axis=1), max(len(model.layout.members) - 1, 1)
+        errors[errors == 0] = np.nan
     with np.errstate(all="ignore"):
         t = values / errors
-    p, reach = 2 * special.stdtr(fit.dof, -np.abs(t)), errors * special.stdtrit(fit.dof, 0.975)
+    p, reach = 2 * special.stdtr(dof, -np.abs(t)), errors * special.stdtrit(dof, 0.975)
     return Estimates(values, errors, t, p, values - reach, values + reach)
 
 

@@ -12,7 +12,10 @@ from rillfit.learners.shaped.sums import LEAST_SAY, promise
 
 COLUMN_COST = 0.02  # in log evidence. More gives leaner shapes, and loses fine detail.
 # More of each finds structure in fewer choices, and makes each choice slower.
-PAIRS, TRIPLES, NEW_TERMS = 36, 60, 20
+PAIRS, TRIPLES, NEW_TERMS = 55, 80, 24
+# A term goes before one with a further axis unless that promises this many times as much.
+SIMPLICITY = 2.0
+REFINEMENT = 3.0  # in log evidence; more tries finer curves sooner, mostly in vain
 MOST_CELLS = 5_000
 PAIR_RESOLUTIONS = ((0, 0), (1, 1), (2, 2), (3, 3), (0, 2), (2, 0), (0, 5), (5, 0), (5, 5))
 
@@ -32,15 +35,16 @@ def promising(
     pulls, ranked = weights * residuals, []
     for key in dict.fromkeys(_candidates(catalog, worths, pulls, random)):
         if key not in worths and catalog.size(key) <= min(MOST_CELLS, 4 * len(pulls)):
-            ranked.append((promise(*catalog.sums(key, pulls, weights), COLUMN_COST), key))
+            ranked.append((_promise(key, worths, *catalog.sums(key, pulls, weights)), key))
     chosen: list[Term] = []
-    for (gain, _, count), key in sorted(ranked, reverse=True)[: 4 * NEW_TERMS]:
+    ranked.sort(key=lambda entry: -entry[0][0] / SIMPLICITY ** len(entry[1]))
+    for (gain, _, count), key in ranked[: 4 * NEW_TERMS]:
         if gain <= 0.0 or len(chosen) == NEW_TERMS:
             break
         if count > room:
             continue
         sums, masses = catalog.sums(key, pulls, weights)
-        gain, variance, count = promise(sums, masses, COLUMN_COST)
+        gain, variance, count = _promise(key, worths, sums, masses)
         if gain > 0.0 and count <= room:
             chosen.append(
                 term := Term(key, np.flatnonzero(variance * masses > LEAST_SAY), variance)
@@ -52,6 +56,16 @@ def promising(
     return chosen
 
 
+def _promise(
+    key: Key, worths: Mapping[Key, float], sums: Floats, masses: Floats
+) -> tuple[float, float, int]:
+    """The residuals understate a finer curve, as the coarser one has taken half of its tents."""
+    gain, variance, count = promise(sums, masses, COLUMN_COST)
+    (variable, resolution), *others = key
+    refines = not others and resolution > 1 and ((variable, resolution - 1),) in worths
+    return gain + REFINEMENT * refines, variance, count
+
+
 def _candidates(
     catalog: Catalog, worths: Mapping[Key, float], pulls: Floats, random: np.random.Generator
 ) -> Iterator[Key]:
@@ -60,7 +74,7 @@ def _candidates(
     The draw favours the variables that matter so far, and gives the rest their turn.
     """
     for number, variable in enumerate(catalog.variables):
-        for resolution in (-1, 1, 2, 3, 5, variable.finest):
+        for resolution in (-1, 0, 1, 2, 3, 5, variable.finest):
             yield catalog.key([(number, resolution)])
     merits = np.ones(len(catalog.variables))
     for key, worth in worths.items():

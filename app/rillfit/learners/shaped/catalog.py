@@ -23,13 +23,16 @@ from rillfit.learners.shaped.sums import cell_sums
 
 # Resolutions: a line in the value, a line in its rank, and from 1 on, 2ʳ + 1 tents or 2ʳ levels.
 STRAIGHT, RANKED, FINEST = -1, 0, 9
-FEWEST_LEVELS, TIME_ALONE, TIME_IN_PRODUCTS = 3, 5, 1
+FEWEST_LEVELS = 3  # the resolution of a category in a product, at least
+TIME_ALONE, TIME_IN_PRODUCTS = 5, 1  # and of values that come in order, at most
 SHORTEST_SPELL = 14.0  # days between a date's knots: fewer would draw the weekdays as a trend
 RANK_RESOLUTION = 3  # of the knots that a rank is read from
 LEVEL_COLUMNS = 400  # of all categories together; the rarer levels are left to `RareLevels`
 # In widths of the range: how far past it a line goes on. More follows a true line further, and
 # lets a wild value do more harm. A date, or a number that only ever moves one way, is a trend.
-REACH, TREND_REACH = 0.5, 100.0
+REACH, TREND_REACH = 0.25, 100.0
+# Lines are standardised, but to no greater range than these, or a rare value would be magnified.
+LONGEST_LINE, LONGEST_RANK = 8.0, 2.0
 FENCE = 10.0  # in widths of the bulk of the values: one further off is no part of the range
 
 AxisKey = tuple[int, int]  # a variable, and a resolution
@@ -53,17 +56,21 @@ class Variable(NamedTuple):
             return STRAIGHT
         return min((len(self.values) - 2).bit_length(), FINEST)
 
-    def nearest(self, resolution: int, alone: bool) -> int:
-        """That it can have. Fine tents along time would explain the past, and foretell nothing."""
-        finest = self.finest
+    @property
+    def is_trend(self) -> bool:
+        return self.in_order or self.role == Role.DATE
+
+    def resolutions(self, alone: bool) -> tuple[int, int]:
+        """The least and the most. Fine tents along time explain the past, and foretell nothing."""
+        most = self.finest
         if self.role == Role.LEVELS:
-            return min(max(resolution, FEWEST_LEVELS), finest)
+            return most if alone else min(FEWEST_LEVELS, most), most
         if self.in_order and not alone:
-            finest = min(finest, TIME_IN_PRODUCTS)
+            most = min(most, TIME_IN_PRODUCTS)
         elif self.in_order and self.role == Role.DATE:
             spells = np.ptp(self.values) / SHORTEST_SPELL
-            finest = min(finest, int(np.log2(max(spells, 2.0))), TIME_ALONE)
-        return min(max(resolution, RANKED), finest)
+            most = min(most, int(np.log2(max(spells, 2.0))), TIME_ALONE)
+        return (STRAIGHT, most) if alone else (RANKED, max(most, RANKED))
 
 
 class Axis(NamedTuple):
@@ -91,20 +98,20 @@ class Catalog:
     def __init__(self, inputs: Sequence[Input], table: Floats) -> None:
         self.table, self.variables = table, _variables(inputs, table)
         self._axes: dict[AxisKey, tuple[Axis, Floats]] = {}
+        self._resolutions = [
+            [v.resolutions(alone) for v in self.variables] for alone in (False, True)
+        ]
         self._one = ONE, np.ones(len(table))
 
     def main_key(self, variable: int) -> Key:
         """Of the term that every variable has: its line, or its levels."""
-        known = self.variables[variable]
-        return ((variable, known.finest if known.role == Role.LEVELS else STRAIGHT),)
+        return self.key([(variable, STRAIGHT)])
 
     def key(self, axes: Iterable[AxisKey]) -> Key:
         """The nearest term that there is. In a product, a line is one in the rank."""
         axes = sorted(axes)
-        key = [(v, self.variables[v].nearest(r, alone=len(axes) == 1)) for v, r in axes]
-        if len(key) == 1 and (key[0][1] < 1 or self.variables[key[0][0]].role == Role.LEVELS):
-            return self.main_key(key[0][0])
-        return tuple(key)
+        bounds = self._resolutions[len(axes) == 1]
+        return tuple([(v, min(max(r, bounds[v][0]), bounds[v][1])) for v, r in axes])
 
     def keys_of(self, basis: Basis) -> list[Key | None]:
         """For each term of an earlier basis, the same one here, if there is one."""
@@ -221,9 +228,7 @@ def _placed(variable: Variable, resolution: int) -> Axis:
         heights, fill = order.astype(float), float(NOWHERE)
         return Axis(variable.input, resolution, LEVELS, len(order), fill, values[order], heights)
     if resolution == STRAIGHT:
-        reach = (TREND_REACH if variable.in_order or variable.role == Role.DATE else REACH) * (
-            values[-1] - values[0]
-        )
+        reach = (TREND_REACH if variable.is_trend else REACH) * (values[-1] - values[0])
         knots = np.array([values[0] - reach, values[-1] + reach])
         heights = np.array([0.0, 1.0])
     else:
@@ -233,7 +238,11 @@ def _placed(variable: Variable, resolution: int) -> Axis:
     mean = float(np.average(positions, weights=counts))
     if resolution > RANKED:
         return Axis(variable.input, resolution, TENTS, len(knots), mean, knots, heights)
-    spread = np.sqrt(np.average((positions - mean) ** 2, weights=counts)) or 1.0
+    deviation = np.sqrt(np.average((positions - mean) ** 2, weights=counts))
+    spread = (
+        max(deviation, np.ptp(positions) / (LONGEST_RANK if resolution == RANKED else LONGEST_LINE))
+        or 1.0
+    )
     return Axis(variable.input, resolution, LINE, 1, 0.0, knots, (heights - mean) / spread)
 
 

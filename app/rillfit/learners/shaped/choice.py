@@ -11,6 +11,7 @@ from rillfit.learners.shaped.catalog import Catalog
 from rillfit.learners.shaped.evidence import Moments
 from rillfit.learners.shaped.fit import Fit, half_life_of
 from rillfit.learners.shaped.inputs import Input
+from rillfit.learners.shaped.memory import best_rate
 from rillfit.learners.shaped.plain import plain_slopes
 from rillfit.learners.shaped.scaling import LeftOut, on_scale, possible_powers
 from rillfit.learners.shaped.search import Search
@@ -29,41 +30,47 @@ class Choice(NamedTuple):
 
 def choose(inputs: Sequence[Input], rows: Rows, present: Fit, since: int) -> Choice:
     """`since` counts the rows after the last choice. Nothing that `present` learns is read."""
-    half_life, footing = half_life_of(present.options), present.posterior.footing
-    ages = (rows.numbers[-1] - rows.numbers) / half_life
-    rows, fading = rows.at(ages <= FORGOTTEN), 0.5 ** ages[ages <= FORGOTTEN]
-    older, stays = present.older.times(0.5 ** (since / half_life)), rows.staying()
+    stated, footing = 1.0 / half_life_of(present.options), present.posterior.footing
+    rows = rows.at(stated * (rows.numbers[-1] - rows.numbers) <= FORGOTTEN)
+    older, stays = present.older.times(0.5 ** (since * present.rate)), rows.staying()
     if older.rows < 0.5**FORGOTTEN:
         older = Moments.none()
     if not stays.all():
-        leaving, faded = rows.at(~stays), fading[~stays]
+        leaving, faded = rows.at(~stays), _fading(rows, present.rate)[~stays]
         targets = on_scale(rows.targets, present.power)[~stays] - footing.centre
         weights = faded * leaving.trusts * leaving.weights / footing.unit
         design = present.basis.of(leaving.table)
         older = older.plus(Moments.of(design, present.basis.width, targets, weights, faded.sum()))
-        rows, fading = rows.at(stays), fading[stays]
+        rows = rows.at(stays)
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        chooser = Chooser(inputs, rows, fading, present, older)
+        rate = best_rate(rows, present, older) if present.options.half_life == "auto" else stated
+        carried = older if rate == present.rate or not rate else Moments.none()
+        chooser = Chooser(inputs, rows, rate, present, carried)
         fit = chooser.fit()
         if np.isfinite([*fit.posterior.weights, *fit.slopes.flat, *fit.worths]).all():
             return Choice(chooser.rows, older, fit)
     return Choice(rows, older, None)
 
 
+def _fading(rows: Rows, rate: float) -> Floats:
+    return np.asarray(0.5 ** np.minimum(rate * (rows.numbers[-1] - rows.numbers), 100.0))
+
+
 class Chooser:
     """Rows that have left the store cannot change their scale, so it is kept while it is valid."""
 
     def __init__(
-        self, inputs: Sequence[Input], rows: Rows, fading: Floats, present: Fit, older: Moments
+        self, inputs: Sequence[Input], rows: Rows, rate: float, present: Fit, older: Moments
     ) -> None:
-        self.inputs, self.rows, self.fading, self.present = inputs, rows, fading, present
+        self.inputs, self.rows, self.rate, self.present = inputs, rows, rate, present
+        self.fading = _fading(rows, rate)
         self.options, self.catalog = present.options, Catalog(inputs, rows.table)
         powers, footing = possible_powers(self.options, rows.targets), present.posterior.footing
         self.power = present.power if present.power in powers else powers[0]
         self.others = [power for power in powers if power != self.power]
         self.older = older if self.power == present.power else Moments.none()
         self.targets = on_scale(rows.targets, self.power)
-        self.unit = float(np.average(rows.weights, weights=fading))
+        self.unit = float(np.average(rows.weights, weights=self.fading))
         self.centre = float(np.median(self.targets))
         if self.older.rows:
             self.others, self.unit, self.centre = [], footing.unit, footing.centre
@@ -110,12 +117,14 @@ class Chooser:
         left_out = LeftOut(self.options, self.rows, self.fading, self.unit, search)
         best = left_out.best(left_out.on(self.power, self.centre, search.moments.products), others)
         self.rows = self.rows._replace(trusts=best.trusts)
-        fit = Fit(self.options, search.basis)
+        fit = Fit(self.options, search.basis, self.rate)
         fit.variances = search.variances
         fit.worths = np.array([search.worths.get(term.key, 0.0) for term in search.terms])
         fit.posterior = fit.posterior._replace(
             weights=best.weights, covariance=left_out.covariance, scale=best.scale
         )
+        fit.posterior.trends[:] = np.repeat(search.trends, search.sizes)
+        fit.posterior.scale.memory = 1.0 / min(self.rate, 1.0) if self.rate else 0.0
         footing = fit.posterior.footing
         footing.centre, footing.noise, footing.bias = best.centre, best.noise, best.bias
         footing.unit, footing.seen = self.unit, int(self.rows.numbers[-1]) + 1

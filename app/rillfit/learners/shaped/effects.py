@@ -6,6 +6,7 @@ its mean and the rest, and the products of those are gathered by the features th
 """
 
 from collections.abc import Collection
+from copy import copy
 from itertools import product
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Effects:
 
     def __init__(self, fit: Fit, inputs: Inputs, rare: RareLevels, table: Floats) -> None:
         self._fit, self.inputs, self._rare = fit, inputs, rare
+        self._slopes: Floats | None = None
         drawn = np.random.default_rng(0).permutation(len(table))[:SAMPLE]
         self.sample, (axes, terms) = table[np.sort(drawn)], fit.basis
         self._firsts = np.cumsum(np.append(0, axes.sizes))
@@ -52,6 +54,12 @@ class Effects:
         self._means = heights.mean(axis=1, keepdims=True)
         self._centres = [self._piece(piece, heights).mean(axis=1) for piece in self._pieces]
         self._mean_row = as_sparse(fit.basis.of(self.sample), fit.basis.width).mean(axis=0)
+
+    def plus(self, slopes: Floats) -> "Effects":
+        """With a plain fit beside the shape, which has these weights on the design's columns."""
+        both = copy(self)
+        both._slopes = slopes
+        return both
 
     @property
     def average(self) -> float:
@@ -73,7 +81,10 @@ class Effects:
             members = piece.groups == np.arange(len(self.groups))[:, None]
             values = self._piece(piece, heights) - centres[:, None]
             effects += (members * weights[piece.columns]) @ values
-        return dict(zip(self.groups, effects, strict=True))
+        found, usual = dict(zip(self.groups, effects, strict=True)), self._lines(self.sample)
+        for parts, shares in self._lines(table).items():
+            found[parts] = found.get(parts, 0.0) + shares - usual[parts].mean()
+        return found
 
     def of_rare_levels(self, design: Design) -> dict[str, float]:
         """What they add to one row's prediction, in the user's units."""
@@ -102,7 +113,10 @@ class Effects:
         )
         rows += self._mean_row - sampled.mean(axis=0)
         variances = np.sum(rows @ self._fit.covariance() * rows, axis=1)
-        return self._level + rows @ self._fit.posterior.weights, np.sqrt(variances.clip(0.0))
+        fitted, usual = self._level + rows @ self._fit.posterior.weights, self._lines(self.sample)
+        for own, shares in self._lines(table).items():
+            fitted += (shares - usual[own].mean()) * any(part in parts for part in own)
+        return fitted, np.sqrt(variances.clip(0.0))
 
     def column_means(self, columns: Indices) -> Floats:
         """Of columns of the model's design."""
@@ -115,7 +129,22 @@ class Effects:
     @property
     def _level(self) -> float:
         footing = self._fit.posterior.footing
-        return float(footing.centre + footing.bias)
+        lines = sum(shares.mean() for shares in self._lines(self.sample).values())
+        intercept = 0.0 if self._slopes is None else self._slopes[0]
+        return float(footing.centre + footing.bias + intercept + lines)
+
+    def _lines(self, table: Floats) -> dict[Parts, Floats]:
+        shares: dict[Parts, Floats] = {}
+        for known, values in zip(self.inputs.all, table.T, strict=True):
+            if self._slopes is not None and known.column != NONE:
+                filled, level = np.nan_to_num(values), known.role == Role.LEVELS
+                own = (
+                    self._slopes[filled.astype(int)]
+                    if level
+                    else filled * self._slopes[known.column]
+                )
+                shares[known.parts] = shares.get(known.parts, 0.0) + own * ~np.isnan(values)
+        return shares
 
     def _find_pieces(self, owners: Indices) -> None:
         members, numbers = self._fit.basis.terms.axes, dict[Parts, int]()

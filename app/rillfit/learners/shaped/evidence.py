@@ -12,7 +12,10 @@ from rillfit.learners.shaped.sums import add_products, mirror
 LEAST_VARIANCE, MOST_VARIANCE = 1e-7, 1e7
 # In weights' worth: how hard each line's variance is drawn to the others'. More suits many small
 # effects, and less a few large ones among useless features.
-KINSHIP = 0.5
+KINSHIP = 1.0
+# In variances of the target: no tent's weight is expected to be larger. More lets a tent that a
+# few odd rows barely touch take an absurd weight.
+WIDEST = 1.0
 
 
 class Moments(NamedTuple):
@@ -87,6 +90,8 @@ def tuned(moments: Moments, variances: Floats, sizes: Indices, lines: Mask) -> F
     # With few samples, the lines together are taken to explain about as much as the noise.
     usual = np.exp(np.append(np.log(variances[lines]), -np.log(lines.sum() + 1.0)).mean())
     better = (squares + KINSHIP * lines * usual) / (settled + KINSHIP * lines)
+    spread = moments.square - moments.products[0] ** 2 / moments.gram[0, 0]
+    better = np.where(lines, better, np.minimum(better, WIDEST * spread / moments.rows / noise))
     better[0] = MOST_VARIANCE
     return np.asarray(np.clip(better, LEAST_VARIANCE, MOST_VARIANCE))
 
@@ -94,24 +99,26 @@ def tuned(moments: Moments, variances: Floats, sizes: Indices, lines: Mask) -> F
 class Pruner:
     """Takes terms out of a solution one by one, as a term is worth more once its twin has gone."""
 
-    def __init__(self, solution: Solution, variances: Floats, sizes: Indices) -> None:
-        self.weights, self.noise = solution.weights.copy(), solution.noise
+    def __init__(self, solution: Solution, rows: float, variances: Floats, sizes: Indices) -> None:
+        self.weights, self.dof = solution.weights.copy(), max(rows - 1.0, 1.0)
+        self.squares = solution.noise * self.dof
         self.covariance, self.variances = solution.covariance(), variances
         ends = np.cumsum(sizes).tolist()
         self.spans = [*map(slice, [0, *ends], ends)]
         self._taken = np.empty((0, len(self.weights)))  # the covariance is less its square
 
     def worth(self, term: int) -> float:
-        """What it adds to the log evidence, by the Savage–Dickey ratio."""
+        """What it adds to the log evidence, by the Savage–Dickey ratio with the noise unknown."""
         factor, scaled = self._factored(term)
         occam = 2 * np.log(factor.diagonal()).sum() - len(scaled) * np.log(self.variances[term])
-        return float(scaled @ scaled / self.noise + occam) / 2
+        return float(self.dof * np.log1p(scaled @ scaled / self.squares) + occam) / 2
 
     def remove(self, term: int) -> None:
         span, (factor, scaled) = self.spans[term], self._factored(term)
         rows = self.covariance[span] - self._taken[:, span].T @ self._taken
         rows = lapack.dtrtrs(factor, rows, lower=True)[0]
         self.weights -= scaled @ rows
+        self.squares += float(scaled @ scaled)
         self._taken = np.vstack([self._taken, rows])
 
     def _factored(self, term: int) -> tuple[Floats, Floats]:

@@ -28,22 +28,20 @@ def half_life_of(options: Options) -> float:
 
 class Fit(Part):
     kind = "shape"
-    stored = ("basis", "variances", "worths", "posterior", "older", "slopes")
+    stored = ("basis", "variances", "worths", "posterior", "older", "slopes", "rate")
     resizable = stored
 
-    def __init__(self, options: Options, basis: Basis = LEVEL_ONLY) -> None:
+    def __init__(self, options: Options, basis: Basis = LEVEL_ONLY, rate: float = 0.0) -> None:
         self.options, self.basis, width = options, basis, basis.width
         self.variances = np.full(len(basis.terms.axes), MOST_VARIANCE)
         self.worths = np.zeros(len(self.variances))  # of each term, in log evidence
         footing, scale = Footing.one(), Scale.one()
         footing.unit, scale.power = 1.0, POWERS.get(options.transform or "none", 1.0)
-        gains = np.zeros((BLOCK, width))
-        self.posterior = Posterior(np.zeros(width), np.eye(width), gains, footing, scale)
+        gains, trends = np.zeros((BLOCK, width)), np.zeros(width)
+        self.posterior = Posterior(np.zeros(width), np.eye(width), gains, trends, footing, scale)
         self.older = Moments.none()  # of the rows that have left the store
         self.slopes = np.zeros((0, 2))  # columns of the design, and their weights in a plain fit
-        half_life = half_life_of(options)
-        self._fade_rows = int(min(max(half_life / FADES, 1.0), 2.0**50))
-        self._kept = 0.5 ** (self._fade_rows / half_life)
+        self.rate = rate  # of forgetting, in half-lives a row
 
     @property
     def power(self) -> float:
@@ -65,10 +63,11 @@ class Fit(Part):
 
     def check_against(self, inputs: int, columns: int) -> None:
         self.basis.check(inputs)
-        (weights, covariance, gains, footing, _), width = self.posterior, self.basis.width
+        (weights, covariance, gains, trends, footing, _), width = self.posterior, self.basis.width
         older = width if self.older.rows else 0
         for array, *shape in (
             (weights, width),
+            (trends, width),
             (covariance, width, width),
             (gains, BLOCK, width),
             (self.variances, len(self.basis.terms.axes)),
@@ -79,7 +78,7 @@ class Fit(Part):
         ):
             require_shape(array, *shape)
         sound = 0 <= footing.pending < BLOCK and footing.unit > 0 and self.power in POWERS.values()
-        places = self.slopes[:, 0]
+        sound, places = sound and 0 <= self.rate <= 2, self.slopes[:, 0]
         if not (
             sound and (self.variances > 0).all() and ((places >= 0) & (places < columns)).all()
         ):
@@ -112,14 +111,21 @@ class Fit(Part):
     def until_fade(self) -> int:
         return self._fade_rows - int(self.posterior.footing.seen) % self._fade_rows
 
+    def column_variances(self) -> Floats:
+        return np.repeat(self.variances, np.diff(self.basis.terms.firsts))
+
     def covariance(self) -> Floats:
         """Of the weights."""
-        _, covariance, gains, footing, _ = self.posterior
+        _, covariance, gains, _, footing, _ = self.posterior
         pending = gains[: footing.pending]
         return np.asarray((covariance - pending.T @ pending) * footing.noise**2)
 
+    @property
+    def _fade_rows(self) -> int:
+        return max(int(1.0 / (FADES * self.rate + 1e-15)), 1)
+
     def _take_gains(self) -> None:
-        _, covariance, gains, footing, _ = self.posterior
+        _, covariance, gains, _, footing, _ = self.posterior
         pending = gains[: footing.pending].T
         blas.dsyrk(-1.0, pending, 1.0, covariance.T, overwrite_c=True)
         mirror(covariance)
@@ -129,9 +135,9 @@ class Fit(Part):
         """The samples fade by k, and the prior D does not: P' = (k I + (1 − k) P D)⁻¹ P."""
         self._take_gains()
         weights, covariance = self.posterior[:2]
-        priors = np.repeat(self.variances, np.diff(self.basis.terms.firsts))
-        matrix = self._kept * np.eye(len(weights)) + (1.0 - self._kept) * covariance / priors
-        solved = np.linalg.solve(matrix, np.column_stack([covariance, self._kept * weights]))
+        kept, priors = 0.5 ** (self._fade_rows * self.rate), self.column_variances()
+        matrix = kept * np.eye(len(weights)) + (1.0 - kept) * covariance / priors
+        solved = np.linalg.solve(matrix, np.column_stack([covariance, kept * weights]))
         covariance[:], weights[:] = solved[:, :-1], solved[:, -1]
         mirror(covariance)
 

@@ -19,7 +19,7 @@ from rillfit.learners.protocol import NO_TRAIL, Learner, Options, Predicted
 from rillfit.learners.rows import Examples
 from rillfit.learners.scales import unscaled
 from rillfit.learners.shaped.choice import Choice, choose
-from rillfit.learners.shaped.drift import Drift
+from rillfit.learners.shaped.drift import Drift, Served
 from rillfit.learners.shaped.effects import Effects
 from rillfit.learners.shaped.fit import Fit, half_life_of, unnoted
 from rillfit.learners.shaped.inputs import Inputs
@@ -30,7 +30,7 @@ from rillfit.learners.shaped.store import Rows, Store
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Arrays, Part, Records
 
-GROWTH = 0.3  # between choices. Less keeps the shape fresher, and spends more time choosing.
+GROWTH = 0.25  # between choices. Less keeps the shape fresher, and spends more time choosing.
 # The trial, as a share of the rows between choices. More judges better and leaves the thread more
 # time, but keeps a better shape waiting.
 TRIAL = 0.4
@@ -63,7 +63,7 @@ class Shaping(Learner):
     def parts(self) -> Iterator[Part]:
         yield from (self.store, self.fit, self.rare)
         if self.drift:
-            yield self.drift.tracked
+            yield from (self.drift, self.drift.tracked)
         yield self
 
     def load(self, arrays: Arrays) -> None:
@@ -100,17 +100,15 @@ class Shaping(Learner):
         return outcomes
 
     def predict(self, design: Design) -> Predicted:
-        predicted, notes = self._without_drift(design)
-        if self.drift:
-            predicted = self.drift.corrected(design, predicted, notes.shares)
+        served = self._without_drift(design)
+        predicted = self.drift.corrected(design, served) if self.drift else served.predicted
         self._keep_sign(predicted.values)
         return predicted
 
     def proposals(self, design: Design) -> Floats:
         if not self.drift:
             return super().proposals(design)
-        predicted, notes = self._without_drift(design)
-        return self.drift.proposals(design, predicted, notes.shares)
+        return self.drift.proposals(design, self._without_drift(design))
 
     def recall(self, proposals: Floats, delays: Floats) -> None:
         if self.drift:
@@ -155,7 +153,7 @@ class Shaping(Learner):
     def _follow(self) -> None:
         self.rare.follow(self.inputs.wiring, self.fit.basis)
         if self.drift:
-            self.drift.follow(len(self.inputs.all), self.fit.basis)
+            self.drift.follow(self.inputs, self.fit)
 
     def _keep_sign(self, predictions: Floats) -> None:
         """A correction may overshoot 0, which no target has."""
@@ -165,11 +163,12 @@ class Shaping(Learner):
     def _notes(self, rows: int) -> Notes:
         return self.drift.notes(rows) if self.drift else unnoted(rows)
 
-    def _without_drift(self, design: Design) -> tuple[Predicted, Notes]:
-        notes = self._notes(len(design.starts) - 1)
-        means, spreads = self.fit.predict(self.inputs.table(design), notes)
+    def _without_drift(self, design: Design) -> Served:
+        table, notes = self.inputs.table(design), self._notes(len(design.starts) - 1)
+        means, spreads = self.fit.predict(table, notes)
         self.rare.correct(design, means, spreads)
-        return Predicted(means, spreads, max(self.fit.posterior.footing.residuals, 1.0)), notes
+        dof = max(self.fit.posterior.footing.residuals, 1.0)
+        return Served(table, Predicted(means, spreads, dof), notes.shares)
 
     def _learn(self, examples: Examples) -> Records[Outcome]:
         """No choice is due before the last of these rows."""
@@ -182,7 +181,7 @@ class Shaping(Learner):
         self.store.add(Rows(rows.table, numbers, *rows[2:]))
         self.rare.learn(examples, first, outcomes)
         if self.drift:
-            self.drift.learn(examples, notes.shares, outcomes)
+            self.drift.learn(examples, table, notes.shares, outcomes)
         self._keep_sign(outcomes["ahead"])
         if seen == self.next_choice:
             self._schedule()

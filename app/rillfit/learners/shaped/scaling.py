@@ -8,13 +8,14 @@ from rillfit.arrays import Floats, as_sparse
 from rillfit.learners.protocol import Options
 from rillfit.learners.rows import dots
 from rillfit.learners.scales import POWERS, Scale
-from rillfit.learners.shaped.fit import half_life_of
 from rillfit.learners.shaped.search import Search
 from rillfit.learners.shaped.steps import NORMAL_MEDIAN, WILD, calibrated, trusts_in
 from rillfit.learners.shaped.store import Rows
 from rillfit.learners.shaped.sums import leverages
 
-REACH = 0.25  # see `Scale.reach`. More follows growth further, and lets one row be more absurd.
+SCALE_REACH = (
+    0.05  # see `Scale.reach`. More follows growth further, and lets one row be more absurd.
+)
 # A root or a logarithm must cut the loss by this share, plus the second over the count of rows.
 MARGIN, DOUBT = 0.005, 3.0
 MOST_BIAS = 0.02  # of the mean: past it, a lower absolute error comes of missing a long tail
@@ -88,9 +89,8 @@ class LeftOut:
         noise = self._noise(sizes, tail)
         trusts, doubted = trusts_in(sizes, noise, tail, robust)
         bias = float(np.average(doubted * errors, weights=self._fading))
-        scale, half_life = Scale.one(), half_life_of(self._options)
-        scale.power, scale.reach = power, REACH
-        scale.memory = max(half_life, 1.0) if np.isfinite(half_life) else 0.0
+        scale = Scale.one()
+        scale.power, scale.reach = power, SCALE_REACH
         sound, means = trusts >= 0.5 * robust, np.full(len(targets), np.nan)
         means[sound] = calibrated(scale, targets[sound], (targets - errors + bias)[sound])
         return Scaled(scale, centre, weights, bias, noise, tail, trusts, self._rows.targets - means)

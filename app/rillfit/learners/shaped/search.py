@@ -22,7 +22,9 @@ ROUNDS, STEPS = 2, 2
 # In log evidence: what a pair must be worth, as the best of hundreds of useless ones seems worth
 # some. It falls from the first to the second as the data prove to be curved. A triple must be
 # worth a step more, and a curve a step less.
-FIRST_HURDLE, LOWEST_HURDLE, HURDLE_STEP = 8.0, 2.5, 1.5
+FIRST_HURDLE, LOWEST_HURDLE, HURDLE_STEP = 9.5, 1.5, 1.0
+HURDLE_FALL = 5.0  # times the logarithm of the count of terms that pass the first
+FEW_VARIABLES = 12  # with more there are more useless candidates, and the hurdle rises
 
 MomentsOf = Callable[[Design, int], Moments]
 
@@ -78,6 +80,11 @@ class Search:
         return np.array([term.key in self._mains for term in self.terms])
 
     @property
+    def trends(self) -> Mask:
+        variables = self.catalog.variables
+        return self.mains & [any(variables[v].is_trend for v, _ in t.key) for t in self.terms]
+
+    @property
     def _budget(self) -> int:
         return max(COLUMNS, int(self.sizes[self.mains].sum()) + FEWEST_FREE_COLUMNS)
 
@@ -119,21 +126,28 @@ class Search:
         pairs = zip(self.terms, variances.tolist(), strict=True)
         self.terms = [term._replace(variance=variance) for term, variance in pairs]
 
+    def _costs(self, proven: int) -> Floats:
+        """What each term must be worth."""
+        hurdle = max(FIRST_HURDLE - HURDLE_FALL * np.log1p(proven), LOWEST_HURDLE)
+        crowd = np.log(max(len(self.catalog.variables) / FEW_VARIABLES, 1.0))
+        orders = np.array([len(term.key) for term in self.terms])
+        return np.asarray(
+            hurdle + HURDLE_STEP * (orders - 2) + 2 * crowd + COLUMN_COST * self.sizes
+        )
+
     def _prune(self) -> None:
         sizes, optional, budget = self.sizes, ~self.mains, self._budget
-        pruner = Pruner(self.solution(), self.variances, sizes)
+        pruner = Pruner(self.solution(), self.moments.rows, self.variances, sizes)
         worths = np.array([0.0, *map(pruner.worth, range(1, len(sizes)))])
-        proven = np.count_nonzero(worths[optional] > FIRST_HURDLE + HURDLE_STEP)
-        hurdle = max(FIRST_HURDLE - 3 * np.log1p(proven), LOWEST_HURDLE)
-        orders = np.array([len(term.key) for term in self.terms])
-        costs = hurdle + HURDLE_STEP * (orders - 2) + COLUMN_COST * sizes
         kept = np.ones(len(sizes), bool)
-        for term in np.argsort((worths - costs) / sizes, kind="stable").tolist():
-            if term and optional[term]:
-                worths[term] = pruner.worth(term)
-                if worths[term] < costs[term] or sizes[kept].sum() > budget:
-                    pruner.remove(term)
-                    kept[term] = False
+        for _ in range(2):  # useless terms prop each other up, and so lower the hurdle at first
+            costs = self._costs(int(np.sum(worths[optional & kept] > FIRST_HURDLE)))
+            for term in np.argsort((worths - costs) / sizes, kind="stable").tolist():
+                if term and optional[term] and kept[term]:
+                    worths[term] = pruner.worth(term)
+                    if worths[term] < costs[term] or sizes[kept].sum() > budget:
+                        pruner.remove(term)
+                        kept[term] = False
         self.terms = [term for term, stays in zip(self.terms, kept, strict=True) if stays]
         self.worths = dict(zip((term.key for term in self.terms), worths[kept], strict=True))
         if not kept.all():

@@ -23,6 +23,8 @@ from rillfit.state import Record, Records
 # larger it is, and one past the third is called an outlier. Less resists more, and wastes more.
 DOUBTFUL, ROBUSTLY_DOUBTFUL, OUTLYING = 3.0, 2.0, 5.0
 WILD = 5.0  # in limits: a fault moves the mean and the noise as if it lay no further off
+# In widths of the targets' range: how far past it a prediction may go, but for a trend.
+OVERSHOOT = 0.25
 NOISE_MEMORY = 200.0  # in rows. Less follows a change in the noise sooner, and wavers more.
 FEWEST_RESIDUALS = 8.0
 NORMAL_MEDIAN = 0.6745  # of |z|
@@ -43,6 +45,7 @@ class Posterior(NamedTuple):
     weights: Floats
     covariance: Floats  # over the noise's variance
     gains: Floats
+    trends: Floats  # 1 for each column that is a trend's line, and else 0
     footing: Footing
     scale: Scale
 
@@ -89,10 +92,15 @@ def calibrated(scale: Scale, targets: Floats, centres: Floats) -> Floats:
 
 
 @inlined
-def _served(fit: Posterior, fitted: float, doubt: float) -> tuple[float, float, float]:
+def _served(fit: Posterior, row: Row, fitted: float, doubt: float) -> tuple[float, float, float]:
     """The mean, its standard error as a prediction, and the slope of the way back."""
-    footing = fit.footing
-    mean, slope = mean_and_slope(fit.scale, footing.centre + footing.bias + fitted)
+    footing, scale = fit.footing, fit.scale
+    reach = OVERSHOOT * (scale.high - scale.low)
+    for entry in range(len(row.values)):
+        column = row.columns[entry]
+        reach += fit.trends[column] * abs(fit.weights[column] * row.values[entry])
+    centre = min(max(footing.centre + footing.bias + fitted, scale.low - reach), scale.high + reach)
+    mean, slope = mean_and_slope(scale, centre)
     spread = slope * footing.noise * math.sqrt(1.0 + doubt)
     return mean, spread if footing.residuals >= 2.0 else np.nan, slope
 
@@ -113,7 +121,9 @@ def predict_rows(fit: Posterior, design: Design, notes: Notes) -> tuple[Floats, 
         row, doubt = features_of(design, index), leverage(fit.covariance, design, index)
         for earlier in range(fit.footing.pending):
             doubt -= dot(fit.gains[earlier], row) ** 2
-        means[index], spreads[index], slope = _served(fit, dot(fit.weights, row), max(doubt, 0.0))
+        means[index], spreads[index], slope = _served(
+            fit, row, dot(fit.weights, row), max(doubt, 0.0)
+        )
         _share_out(notes, index, fit.weights, row, slope)
     return means, spreads
 
@@ -161,7 +171,7 @@ def learn_rows(
         gain = fit.gains[footing.pending]
         _write_gain(fit, row, gain)
         fitted, doubt = dot(weights, row), max(dot(gain, row), 0.0)
-        mean, outcome.spread, slope = _served(fit, fitted, doubt)
+        mean, outcome.spread, slope = _served(fit, row, fitted, doubt)
         outcome.prediction = outcome.ahead = outcome.slow = mean if footing.seen else np.nan
         outcome.dof, outcome.bend = footing.residuals, 1.0 - fit.scale.power
         _share_out(notes, index, weights, row, slope)
