@@ -101,10 +101,11 @@ export function picker(label, choices, value, use) {
 export const rowHeading = (name) =>
   h("th", { scope: "row" }, name instanceof Node ? name : breakable(name));
 
-const chooser = h("input", { type: "file" });
+let chooser; // held, so that it is not collected while the user chooses
 
 export function chooseFile(accept, use) {
-  Object.assign(chooser, { accept, value: "", onchange: () => use(chooser.files[0]) }).click();
+  chooser = h("input", { type: "file", accept, onchange: (event) => use(event.target.files[0]) });
+  chooser.click();
 }
 
 export function card(title, hint, content, control) {
