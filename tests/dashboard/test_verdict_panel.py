@@ -101,6 +101,7 @@ def test_a_point_is_corrected_or_removed_from_the_chart(page, new_model):
     for number in "5", "25":
         expect(page.get_by_role("dialog")).to_have_count(0)
         button(page, "Change a sample").click()
+        page.keyboard.press("ControlOrMeta+a")  # Firefox's driver appends to a focused number
         page.get_by_label("Sample", exact=True).fill(number)
         page.get_by_label("Action").select_option("Remove it")
         confirm(page, "Save")
