@@ -68,7 +68,7 @@ def lengthened(table: Array, count: int) -> Array:
     """With blank rows appended. Spares are kept, as new columns or members may come often."""
     room: Any = table if (base := np.asarray(table).base) is None else base
     if count > len(room):
-        rows, room = room, np.zeros((max(count, len(room) * 5 // 4), *room.shape[1:]), room.dtype)
+        rows, room = room, np.zeros((max(count, 2 * len(room)), *room.shape[1:]), room.dtype)
         room[: len(rows)] = rows
     return cast(Array, room[:count])
 

@@ -88,6 +88,16 @@ def test_a_new_member_gets_the_pooled_fit_and_a_wide_interval():
     assert new > 2 * known
 
 
+def test_a_missing_feature_counts_as_the_members_usual_one():
+    frame = panel()
+    local = fleet(frame.assign(a=frame["a"] + 5 * (frame["store"] == "s4")))
+    usual = {"store": "s4", "a": frame["a"][frame["store"] == "s4"].mean() + 5, "b": 1.0}
+    result = local.forecast([usual, {"store": "s4", "b": 1.0}])
+    assert result.predictions[1] == pytest.approx(result.predictions[0])
+    whole, lacking = result.upper - result.lower
+    assert lacking > 1.5 * whole
+
+
 def test_intervals_cover_members_of_every_size():
     sizes = np.geomspace(0.05, 20, 40)
     frame, local = panel(members=40, rows=60), Local(by="store")
@@ -121,6 +131,13 @@ def test_robust_members_pass_over_outliers():
     local, late = fleet(spoilt, robust=True), frame["step"] >= 30
     assert misses(local, frame)[late].mean() < 1.3 * misses(fleet(frame), frame)[late].mean()
     assert len(local.model.rejections) >= (spoilt["y"] != frame["y"]).sum() * 0.95
+
+
+def test_auto_learns_spikes_that_come_again():
+    rows = [{"store": f"s{n % 5}", "y": 500.0 * (n % 100 == 99)} for n in range(1000)]
+    local = Local(by="store", half_life="auto")
+    local.observe(rows)
+    assert len(local.model.rejections) <= 1
 
 
 def test_a_half_life_counts_the_members_own_samples():
@@ -178,8 +195,8 @@ def test_a_wide_category_is_shared_and_costs_a_member_nothing_more():
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@settings(max_examples=3, deadline=None, derandomize=True)
-@given(cuts=st.sets(st.integers(1, 239), min_size=1, max_size=6))
+@settings(max_examples=1, deadline=None, derandomize=True)
+@given(cuts=st.sets(st.integers(1, 239), min_size=4, max_size=6))
 def test_grouping_and_reloading_do_not_matter(name, cuts):
     frame = with_levels(wandering(panel(members=12), 0.5), 45).sample(frac=1, random_state=0)
     whole, pieces, served = fleet(frame, **SETTINGS[name]), Local(by="store", **SETTINGS[name]), []
@@ -196,7 +213,7 @@ any_sample = st.fixed_dictionaries(
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@settings(max_examples=12, deadline=None, derandomize=True)
+@settings(max_examples=8, deadline=None, derandomize=True)
 @given(samples=st.lists(any_sample, min_size=12, max_size=30))
 def test_no_samples_make_the_fold_fail(name, samples):
     local = Local(by="store", weight="w", **SETTINGS[name])

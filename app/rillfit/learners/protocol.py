@@ -178,6 +178,12 @@ class Pooling:
     def member_fit(self, member: int) -> MemberFit:
         raise NotImplementedError
 
+    def predict_around(
+        self, design: Design, columns: Indices, absent: Mask
+    ) -> tuple[Floats, Floats]:
+        """With the member's mean where a row lacks one of these columns; and the variance added."""
+        raise NotImplementedError
+
     def member_bytes(self, width: int) -> int:
         """The most that each takes in a design of this width."""
         raise NotImplementedError

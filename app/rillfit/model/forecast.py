@@ -13,6 +13,7 @@ from rillfit.design.expand import designs
 from rillfit.design.layout import Change
 from rillfit.errors import TooLarge
 from rillfit.linalg.solutions import without
+from rillfit.model.members import fleet_of
 from rillfit.model.misspelling import vet_names
 from rillfit.model.model import Model
 from rillfit.model.vetting import vet_reach
@@ -115,9 +116,10 @@ def _allow_for_news(model: Model, block: Block, binding: Binding, result: Foreca
     for feature, texts in new_levels.items():
         codes = [code for code, text in enumerate(block.header.levels) if text in texts]
         result.unseen[layout.names[feature]] = np.isin(_values(model, block, feature), codes)
-    if not model.learner.summary():
+    if not (model.learner.summary() or model.settings.by):
         return
-    doubt = _predict_around(model, block, binding, gaps, result) if gaps else np.zeros(block.rows)
+    around = _predict_members_around if model.settings.by else _predict_around
+    doubt = around(model, block, binding, gaps, result) if gaps else np.zeros(block.rows)
     for feature, rows in zip(new_levels, result.unseen.values(), strict=True):
         doubt[rows] += model.learner.weights()[list(layout.levels[feature].values())].var()
     slopes = model.learner.unscaled(model.learner.scaled(result.predictions))[1]
@@ -148,6 +150,19 @@ def _predict_around(
         result.predictions[rows] = model.learner.unscaled(centres)[0]
     doubt: Floats = doubts[which]
     return doubt
+
+
+def _predict_members_around(
+    model: Model, block: Block, binding: Binding, gaps: list[int], result: Forecast
+) -> Floats:
+    owned = np.array([model.layout.columns_of([feature]) for feature in gaps])
+    columns, doubts = np.flatnonzero(owned.any(axis=0)), np.empty(block.rows)
+    missing = np.column_stack(list(result.missing.values()))
+    for rows, design in designs(model.layout, block, binding):
+        absent = missing[rows] @ owned[:, columns]
+        centres, doubts[rows] = fleet_of(model).predict_around(design, columns, absent)
+        result.predictions[rows] = model.learner.unscaled(centres)[0]
+    return doubts
 
 
 def _values(model: Model, block: Block, feature: int) -> Floats:

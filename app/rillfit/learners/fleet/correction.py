@@ -10,7 +10,7 @@ import numpy as np
 
 from rillfit.arrays import Floats
 from rillfit.compiled import inlined
-from rillfit.learners.fleet.member import sweep
+from rillfit.learners.fleet.member import MOST, sweep
 from rillfit.state import Record
 
 
@@ -35,7 +35,10 @@ STACKED = FITS  # the last candidate; the others are the fits
 # In rows of the whole fleet. A shorter memory follows a change sooner, and chases more noise.
 MEMORY, LEAD_MEMORY, SOLVE_STRIDE = 3000.0, 100.0, 8
 SIGNIFICANT = 6.0  # a χ²: below it, errors count as independent and the fit stands uncorrected
-PRIOR, MOST_LEVERAGE = 3.0, 30.0
+PRIOR, MOST_LEVERAGE, MOST_KEPT = 3.0, 30.0, 0.999
+# What lasts also varies with the row's features, which makes it seem to fade sooner than it does.
+# More suits a level that wanders for good, and less one that comes back.
+SLOWER = 4.0
 # Higher rates change candidates sooner, and more often by chance.
 FLEET_RATE, MEMBER_RATE, MEMBER_KEEP, MARGIN = 0.2, 1.0, 0.98, 0.003
 NO_SHARE, MOST_FLEET_REGRET, MOST_MEMBER_REGRET, MOST_LOSS = 5.0, 6.0, 12.0, 3.0
@@ -55,6 +58,7 @@ class Lags(Record):
 class Blend(Record):
     coefficients: Annotated[Floats, CLUES]
     shares: Annotated[Floats, FITS + 1]
+    lasting: float  # the coefficient of the other fits together, were they the only clue
 
 
 class Offer(Record):
@@ -66,6 +70,7 @@ class Offer(Record):
     lead: float  # the time since the member's last row
     stacked: float  # this and the next are corrections to the base
     blended: float
+    parts: Annotated[Floats, 2]  # of that at the usual lead: what lasts, and what passes
     clues: Annotated[Floats, CLUES]
 
 
@@ -73,8 +78,8 @@ class Usual(Record):
     rows: float
     log_lead: float
     leads: float
-    square: float  # this and the next are of standardised corrections, and of successive ones
-    product: float
+    squares: Annotated[Floats, 2]  # of each part of a correction, standardised
+    products: Annotated[Floats, 2]  # of the same part in a member's successive rows
     regrets: Annotated[Floats, FITS + 1]
 
 
@@ -100,25 +105,34 @@ def write_blend(stack: Stack, own_regrets: Floats, fits: int, blend: Blend) -> N
         blend.shares[which] /= total
     for clue in range(len(stack.coefficients)):
         blend.coefficients[clue] = stack.coefficients[clue]
+    product, square = 0.0, PRIOR
+    for i in range(FIRST_FIT_CLUE, len(stack.coefficients)):
+        product += stack.equations[i, -1]
+        for j in range(FIRST_FIT_CLUE, len(stack.coefficients)):
+            square += stack.equations[i, j]
+    blend.lasting = (1.0 - blend.shares[0]) * product / square
 
 
 @inlined
-def persistence(usual: Usual, lead: float) -> float:
-    """What is left of a correction at this lead, from how much of one lasts a usual step."""
-    if not (usual.leads and lead > 0.0 and usual.square > 0.0):
-        return 1.0
-    keep = min(max(usual.product / usual.square, 0.0), 0.999)
-    return float(keep ** max(lead / np.exp(usual.log_lead) - 1.0, 0.0))
+def blend_clues(usual: Usual, blend: Blend, offer: Offer) -> None:
+    """Past the usual lead, each part fades as it has from one of a member's rows to the next.
 
-
-@inlined
-def blend_clues(blend: Blend, left: float, offer: Offer) -> None:
-    offer.stacked = offer.blended = 0.0
+    The variance that it no longer explains is added to the offer's.
+    """
+    offer.stacked = offer.blended = offer.parts[0] = 0.0
     for clue in range(CLUES):
-        offer.clues[clue] *= left
         offer.stacked += blend.coefficients[clue] * offer.clues[clue]
+        offer.parts[0] += blend.lasting * offer.clues[clue] * (clue >= FIRST_FIT_CLUE)
     for which in range(1, FITS + 1):
         offer.blended += blend.shares[which] * _candidate(offer, which)
+    offer.parts[1] = offer.blended - offer.parts[0]
+    steps, variance = offer.lead / np.exp(usual.log_lead) - 1.0, offer.variance
+    for part in range(2 if usual.leads and steps > 0.0 else 0):
+        if usual.squares[part] > 0.0:
+            kept = min(max(usual.products[part] / usual.squares[part], 0.0), MOST_KEPT)
+            left = kept ** (steps if part else steps / SLOWER)
+            offer.blended -= (1.0 - left) * offer.parts[part]
+            offer.variance += (1.0 - left * left) * usual.squares[part] * variance
 
 
 @inlined
@@ -147,10 +161,10 @@ def charge(usual: Usual, own: Floats, offer: Offer, residual: float, unit: float
 
 @inlined
 def regress(stack: Stack, offer: Offer, residual: float, unit: float, work: Floats) -> None:
-    """Huber's weights aim between the mean and the median. Early rows fade soonest."""
+    """Huber's weights aim between the mean and the median."""
     usual, equations, size = stack.usual, stack.equations, len(stack.coefficients)
     usual.rows += 1.0
-    keep, leverage = 1.0 - max(1.0 / MEMORY, 3.0 / (usual.rows + 30.0)), 0.0
+    keep, leverage = 1.0 - _rate(usual), 0.0
     for clue in range(size):
         leverage += (offer.clues[clue] / unit) ** 2
     weight = 1.0 / max(abs(residual - offer.stacked) / unit, 1.0)
@@ -183,15 +197,22 @@ def _solve(stack: Stack, work: Floats) -> None:
 
 
 @inlined
-def follow_pace(usual: Usual, lead: float, correction: float, previous: float) -> None:
-    """The corrections are standardised. One wrong time moves the usual lead only a little."""
-    bounded = min(max(previous, -MOST_LEVERAGE), MOST_LEVERAGE)
-    following = min(max(correction, -MOST_LEVERAGE), MOST_LEVERAGE)
-    rate = max(1.0 / MEMORY, 3.0 / (usual.rows + 30.0))
-    usual.square += rate * ((bounded**2 + following**2) / 2 - usual.square)
-    usual.product += rate * (bounded * following - usual.product)
-    if lead > 0.0:
+def follow_pace(usual: Usual, offer: Offer, unit: float, previous: Floats) -> None:
+    """`previous` keeps the member's last parts. One wrong time hardly moves the usual lead."""
+    rate = _rate(usual)
+    for part in range(2):
+        before = previous[part]
+        previous[part] = now = min(max(offer.parts[part] / unit, -MOST_LEVERAGE), MOST_LEVERAGE)
+        usual.squares[part] += rate * ((before**2 + now**2) / 2 - usual.squares[part])
+        usual.products[part] += rate * (before * now - usual.products[part])
+    if offer.lead > 0.0:
         usual.leads += 1.0
-        step = np.log(lead) - usual.log_lead
+        step = np.log(min(offer.lead, MOST)) - usual.log_lead
         step = step if usual.leads < 4.0 else min(max(step, -2.0), 2.0)
         usual.log_lead += step / min(usual.leads, LEAD_MEMORY)
+
+
+@inlined
+def _rate(usual: Usual) -> float:
+    """Of forgetting. Early rows, whose fits were poor, fade soonest."""
+    return max(1.0 / MEMORY, 3.0 / (usual.rows + 30.0))

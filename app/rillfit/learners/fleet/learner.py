@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats, Indices, Mask
+from rillfit.arrays import Design, Floats, Indices, Mask, as_design, as_sparse
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.fleet.correction import Offer
 from rillfit.learners.fleet.curves import PooledEffects
@@ -82,7 +83,7 @@ class Fleet(Learner, Pooling):
 
     def weights(self) -> Floats:
         """The pooled ones, which a new member gets."""
-        return self.member_fit(-1).weights
+        return self.panel.weights_of(-1) + self._shared_weights()
 
     def adopt(self, fit: Adoption) -> None:
         self.panel.adopt(fit.weights, fit.active)
@@ -111,9 +112,19 @@ class Fleet(Learner, Pooling):
 
     def member_fit(self, member: int) -> MemberFit:
         fit = self.panel.fit_of(member)
-        if self.shared.curved:
-            return fit
-        return fit._replace(weights=fit.weights + self.shared.weights(self._shared_columns()))
+        return fit._replace(weights=fit.weights + self._shared_weights())
+
+    def predict_around(
+        self, design: Design, columns: Indices, absent: Mask
+    ) -> tuple[Floats, Floats]:
+        means, scales = self.panel.usual_values(design.members, columns)
+        placed = sparse.eye_array(len(self.panel.positions), format="csr")[columns]
+        x = as_sparse(design, placed.shape[1]) + sparse.csr_array(means * absent) @ placed
+        offers = self.panel.offers(
+            as_design(x)._replace(members=design.members, times=design.times)
+        )[0]
+        doubts = absent @ (scales * self.weights()[columns]) ** 2
+        return offers["base"] + offers["blended"] + self._offsets(design), doubts
 
     def member_bytes(self, width: int) -> int:
         size = width + (not self.options.intercept)
@@ -143,6 +154,9 @@ class Fleet(Learner, Pooling):
     def _shared_columns(self) -> Mask:
         shared: Mask = self.panel.positions == SHARED
         return shared
+
+    def _shared_weights(self) -> Floats | float:
+        return 0.0 if self.shared.curved else self.shared.weights(self._shared_columns())
 
     def _shares(self) -> bool:
         return self.shared.curved or bool(self._shared_columns().any())

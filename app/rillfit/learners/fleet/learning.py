@@ -109,8 +109,8 @@ def _is_outlier(state: State, number: int, target: float, outcome: Outcome) -> b
     for i in range(1, len(state.work.x)):
         away = abs(state.work.centred[i]) - 2.0 * abs(state.work.posterior.shifts[i])
         far |= away > WILD_SCALES * state.columns.scales[i]
-    recent.outliers = recent.outliers + 1 if far else 0
-    return 0 < recent.outliers <= min(rules.longest_run, 2 + recent.learned)
+    recent.outliers = recent.outliers + 1.0 if far else recent.outliers * rules.run_kept
+    return far and recent.outliers < min(rules.longest_run, 2 + recent.learned) + 0.5
 
 
 @uncounted
@@ -124,11 +124,10 @@ def _judge(state: State, number: int, offer: Offer, target: float) -> None:
         correction.charge(stack.usual, recent.regrets, offer, residual, unit)
         correction.regress(stack, offer, residual, unit, state.work.system)
     if recent.learned:
-        correction.follow_pace(stack.usual, offer.lead, offer.blended / unit, recent.correction)
+        correction.follow_pace(stack.usual, offer, unit, recent.parts)
         square = min(((residual - offer.blended) / unit) ** 2, MOST_SQUARE)
         step = np.log1p((square - 1.0) / min(recent.learned + 5.0, SIZE_MEMORY))
         recent.size = min(max(recent.size + step, -MOST_SIZE), MOST_SIZE)
-        recent.correction = offer.blended / unit
 
 
 @inlined

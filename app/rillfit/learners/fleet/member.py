@@ -15,7 +15,7 @@ from rillfit.state import Record, Records
 # The departures are Student's t. More degrees of freedom pool alike members a little better,
 # and pull harder on an odd one.
 REACH_DOF = 4.0
-SETTLED, MOST_STEPS = 1.25, 8  # a nearer ratio takes more solves, and predicts no better
+SETTLED, MOST_STEPS = 1.5, 8  # a nearer ratio takes more solves, and predicts no better
 MOST_NOISINESS = 5.0  # more suits a very large member sooner, and misjudges a far but quiet one
 LEANING = 9.0  # a χ²; less sets a member free sooner, and more often by chance
 ROUND_OFF = 1e-14

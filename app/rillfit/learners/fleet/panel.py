@@ -45,7 +45,8 @@ FEWEST_FORGETTING_BETWEEN, ROWS_A_MEMBER = 2048, 8  # a fleet that forgets is po
 FIRST_ROWS = 8  # until there are more, each pooling starts anew
 RESCALED = 10.0  # as it does for a column whose scale has changed so many times
 FIRST_REGRET = 2.0  # of each correction: more trusts the plain fit for longer
-ROBUST, WARY, TRUSTING = (4.0, 5), (30.0, 1), (0.0, 0)  # `outlying` and `longest_run`
+# The last three of the `Rules`. To a wary fleet, a second spike within some 70 rows is real.
+ROBUST, WARY, TRUSTING = (4.0, 5, 0.0), (30.0, 1, 0.99), (0.0, 0, 0.0)
 WIDENING_BYTES = limits.FLEET_BYTES // 3  # `transform` may keep a fleet for each of three scales
 NOT_LATE = Offer.many(0)
 
@@ -82,10 +83,6 @@ class Panel(Part):
     def size(self) -> int:
         return len(self.drift)
 
-    @property
-    def corrects(self) -> bool:
-        return bool(self.stack.coefficients.any())
-
     def member_bytes(self, size: int) -> int:
         """With so many columns to depart in."""
         _, horizon, fits, _ = self.tables.past_weights.shape
@@ -95,7 +92,8 @@ class Panel(Part):
 
     def load(self, arrays: Arrays) -> None:
         size, rows = len(arrays["drift"]), len(arrays["tables.moments"])
-        if not (rows and 0 < size <= limits.MEMBER_COLUMNS):
+        sound = 0 < size <= limits.MEMBER_COLUMNS
+        if not (sound and 0 < rows * self.member_bytes(size) <= 2 * limits.FLEET_BYTES):
             raise ValueError("a fleet's tables are misshapen")
         self._lay_out(rows - 1, size)
         super().load(arrays)
@@ -134,6 +132,7 @@ class Panel(Part):
 
     def relearn(self, examples: Examples) -> None:
         """The members of these rows are to know no others, and to take them as they are."""
+        examples = examples.where(examples.design.members >= 0)
         members, counts = np.unique(examples.design.members, return_counts=True)
         rows, rules = self.tables.recent["rows"][members], self.rules
         self.erase(members)
@@ -150,30 +149,31 @@ class Panel(Part):
         predict_rows(self._state(), design, offers, spreads)
         return offers, spreads
 
+    def weights_of(self, member: int) -> Floats:
+        return self._weights(self._look_at(member))
+
     def fit_of(self, member: int) -> MemberFit:
-        """The fits are blended as in its next prediction."""
-        state, size = self._state(), self.size
-        row = Design(np.zeros(2, np.int64), np.empty(0, np.int32), np.empty(0), np.array([member]))
-        predict_rows(state, row, Offer.many(1), np.empty(1))
-        outlook, weights = state.work.outlook, state.work.weights
-        stacked = outlook.shares[STACKED] * outlook.coefficients[FIRST_FIT_CLUE:]
-        shares = (outlook.shares[1:STACKED] + stacked)[: len(weights) - 1]
-        own = state.work.posterior.solved[:, :size]
-        doubts, reach = self.populations.doubts[0], state.work.sights[0].next_reach
-        leaning = own @ self.populations.precisions[0] / reach
-        known = 0 <= member < self.members and self.tables.recent[member].learned
-        covariance = own + leaning @ doubts @ leaning.T if known else doubts
-        placed = np.zeros((len(self.positions), size))
-        placed[self.positions >= 0, self.positions[self.positions >= 0]] = 1.0
-        uncentred = np.diag(self.columns.active)
-        uncentred[0] -= self.columns.active * self.columns.centres
+        work, columns = self._look_at(member), self.columns
+        own, doubts = work.posterior.solved[:, :-1], self.populations.doubts[0]
+        leaning = own @ self.populations.precisions[0] / work.sights[0].next_reach
+        covariance = own + leaning @ doubts @ leaning.T if work.outlook.known else doubts
         values, vectors = np.linalg.eigh(np.nan_to_num(covariance))
+        spread = columns.active[:, None] * vectors * np.sqrt(values.clip(0.0))
+        spread[0] -= columns.centres @ spread
         return MemberFit(
-            weights=placed @ (weights[0] + shares @ (weights[1:] - weights[0])),
-            spread=placed @ uncentred @ (vectors * np.sqrt(values.clip(0.0))),
-            noise=float(np.sqrt(state.work.sights[0].next_noise)),
-            corrected=bool(outlook.shares[STACKED] * self.corrects),
+            weights=self._weights(work),
+            spread=self._in_design(spread),
+            noise=float(np.sqrt(work.sights[0].next_noise)),
+            corrected=bool(work.outlook.shares[STACKED] and self.stack.coefficients.any()),
         )
+
+    def usual_values(self, members: Indices, columns: Indices) -> tuple[Floats, Floats]:
+        """Each member's means of these columns, or the fleet's; and each column's scale."""
+        positions, members = self.positions[columns].clip(0), np.minimum(members, self.members)
+        moments, own = self.tables.moments[members, 0], positions > 0
+        means = moments[:, [cells(position) for position in positions]]
+        means = np.where(moments[:, :1] > 0, means, self.columns.centres[positions])
+        return means * own, self.columns.scales[positions] * own
 
     def pauses_within(self, rows: int) -> bool:
         return bool(self.progress.learned + rows >= self.progress.next_pooling)
@@ -193,6 +193,7 @@ class Panel(Part):
             between = min(between, max(ROWS_A_MEMBER * len(met), FEWEST_FORGETTING_BETWEEN))
         progress.next_pooling = progress.learned + int(between)
         if not len(met):
+            self.populations.means[:] = 0.0
             return
         spread = pooling.spread_of(
             tables, pooling.sample_of(met, progress.learned), progress.weight
@@ -230,6 +231,25 @@ class Panel(Part):
         self.tables.past_weights[:] = self.tables.past_weights @ np.linalg.inv(inner).T
         self.columns.firsts[1:] = (np.append(1.0, self.columns.firsts[1:]) @ inner)[1:]
         self.pool(anew=True)
+
+    def _look_at(self, member: int) -> Work:
+        state = self._state()
+        row = Design(np.zeros(2, np.int64), np.empty(0, np.int32), np.empty(0), np.array([member]))
+        predict_rows(state, row, Offer.many(1), np.empty(1))
+        return state.work
+
+    def _weights(self, work: Work) -> Floats:
+        """The fits are blended as in the member's next prediction."""
+        outlook, (base, others) = work.outlook, np.split(work.weights, [1])
+        stacked = outlook.shares[STACKED] * outlook.coefficients[FIRST_FIT_CLUE:]
+        shares = (outlook.shares[1:STACKED] + stacked)[: len(others)]
+        return self._in_design(base[0] + shares @ (others - base))
+
+    def _in_design(self, rows: Floats) -> Floats:
+        """With a row for each column of the design, of zeros where members do not depart."""
+        placed, own = np.zeros((len(self.positions), *rows.shape[1:])), self.positions >= 0
+        placed[own] = rows[self.positions[own]]
+        return placed
 
     def _state(self) -> State:
         work = Work.blank(len(self.rules.forgetting), self.size, len(self.stack.coefficients))

@@ -133,11 +133,9 @@ def make_offer(state: State, outlook: Outlook, weights: Floats, time: float) -> 
         offer.clues[clue] = min(max(offer.clues[clue], -bound), bound)
     for fit in range(1, len(weights)):
         offer.clues[FIRST_FIT_CLUE + fit - 1] = _dot(weights[fit], work.x) - offer.base
-    left = correction.persistence(state.stack.usual, offer.lead)
-    correction.blend_clues(outlook, left, offer)
     student = (1.0 + 1.3 / sight.dof) ** 2  # Student's 97.5% point over the normal's, roughly
     offer.variance = student * sight.noise / state.progress.weight + sight.doubt
-    offer.variance *= 1.0 + (1.0 - left * left) * state.stack.usual.square
+    correction.blend_clues(state.stack.usual, outlook, offer)
 
 
 @inlined

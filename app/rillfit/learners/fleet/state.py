@@ -16,8 +16,8 @@ class Recent(Lags):
     rows: int
     learned: int
     size: float  # the log of its squared errors as served, over what the model expected
-    correction: float  # the last one, standardised
-    outliers: int  # in a row
+    parts: Annotated[Floats, 2]  # of its last correction, standardised
+    outliers: float  # its run of them
     clock: float  # the time that its summary is weighted for
     regrets: Annotated[Floats, FITS + 1]
 
@@ -53,6 +53,7 @@ class Rules(NamedTuple):
     half_span: float  # or 0
     outlying: float  # in spreads
     longest_run: int  # of outliers; any further ones are real
+    run_kept: float  # the share of that run which outlasts a sound row
 
 
 class Sight(Record):
