@@ -86,12 +86,12 @@ class Fleet(Learner, Pooling):
         return self.panel.weights_of(-1) + self._shared_weights()
 
     def adopt(self, fit: Adoption) -> None:
-        self.panel.adopt(fit.weights, fit.active)
+        self.panel.adopt(fit.weights - self._shared_weights(), fit.active)
         self.shared.adopt(fit, self._shared_columns())
 
     def effects(self) -> Effects | None:
         shape = self.shared.learner.effects()
-        return shape and PooledEffects(shape, self.member_fit(-1))
+        return shape and PooledEffects(shape, self.panel.fit_of(-1))
 
     def models_noise(self) -> bool:
         return True
@@ -155,8 +155,8 @@ class Fleet(Learner, Pooling):
         shared: Mask = self.panel.positions == SHARED
         return shared
 
-    def _shared_weights(self) -> Floats | float:
-        return 0.0 if self.shared.curved else self.shared.weights(self._shared_columns())
+    def _shared_weights(self) -> Floats:
+        return self.shared.weights(self._shared_columns())
 
     def _shares(self) -> bool:
         return self.shared.curved or bool(self._shared_columns().any())

@@ -52,8 +52,10 @@ class Shared(Part):
         return min(max(int(GROWTH * self.learned), FEWEST_HELD), MOST_HELD) - len(self.held.targets)
 
     def weights(self, columns: Mask) -> Floats:
-        """It fits the other columns too, but only so that they do not bias these."""
-        return self.learner.weights() * columns if self.learned else np.zeros(len(columns))
+        """Of these columns, though it fits all so that none biases them; or the curves' line."""
+        if not self.learned:
+            return np.zeros(len(columns))
+        return self.learner.weights() * (columns | self.curved)
 
     def offsets(self, design: Design, columns: Mask) -> Floats:
         if self.curved and self.learned:
