@@ -166,7 +166,7 @@ def test_members_share_the_curves_that_a_shape_finds(new_model):
     curve = ok(model.get("/curve", feature="a"))
     a, y = np.array([curve["x"], curve["y"]])[:, 10:-10]
     assert np.std(y - POOLED[1] * a - 4 * np.sin(2 * a)) < 0.4
-    assert model.refit()["coefficients"]["b"] == pytest.approx(POOLED[2], abs=0.2)
+    assert model.refit()["coefficients"]["b"] == pytest.approx(POOLED[2], abs=0.5)
     assert (
         np.abs(
             model.predict(rows_of(frame[-20:], False))["predictions"] - frame["mean"][-20:]

@@ -9,7 +9,6 @@ from rillfit import limits
 from rillfit.arrays import Design, Floats, Indices, Mask, as_design, as_sparse
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.fleet.correction import Offer
-from rillfit.learners.fleet.curves import PooledEffects
 from rillfit.learners.fleet.panel import NOT_LATE, Panel
 from rillfit.learners.fleet.shared import Shared
 from rillfit.learners.fleet.state import SHARED
@@ -91,7 +90,7 @@ class Fleet(Learner, Pooling):
 
     def effects(self) -> Effects | None:
         shape = self.shared.learner.effects()
-        return shape and PooledEffects(shape, self.panel.fit_of(-1))
+        return shape and shape.plus(self.panel.weights_of(-1))
 
     def models_noise(self) -> bool:
         return True
