@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button, drawn, model_address, panel
+from tests.support.browser import button, drawn, model_address, needs_chromium, panel
 from tests.support.models import ok
 
 
@@ -98,10 +98,10 @@ def test_a_point_is_corrected_or_removed_from_the_chart(page, new_model):
     expect(page.get_by_role("dialog").get_by_label("y", exact=True)).to_have_value("486")
     page.get_by_role("dialog").get_by_label("y", exact=True).fill("14")
     confirm(page, "Save")
+    needs_chromium(page, "type over a focused number")
     for number in "5", "25":
         expect(page.get_by_role("dialog")).to_have_count(0)
         button(page, "Change a sample").click()
-        page.keyboard.press("ControlOrMeta+a")  # Firefox's driver appends to a focused number
         page.get_by_label("Sample", exact=True).fill(number)
         page.get_by_label("Action").select_option("Remove it")
         confirm(page, "Save")
