@@ -5,8 +5,8 @@ import importlib
 
 from benchmarks.harness import rillfit
 
-SPEED = ["single", "bulk", "refits", "isolation", "growth"]
-ACCURACY = ["nist", "streams", "late"]
+SPEED = ["single", "bulk", "refits", "isolation", "growth", "writer", "fleets"]
+ACCURACY = ["nist", "streams", "late", "tables"]
 
 parser = argparse.ArgumentParser("benchmark", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SPEED + ACCURACY))

@@ -32,7 +32,7 @@ class _OnFirstMiss(event.Listener):  # type: ignore[misc]
         if not self._waited_for_another():
             when = "once" if CACHE else "at each start, as no folder can be written"
             log.info(
-                "Compiling the numeric kernels. This happens %s, and takes up to a minute.", when
+                "Compiling the numeric kernels. This happens %s, and takes about a minute.", when
             )
 
     def _waited_for_another(self) -> bool:
