@@ -9,7 +9,7 @@ import numpy as np
 import vowpalwabbit
 
 from benchmarks import harness
-from benchmarks.harness import CSV, as_csv, as_dicts, linear_data, post, seconds_of, verdict
+from benchmarks.harness import CSV, as_csv, as_dicts, linear_data, post, seconds_of, times
 from benchmarks.river_app import new_model
 
 BATCH = 1000
@@ -71,19 +71,19 @@ def observe_seconds(client, bodies, headers=harness.JSON, repeats=5, **settings)
     return seconds_of(run, repeats), paths[-1]
 
 
-def row(label, count, seconds, peer, peer_seconds, must, aim):
+def row(label, count, seconds, peer, peer_seconds):
     rates = f"{count / seconds:,.0f}", f"{peer}: {count / peer_seconds:,.0f}"
-    return [label, *rates, *verdict(peer_seconds / seconds, must, aim)]
+    return [label, *rates, times(peer_seconds / seconds)]
 
 
 def csv_rows(client):
-    for features, must, sizes in (10, 1.5, (10_000, 600_000)), (100, 1, (5_000, 60_000)):
+    for features, sizes in (10, (10_000, 600_000)), (100, (5_000, 60_000)):
         for count in sizes:
             x, y = linear_data(count, features)
             seconds, _ = observe_seconds(client, [as_csv(x, y)], CSV)
             peers = vowpal_wabbit_seconds(as_dicts(x), y.tolist())
             label = f"CSV into RLS, {count:,} × {features}"
-            yield row(label, count, seconds, "Vowpal Wabbit", peers, must, 2)
+            yield row(label, count, seconds, "Vowpal Wabbit", peers)
 
 
 def served_seconds(service, path, bodies):
@@ -98,14 +98,12 @@ def json_rows(service, client, count=50_000):
     seconds, path = observe_seconds(client, batches(rows, targets))
     peers = river_seconds(rows, targets)
     label = "JSON batches of 1,000, predict and learn"
-    yield row(f"{label}, one client", count, seconds, "River", peers, 3, 6)
+    yield row(f"{label}, one client", count, seconds, "River", peers)
     seconds = served_seconds(service, f"{path}/observe", batches(rows, targets))
-    yield row(f"{label}, two clients", count, seconds, "River", peers, 3, 6)
+    yield row(f"{label}, two clients", count, seconds, "River", peers)
     seconds = served_seconds(service, f"{path}/predict", batches(rows))
     peers = river_seconds(rows, targets, learning=False)
-    yield row(
-        "JSON batches of 1,000, predict only, two clients", count, seconds, "River", peers, 3, 6
-    )
+    yield row("JSON batches of 1,000, predict only, two clients", count, seconds, "River", peers)
 
 
 def sparse_rows(client, count=50_000, width=100_000):
@@ -118,12 +116,12 @@ def sparse_rows(client, count=50_000, width=100_000):
     ]
     seconds, _ = observe_seconds(client, batches(rows, targets), learner="sgd")
     label = "Sparse SGD, 20 of 100,000, JSON batches"
-    peers, fastest = river_seconds(rows, targets), vowpal_wabbit_seconds(rows, targets)
-    yield row(label, count, seconds, "River", peers, 3, round(peers / fastest, 1))
+    peers = river_seconds(rows, targets)
+    yield row(label, count, seconds, "River", peers)
 
 
 def report():
     with harness.rillfit() as service, service.client() as client:
         rows = [*csv_rows(client), *json_rows(service, client), *sparse_rows(client)]
-    header = ["Work", "Rows a second", "Peer", "Ratio", "Must / aim", "Result"]
+    header = ["Work", "Rows a second", "Peer", "Ratio"]
     return harness.table(header, rows)

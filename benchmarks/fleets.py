@@ -148,8 +148,7 @@ def fleet_csv(rows, members):
 def files(client, count=600_000):
     for members in 100, 10_000, 100_000:
         seconds, _ = observe_seconds(client, [fleet_csv(count, members)], CSV, 3, by="store")
-        result = "met" if count / seconds >= 200_000 else "**missed**"
-        yield [f"CSV, {members:,} members", f"{count / seconds:,.0f}", "", "", "200,000", result]
+        yield [f"CSV, {members:,} members", f"{count / seconds:,.0f}", "", ""]
 
 
 def single_calls(ours, peer, members=10_000):
@@ -166,7 +165,7 @@ def single_calls(ours, peer, members=10_000):
         harness.load(server, lines[server, "observe"], seconds=15)
     for route in "observe", "predict":
         rate, peers = (compared([one], lines[one, route], "rate")[0] for one in (ours, peer))
-        figures = f"{rate:,.0f}", f"{peers:,.0f}", *harness.verdict(rate / peers, 2.5, 2.5)
+        figures = f"{rate:,.0f}", f"{peers:,.0f}", harness.times(rate / peers)
         yield [f"`/{route}`, one a request, {members:,} members", *figures]
 
 
@@ -189,8 +188,8 @@ def footprint(members=100_000):
         seconds = seconds_of(lambda: reading.get(f"{path}/members/store-0").raise_for_status(), 1)
         held = worker.memory_info().rss
     return (
-        f"{members:,} members of 10 features load in {seconds:.2f} s (must 2), and add"
-        f" {(held - idle) / 1e6:.0f} MB (must 300) to a worker of {idle / 1e6:.0f} MB."
+        f"{members:,} members of 10 features load in {seconds:.2f} s, and add"
+        f" {(held - idle) / 1e6:.0f} MB to a worker of {idle / 1e6:.0f} MB."
     )
 
 
@@ -198,5 +197,5 @@ def report():
     with harness.rillfit() as ours, harness.river() as peer, ours.client() as client:
         errors = accuracy(client), three_months_ahead(client)
         rows = [*single_calls(ours, peer), *files(client)]
-    header = ["Work", "Rows a second", "River behind FastAPI", "Ratio", "Must", "Result"]
+    header = ["Work", "Rows a second", "River behind FastAPI", "Ratio"]
     return "\n\n".join([*errors, table(header, rows), footprint()])

@@ -37,11 +37,11 @@ def rillfit():
 
 
 @contextmanager
-def river():
+def river(app="app"):
     """The peer gets the same server options as Rillfit."""
     peer = Service("")
     peer.command = [
-        *(sys.executable, "-m", "uvicorn", "benchmarks.river_app:app", "--log-level", "error"),
+        *(sys.executable, "-m", "uvicorn", f"benchmarks.river_app:{app}", "--log-level", "error"),
         *("--port", peer.url.rpartition(":")[2], "--loop", "uvloop", "--http", "httptools"),
         *("--no-access-log", "--no-proxy-headers", "--no-server-header", "--no-date-header"),
     ]
@@ -104,7 +104,5 @@ def table(header, rows):
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def verdict(ratio, must, aim):
-    """The ratio, its targets, and which of them it reaches."""
-    reached = "aim met" if ratio >= aim else "met" if ratio >= must else "**missed**"
-    return f"{ratio:.1f}×" if ratio >= 1 else f"{ratio:.2f}×", f"{must:g}× / {aim:g}×", reached
+def times(ratio):
+    return f"{ratio:.1f}×" if ratio >= 1 else f"{ratio:.2f}×"

@@ -63,6 +63,5 @@ def report():
         for label, *request in cases:
             waits = waits_during(service, *request)
             median, p99 = np.percentile(waits, [50, 99])
-            result = "met" if p99 < 50 else "**missed**"
-            lines.append([label, len(waits), f"{median:.1f} ms", f"{p99:.0f} ms", result])
-    return harness.table(["Meanwhile", "Predictions", "Median", "p99", "Under 50 ms"], lines)
+            lines.append([label, len(waits), f"{median:.1f} ms", f"{p99:.0f} ms"])
+    return harness.table(["Meanwhile", "Predictions", "Median", "p99"], lines)

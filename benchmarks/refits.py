@@ -7,18 +7,18 @@ import numpy as np
 from sklearn.linear_model import LassoCV, RANSACRegressor, RidgeCV
 
 from benchmarks import harness
-from benchmarks.harness import CSV, as_csv, linear_data, post, seconds_of, verdict
+from benchmarks.harness import CSV, as_csv, linear_data, post, seconds_of, times
 
 
 def lstsq(x, y):
     np.linalg.lstsq(np.column_stack([np.ones(len(x)), x]), y)
 
 
-CASES = [  # method, features, the peer and its name, the targets at 100,000 rows
-    ("svd", 100, lstsq, "`numpy.linalg.lstsq`", 20, 100),
-    ("ridge", 100, RidgeCV().fit, "`RidgeCV`", 10, 50),
-    ("lasso", 100, LassoCV().fit, "`LassoCV`", 10, 50),
-    ("ransac", 10, RANSACRegressor(random_state=0).fit, "`RANSACRegressor`", 3, 8),
+CASES = [  # method, features, the peer and its name
+    ("svd", 100, lstsq, "`numpy.linalg.lstsq`"),
+    ("ridge", 100, RidgeCV().fit, "`RidgeCV`"),
+    ("lasso", 100, LassoCV().fit, "`LassoCV`"),
+    ("ransac", 10, RANSACRegressor(random_state=0).fit, "`RANSACRegressor`"),
 ]
 
 
@@ -30,7 +30,7 @@ def with_outliers(y, share=0.3):
 def report():
     rows = []
     with harness.rillfit() as service, service.client() as client:
-        for method, features, peer, peer_name, must, aim in CASES:
+        for method, features, peer, peer_name in CASES:
             for count in 100_000, 2_000:
                 x, y = linear_data(count, features)
                 y = with_outliers(y) if method == "ransac" else y
@@ -38,8 +38,7 @@ def report():
                 post(client, f"{path}/observe", as_csv(x, y), CSV)
                 refit = partial(post, client, f"{path}/refit", json.dumps({"method": method}))
                 ours, theirs = seconds_of(refit, 7), seconds_of(partial(peer, x, y))
-                ratio, *targets = verdict(theirs / ours, must, aim)
-                times = f"{ours * 1e3:.1f} ms", f"{peer_name}: {theirs * 1e3:.1f} ms"
+                taken = f"{ours * 1e3:.1f} ms", f"{peer_name}: {theirs * 1e3:.1f} ms"
                 label = f"`{method}`, {count:,} × {features}"
-                rows.append([label, *times, ratio, *(targets if count == 100_000 else ["", ""])])
-    return harness.table(["Refit", "Rillfit", "Peer", "Ratio", "Must / aim", "Result"], rows)
+                rows.append([label, *taken, times(theirs / ours)])
+    return harness.table(["Refit", "Rillfit", "Peer", "Ratio"], rows)

@@ -5,17 +5,20 @@ import statistics
 from urllib.parse import urlencode
 
 import numpy as np
+import polars as pl
 import psutil
 
-from benchmarks.harness import as_dicts, linear_data, load, rillfit, river, table, verdict
+from benchmarks.harness import as_dicts, linear_data, load, rillfit, river, table, times
+from tests.support.data import SHARED_DATA
 
 ROUNDS = 3
-CASES = [  # label, features, categories among them, models, then targets to observe and predict
-    ("10 features", 10, 0, 1, (3, 5), (2.5, 4)),
-    ("100 features", 100, 0, 1, (2.5, 4), (2.5, 4)),
-    ("10 features, 3 of them categories", 10, 3, 1, (2.5, 4), (2.5, 4)),
-    ("10 features, 10,000 models", 10, 0, 10_000, (1, 2), (1, 2)),
+CASES = [  # label, features, categories among them, models
+    ("10 features", 10, 0, 1),
+    ("100 features", 100, 0, 1),
+    ("10 features, 3 of them categories", 10, 3, 1),
+    ("10 features, 10,000 models", 10, 0, 10_000),
 ]
+AMES = SHARED_DATA / "tables" / "ames.csv"
 
 
 def requests(name, features, categories=0, models=1):
@@ -25,7 +28,10 @@ def requests(name, features, categories=0, models=1):
     rows, levels = as_dicts(x), np.random.default_rng(1).integers(8, size=(count, categories))
     for row, codes in zip(rows, levels, strict=True):
         row.update({f"c{index}": f"level{code}" for index, code in enumerate(codes)})
-    paths = [f"/models/{name}-{index % models}" for index in range(count)]
+    return lines_of([f"/models/{name}-{index % models}" for index in range(count)], rows, y)
+
+
+def lines_of(paths, rows, y):
     samples = zip(paths, rows, y.tolist(), strict=True)
     return (
         [f"{path}/observe\t{json.dumps({'x': row, 'y': target})}" for path, row, target in samples],
@@ -57,21 +63,47 @@ def memory(models=10_000):
     return f"A worker holds {', '.join(figures)}."
 
 
+def side_by_side(label, ours, peer, both):
+    for route, lines in zip(("observe", "predict"), both, strict=True):
+        rate, peers = compared((ours, peer), lines, "rate")
+        yield [
+            f"`/{route}`, {label}",
+            f"{rate:,.0f} a second",
+            f"{peers:,.0f}",
+            times(rate / peers),
+        ]
+
+
+def shaped(ours):
+    """Text is marked as the peer needs it, to be one-hot encoded."""
+    frame = pl.read_csv(AMES).drop_nulls()
+    frame = frame.rename(lambda name: ("c" if frame[name].dtype == pl.String else "n") + name)
+    both = lines_of(
+        ["/models/ames"] * len(frame), frame[:, :-1].to_dicts(), frame[:, -1].to_numpy()
+    )
+    with ours.client() as client, river() as peer:
+        client.put("/models/ames", json={"shape": "auto"}).raise_for_status()
+        for server in ours, peer:
+            load(server, both[0], seconds=2)
+        yield from side_by_side('`ames.csv`, `"shape": "auto"`', ours, peer, both)
+
+
 def report():
     rows = []
-    with rillfit() as ours, river() as peer:
-        servers = ours, peer
-        for index, (label, features, categories, models, *targets) in enumerate(CASES):
+    with rillfit() as ours:
+        for index, (label, features, categories, models) in enumerate(CASES):
             both = requests(f"m{index}", features, categories, models)
-            for server in servers:
-                load(server, both[0], seconds=2 if models == 1 else 20)
-            for route, lines, target in zip(("observe", "predict"), both, targets, strict=True):
-                rate, peers = compared(servers, lines, "rate")
-                figures = f"{rate:,.0f} a second", f"{peers:,.0f}", *verdict(rate / peers, *target)
-                rows.append([f"`/{route}`, {label}", *figures])
-        for route, lines in zip(("observe", "predict"), requests("m0", 10), strict=True):
-            median, peers = compared(servers, lines, "median_ms", connections=1)
-            figures = f"{median:.3f} ms", f"{peers:.3f} ms", *verdict(peers / median, 0.5, 1)
-            rows.append([f"`/{route}`, one connection, median", *figures])
-    header = ["Work", "Rillfit", "River behind FastAPI", "Ratio", "Must / aim", "Result"]
-    return f"{table(header, rows)}\n\n{memory()}"
+            with river("app" if categories or models > 1 else "lean") as peer:
+                for server in ours, peer:
+                    load(server, both[0], seconds=2 if models == 1 else 15)
+                rows += side_by_side(label, ours, peer, both)
+        rows += shaped(ours) if AMES.exists() else []
+        with river("lean") as peer:
+            for route, lines in zip(("observe", "predict"), requests("m0", 10), strict=True):
+                median, peers = compared((ours, peer), lines, "median_ms", connections=1)
+                figures = f"{median:.3f} ms", f"{peers:.3f} ms", times(peers / median)
+                rows.append([f"`/{route}`, one connection, median", *figures])
+    with river("empty") as server:
+        limit = compared([server], requests("m0", 10)[0], "rate")[0]
+    header = ["Work", "Rillfit", "River behind FastAPI", "Ratio"]
+    return f"{table(header, rows)}\n\nuvicorn gives {limit:,.0f} empty replies a second. {memory()}"

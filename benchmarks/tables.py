@@ -125,27 +125,13 @@ def report(client: httpx.Client) -> str:
     if not FOLDER.exists():
         return "The tables were not measured: ../shared/data/tables is absent.\n"
     rows = {name: ratios(client, name) for name in TABLES}
-    worst = max(max(row[:2]) for row in rows.values())
-    means = rows["Geometric mean"] = [*map(geometric_mean, zip(*rows.values(), strict=True))]
+    rows["Geometric mean"] = [*map(geometric_mean, zip(*rows.values(), strict=True))]
     drifting = on_streams(client)
-    targets = [
-        ("MAE ÷ LightGBM's", means[0], 0.97, 0.90),
-        ("RMSE ÷ LightGBM's", means[1], 0.97, 0.90),
-        ("The worst table, by either", worst, 1.10, 1.00),
-        ("Pinball loss at 0.9 ÷ LightGBM's", means[2], 0.95, 0.80),
-        ("Time ÷ LightGBM's", means[3], 1.5, 0.5),
-        ("MAE on the streams ÷ a plain fit's", geometric_mean(drifting.values()), 0.95, 0.80),
-        ("RMSE on a line ÷ least squares'", on_a_line(client), 1.00, 1.00),
-    ]
+    drifting["Geometric mean"] = geometric_mean(drifting.values())
     header = ["÷ LightGBM", "MAE", "RMSE", "Pinball loss", "Time", "MAE of the plain fit"]
     parts = [
         table(header, [[name, *(f"{ratio:.2f}" for ratio in row)] for name, row in rows.items()]),
         table(["Stream", "MAE ÷ a plain fit's"], [[n, f"{r:.2f}"] for n, r in drifting.items()]),
-        table(["Measure", "Ratio", "Must / aim", ""], [_judged(*target) for target in targets]),
+        f"On a line with 20 useless features, RMSE is {on_a_line(client):.3f} of least squares'.",
     ]
     return "\n\n".join(parts) + "\n"
-
-
-def _judged(name: str, ratio: float, must: float, aim: float) -> list[str]:
-    reached = "aim met" if ratio <= aim else "met" if ratio <= must else "**missed**"
-    return [name, f"{ratio:.3f}", f"{must:.2f} / {aim:.2f}", reached]

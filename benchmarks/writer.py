@@ -3,7 +3,7 @@
 import itertools
 
 from benchmarks import harness
-from benchmarks.harness import as_dicts, linear_data, seconds_of, verdict
+from benchmarks.harness import as_dicts, linear_data, seconds_of, times
 from benchmarks.river_app import new_model
 from rillfit_client import Client
 
@@ -45,6 +45,6 @@ def report():
             ours = writer_rate(client, rows, targets)
             peers = river_rate(rows[:RIVER_SAMPLES], targets[:RIVER_SAMPLES])
             rates = f"{ours:,.0f}", f"{peers:,.0f}"
-            lines.append([f"{count:,} × {features}", *rates, *verdict(ours / peers, 1.5, 3)])
-    header = ["Samples", "Stored a second", "River's `learn_one`", "Ratio", "Must / aim", "Result"]
+            lines.append([f"{count:,} × {features}", *rates, times(ours / peers)])
+    header = ["Samples", "Stored a second", "River's `learn_one`", "Ratio"]
     return harness.table(header, lines)

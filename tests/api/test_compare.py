@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rillfit.model.retained import Run
+from rillfit.model.runs import Run
 from rillfit.reading.readers import read_records
 from rillfit.reports import comparison
 from tests.support.folding import Local

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rillfit.design.joining import joined
 from rillfit.model.model import Model
 from rillfit.model.numbering import Numbering
-from rillfit.model.retained import Run
+from rillfit.model.runs import Run
 from rillfit.reading.readers import read_records
 from rillfit.reports.listing import samples_of
 

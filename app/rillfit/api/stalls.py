@@ -15,6 +15,8 @@ Reader = asyncio.Task[Any]
 
 
 class Stalled(RillfitError):
+    code = "stalled"
+
     def __init__(self) -> None:
         super().__init__("The body stopped arriving. Nothing was stored; send it again.")
 

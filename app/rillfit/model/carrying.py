@@ -7,7 +7,7 @@ from rillfit.learners.protocol import Summary
 from rillfit.model.merging import add_history, bar_to_merge, column_identities, merge_steps
 from rillfit.model.model import Model
 from rillfit.model.recalibration import recalibrate
-from rillfit.model.retained import Run
+from rillfit.model.runs import Run
 from rillfit.model.settings import Settings
 
 

@@ -8,7 +8,8 @@ from rillfit.learners.rows import Examples
 from rillfit.model.members import fleet_of
 from rillfit.model.model import Model
 from rillfit.model.refit_source import ModelSource
-from rillfit.model.retained import Run, sparse_rows
+from rillfit.model.retained import sparse_rows
+from rillfit.model.runs import Run
 
 
 class FleetSource(ModelSource):

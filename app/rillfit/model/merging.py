@@ -17,10 +17,10 @@ from rillfit.reading.amounts import same_unit
 def obstacle_to_merge(model: Model, source: Model) -> str:
     """Why the other model cannot be merged into this one; empty if it can."""
     settings, layout, theirs, other = model.settings, model.layout, source.settings, source.layout
-    if not (model.learner.summary() and source.learner.summary()):
-        return "only RLS models keep a summary of their history"
     if bar := bar_to_merge(settings) or bar_to_merge(theirs):
         return f"a model with {bar} cannot be merged"
+    if not (model.learner.summary() and source.learner.summary()):
+        return "only RLS models keep a summary of their history"
     for key, value in _shape(settings).items():
         if value != _shape(theirs)[key]:
             return f"their settings differ in {key}"
@@ -102,6 +102,8 @@ def _identity(layout: Layout, column: int) -> tuple[str, str]:
 def bar_to_merge(settings: Settings) -> str:
     """The setting, if any, under which a summary of other rows cannot simply be added."""
     bars = {
+        "by": settings.by,
+        'shape "auto"': settings.shape == "auto",
         "a window": settings.window,
         "a duration as half_life": settings.options.half_span,
         'transform "auto"': settings.options.transform == "auto",

@@ -6,7 +6,8 @@ import numpy as np
 
 from rillfit.arrays import Floats, as_design
 from rillfit.model.model import Model
-from rillfit.model.retained import Run, newest, sparse_rows
+from rillfit.model.retained import sparse_rows
+from rillfit.model.runs import Run, newest
 from rillfit.scoring.outcome import Outcome
 from rillfit.scoring.scores import Scores
 

@@ -14,7 +14,7 @@ from rillfit.linalg.solutions import shortest
 from rillfit.model.fleet_source import FleetSource
 from rillfit.model.model import Model
 from rillfit.model.refit_source import ModelSource, most_rows
-from rillfit.model.retained import Run
+from rillfit.model.runs import Run
 from rillfit.model.vetting import vet_refit
 
 DEFAULT_SVD_WORK = 10**10  # rows × columns², which is a few seconds

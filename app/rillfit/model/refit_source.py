@@ -11,7 +11,8 @@ from rillfit.fits.protocol import DenseRows, Digest, Fit, SparseRows
 from rillfit.learners.protocol import merging
 from rillfit.linalg.factor import GRAIN, Factor
 from rillfit.model.model import Model
-from rillfit.model.retained import Run, dense_rows, sparse_rows
+from rillfit.model.retained import dense_rows, sparse_rows
+from rillfit.model.runs import Run
 
 
 class ModelSource:

@@ -9,9 +9,7 @@ from rillfit.design.expand import designs
 from rillfit.errors import TooLarge
 from rillfit.fits.protocol import DenseRows, SparseRows
 from rillfit.model.model import Model
-from rillfit.model.runs import Run, newest
-
-__all__ = ["Run", "dense_rows", "newest", "sparse_rows"]
+from rillfit.model.runs import Run
 
 
 def sparse_rows(model: Model, runs: list[Run]) -> SparseRows:

@@ -12,8 +12,9 @@ from rillfit.errors import InvalidInput
 from rillfit.fits.protocol import SparseRows
 from rillfit.model.model import Model
 from rillfit.model.numbering import Numbering
-from rillfit.model.retained import Run, sparse_rows
+from rillfit.model.retained import sparse_rows
 from rillfit.model.retrial import predictions_of
+from rillfit.model.runs import Run
 from rillfit.reading.spelling import feature_rows
 from rillfit.reading.values import shown
 from rillfit.reports.replies import Features, Plot, Sample, Value

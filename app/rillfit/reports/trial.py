@@ -4,8 +4,8 @@ import numpy as np
 
 from rillfit.arrays import Indices
 from rillfit.model.model import Model
-from rillfit.model.retained import Run
 from rillfit.model.retrial import retry
+from rillfit.model.runs import Run
 from rillfit.reports.description import distinct, weightiest
 from rillfit.reports.evidence import current_rows
 from rillfit.reports.listing import plot

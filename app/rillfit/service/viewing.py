@@ -9,7 +9,7 @@ from rillfit import limits
 from rillfit.formats.records import runs_of
 from rillfit.model.model import Model
 from rillfit.model.numbering import Numbering
-from rillfit.model.retained import Run
+from rillfit.model.runs import Run
 from rillfit.model.settings import Settings
 from rillfit.reports import description, listing
 from rillfit.reports.description import Description

@@ -12,7 +12,7 @@ from rillfit.model.forecast import Ask, forecast
 from rillfit.model.model import Model
 from rillfit.model.records import Observation
 from rillfit.model.refit import refit
-from rillfit.model.retained import Run
+from rillfit.model.runs import Run
 from rillfit.model.settings import Settings
 from rillfit.reading.readers import read_records
 from rillfit.reading.sentinels import suspected
