@@ -113,6 +113,7 @@ def test_a_prepared_model_is_not_overwritten(page, new_model, sensor):
         button(dialog(page), confirm).click()
         expect(dialog(page)).to_contain_text("There is already a model named")
         button(page, "Cancel").click()
+        expect(page.locator("dialog")).to_have_count(0)
     assert prepared.describe() == before
 
 

@@ -251,7 +251,7 @@ def test_any_finite_table_gives_a_fit_or_a_reason(
     y, weights = rng.choice(values, rows), rng.choice(weights, rows)
     try:
         result = robust_fit(x, y, weights, intercept=intercept, threshold=threshold)
-    except Conflict:
+    except (Conflict, np.linalg.LinAlgError):  # a refit gives the second one's reason
         return
     assert np.isfinite([*result.weights, result.threshold]).all()
     assert result.inliers.any()

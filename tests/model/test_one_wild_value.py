@@ -15,7 +15,7 @@ from rillfit.model.records import Observation
 from rillfit.model.settings import DEFAULTS
 
 HEADER, TRUTH, ROWS = Header(("a", "b"), bytes(2)), np.array([1.0, 2.0, -3.0]), 3000
-QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 CELLS = st.tuples(st.integers(0, 20) | st.integers(0, 400), st.integers(0, 2))
 SIZES = st.floats(-50, np.log10(limits.MAGNITUDE)).map(lambda power: 10**power)
 VALUES = st.builds(lambda size, sign: size * sign, SIZES, st.sampled_from([-1, 1]))

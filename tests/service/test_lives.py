@@ -195,4 +195,6 @@ async def test_busy_lanes_survive_a_cache_that_holds_only_one(first, name):
         return [(await learning.observe_one(first.lanes, model, s, None)).n for s in noisy(10)]
 
     assert await asyncio.gather(*map(feed, names)) == [list(range(1, 11))] * 5
-    assert sum(first.lanes.cached(model) is not None for model in names) == 1
+    async with asyncio.timeout(10):  # a lane may still be storing its snapshot
+        while sum(first.lanes.cached(model) is not None for model in names) != 1:
+            await asyncio.sleep(0.01)

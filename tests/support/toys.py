@@ -32,7 +32,9 @@ class Level(Learner):
         outcomes = Outcome.many(len(examples.targets))
         for index, row in enumerate(as_sparse(examples.design, len(self.fitted)).toarray()):
             guess, weight = row @ self.fitted if self.total else np.nan, examples.weights[index]
-            outcomes[index] = guess, guess, np.nan, np.nan, weight, guess, False
+            outcome = outcomes[index]
+            outcome.prediction = outcome.ahead = outcome.slow = guess
+            outcome.spread, outcome.dof, outcome.weight = np.nan, np.nan, weight
             if weight:
                 self.total += weight
                 error = examples.targets[index] - row @ self.fitted

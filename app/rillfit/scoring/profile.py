@@ -155,7 +155,8 @@ def _follow_sizes(common: Common, error: float, standard: float, rate: float) ->
     common.last_size = min(abs(standard), 1.0 / TINY)
     common.size = max(common.size, TINY) * (1.0 + rate * (min(abs(standard), most) - 1.0))
     plain = min(abs(error), most * (common.plain_size + TINY))
-    common.plain_size += rate * (plain - common.plain_size)
+    # Quicker, so that a size that all rows share is not taken for a difference between them.
+    common.plain_size += min(4.0 * rate, 0.2) * (plain - common.plain_size)
     common.latest += (min(max(standard, -1.5), 1.5) - common.latest) / LATEST_MEMORY
 
 

@@ -36,7 +36,6 @@ def next_review(held: Examples) -> int:
 def review(held: Examples, width: int, intercept: bool) -> Review:
     """By RANSAC or, while the rows are too few, by each value alone; if too wide, by the target."""
     rows = held.dense(width) if width <= limits.RLS_COLUMNS + 1 else held.targets[:, None]
-    rows = _in_own_order(rows, int(intercept)) if rows.shape[1] > 1 else rows
     x, targets, weights = rows[:, :-1], held.targets, held.weights
     near = np.asarray(~_far_out(x).any(axis=1))
     used = np.count_nonzero(x[near].any(axis=0))
@@ -48,12 +47,6 @@ def review(held: Examples, width: int, intercept: bool) -> Review:
     sound = near & ~_far_out(targets)
     scale = np.std(targets[sound]) * np.sqrt(np.median(weights)) if sound.any() else 0.0
     return Review(sound, np.zeros(len(rows), bool), float(scale))
-
-
-def _in_own_order(rows: Floats, first: int) -> Floats:
-    """Which columns there are by now, and their order, depend on how the rows were grouped."""
-    used = first + np.flatnonzero(rows[:, first:-1].any(axis=0))
-    return rows.take([*range(first), *used[np.lexsort(rows[:, used])], -1], axis=1)
 
 
 def spread_of(errors: Floats) -> float:
