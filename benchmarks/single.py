@@ -95,7 +95,7 @@ def report():
             both = requests(f"m{index}", features, categories, models)
             with river("app" if categories or models > 1 else "lean") as peer:
                 for server in ours, peer:
-                    load(server, both[0], seconds=2 if models == 1 else 15)
+                    load(server, both[0], seconds=2 if models == 1 else 25)
                 rows += side_by_side(label, ours, peer, both)
         rows += shaped(ours) if AMES.exists() else []
         with river("lean") as peer:

@@ -86,7 +86,7 @@ def _bind_features(layout: Layout, slot_map: SlotMap, block: Block, first_ever: 
     if slot_map.fresh or (layout.gapless and _has_gap(block.values, block.rows * len(features))):
         features = features.copy()
         steps += _feature_steps(layout, slot_map, block, features, first_ever)
-    if not levels:
+    if not levels or (layout.recipe.by and (features[slot_map.places.categorical] == NONE).all()):
         return Binding(slot_map, steps, features, NO_INDICES)
     codes, pairs = _code_levels(block.entries(), features, slot_map.places.categorical, len(levels))
     columns = []

@@ -1,6 +1,6 @@
 """A model's whole state as bytes: for each part, a kind, a version and named arrays."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Annotated, Any
 
@@ -49,8 +49,14 @@ def dump(model: Model) -> bytes:
     return encode(Snapshot(settings, history, FORMAT, model.timeline.events, parts))
 
 
+@cache
+def blank() -> bytes:
+    """What a model starts from when its first sample creates it."""
+    return dump(Model())
+
+
 def load(data: bytes) -> Model:
-    return _model(_decode(data), data)
+    return Model() if data == blank() else _model(_decode(data), data)
 
 
 def load_untrusted(data: bytes) -> Model:

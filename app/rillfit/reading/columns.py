@@ -21,6 +21,7 @@ from rillfit.reading.values import (
     Form,
     Value,
     level_text,
+    read_level,
     read_value,
     required_sides,
     shown,
@@ -68,7 +69,9 @@ def read_column(cells: Cells, kind: Kind | None, reading: Reading) -> Column:
             return Column(Kind.NUMBER, numbers)
     if kind is Kind.CATEGORY and len(cells.raw) == 1 and (level := _known_level(cells, reading)):
         return Column(Kind.CATEGORY, [0.0], [level])
-    if date_format and dates.spells_digits(date_format):
+    if kind is Kind.CATEGORY and not reading.missing_values and reading.decimal != ",":
+        values = [*map(read_level, cells.raw)]
+    elif date_format and dates.spells_digits(date_format):
         values = [_digits_value(cell, kind, date_format) for cell in cells.raw]
     else:
         values = [read_value(cell, date_format) for cell in cells.raw]

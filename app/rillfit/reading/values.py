@@ -79,6 +79,17 @@ def read_value(cell: object, date_format: str | None = None) -> Value:
     return _NESTED
 
 
+def read_level(cell: object) -> Value:
+    """As `read_value`, where all that matters of a text is whether it is missing."""
+    if isinstance(cell, str) and cell.isascii():
+        return MISSING if _is_missing(cell.strip()) else _WORD
+    return read_value(cell)
+
+
+def _is_missing(text: str) -> bool:
+    return text.lower() in _MISSING_IN_ANY_CASE or text in MISSING_WORDS
+
+
 def is_figure(text: str) -> bool:
     """Whether the text is a number, an amount, a date or a time."""
     return bool(_PLAIN.fullmatch(text)) or read_value(text).form not in (Form.WORD, Form.MISSING)
@@ -148,7 +159,7 @@ def _read_text(text: str, date_format: str | None) -> Value:
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
     text = text.strip()
     lower = text.lower()
-    if lower in _MISSING_IN_ANY_CASE or text in MISSING_WORDS:
+    if _is_missing(text):
         return MISSING
     if lower in _NUMBER_WORDS:
         return Value(Form.NUMBER, (_NUMBER_WORDS[lower], _NUMBER_WORDS[lower]))

@@ -94,22 +94,28 @@ class Lanes:
     async def create(
         self,
         name: str,
-        model: Model,
+        model: Model | None,
         entries: Sequence[Entry] = (),
         over: Cursor | Literal["*"] | None = None,
         claim: Claim | None = None,
         checkpoint: Checkpoint | None = None,
         revisions: Sequence[Revised] = (),
     ) -> bool:
-        """The name is listed before, for the limit and a crash, and after, for a racing delete."""
+        """The name is listed before, for the limit and a crash, and after, for a racing delete.
+
+        None stands for a model with no settings and no samples.
+        """
         log = self.log(name)
         await self.catalogue.reserve(name)
-        snapshot = await computed((model.nbytes,), snapshots.dump, model)
+        n, snapshot = 0, snapshots.blank()
+        if model:
+            n, snapshot = model.n, await computed((model.nbytes,), snapshots.dump, model)
         created = await log.create(
-            Contents(model.n, snapshot, entries, checkpoint or Checkpoint(), revisions), over, claim
+            Contents(n, snapshot, entries, checkpoint or Checkpoint(), revisions), over, claim
         )
         await self.catalogue.amend(name, True, log.exists)
-        self.summaries.note_change(name, model)
+        if model:
+            self.summaries.note_change(name, model)
         return created
 
     async def delete(self, name: str, claim: Claim | None = None) -> bool:
@@ -144,7 +150,7 @@ class Lanes:
                 self.summaries.note_change(name, model)
 
     async def _create_blank(self, lane: Lane) -> None:
-        await self.create(lane.name, Model())
+        await self.create(lane.name, None)
 
     def _rest(self, lane: Lane) -> None:
         """Weigh a lane that has run out of work, and evict the idlest while over the bound."""
