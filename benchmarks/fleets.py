@@ -113,7 +113,7 @@ def accuracy(client):
         "Last value",
         "Fleet ÷ better peer",
     ]
-    mean = f"The geometric mean is {geometric_mean(ratios):.2f} (must 0.62, aim 0.5)."
+    mean = f"The geometric mean is {geometric_mean(ratios):.2f}."
     return f"{table(header, rows)}\n\n{mean}"
 
 

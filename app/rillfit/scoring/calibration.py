@@ -78,7 +78,7 @@ def expect_normal_scores(state: Calibration, modelled: bool) -> None:
     state.usual = state.peak = state.previous = math.sqrt(2 / math.pi)
     for level in range(COUNT):
         state.quantiles[level] = _NORMAL_SCORES[level] / state.usual
-        state.debts[level] = state.student_excess[level] = 0.0
+        state.student_excess[level] = 0.0
 
 
 @inlined

@@ -59,6 +59,8 @@ def score_interval(
     if comparable and not served.rejected:
         if judged:
             _judge(board.intervals, promise, abs(score), delay, modelled)
+            # Late labels slow the profile down, so its misses are made up for as they come.
+            board.intervals.corrected |= proven and delay > OVERLAP
         least = 0.0 if proven else resolution(served) / max(frame.spread, TINY)
         size = min(max(abs(score), least), MOST_SPREADS if modelled else ABSURD)
         calibration.follow_size(board.intervals, size, pace if proven else 1.0)

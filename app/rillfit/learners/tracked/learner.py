@@ -11,7 +11,7 @@ from rillfit.learners.rows import Examples, dots
 from rillfit.learners.tracked.aging import AGES, Aging, age_rows
 from rillfit.learners.tracked.filters import FILTERS, SPEEDS, Bank, prior_variance
 from rillfit.learners.tracked.inputs import FIRST_COLUMN, LAGS, Input
-from rillfit.learners.tracked.steps import BLEND, Tracker, Usual, track_rows
+from rillfit.learners.tracked.steps import BLEND, FIRST_REGRET, Tracker, Usual, track_rows
 from rillfit.ring import Ring, newest
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Records, widened
@@ -19,7 +19,6 @@ from rillfit.state import Records, widened
 NOT_LATE = np.empty((0, FILTERS + 2))
 # In rows, and as a share. More caution gives up real gains; less follows stale errors.
 WARY_DELAY, MARGIN = 3.0, 0.3
-FIRST_REGRET = 3.0  # of each filter: more trusts the base for longer
 
 
 class Tracked(Wrapper):

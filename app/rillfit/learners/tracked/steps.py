@@ -41,6 +41,8 @@ BLEND = FILTERS  # the correction after the filters'; to the mixer it is no corr
 # In rows. Shorter memories change filters sooner, and more often by chance.
 MEMORY, NOISE_MEMORY, FEWEST_ERRORS = 100.0, 30.0, 5.0
 REGRET_RATE, MOST_EXCESS, MOST_REGRET = 0.4, 5.0, 12.0
+FIRST_REGRET = 3.0  # of each filter: more trusts the base for longer
+PROMPT_RUN = 8.0  # fewer would come by chance among late labels
 OUTLYING, EXACT = 6.0, 1e-6  # times the usual error
 SMALLEST_NOISE, LARGEST_ERROR = 1e-100, 1e100
 
@@ -52,6 +54,7 @@ class Usual(Record):
     last_error: float
     first_target: float
     doubted: float  # the sign of the last error, if it was outlying
+    prompt: float  # the labels in a row that came with little or no delay
 
 
 class Tracker(NamedTuple):
@@ -95,6 +98,7 @@ def track_rows(tracker: Tracker, examples: Examples, outcomes: Records[Outcome])
                     pace = min(pace, tracker.late[index, -1])
                     for which in range(FILTERS):
                         tracker.proposals[which] = tracker.late[index, 1 + which]
+                _follow_delay(tracker, late and tracker.late[index, -1] < 0.5)
                 _charge(tracker, residual_ahead, row.weight / tracker.usual.weight, pace)
             _forecast(tracker)
             if timed:
@@ -174,6 +178,15 @@ def _follow_usual(usual: Usual, row: Row, error: float) -> None:
     size = tamed(error, usual.noise, usual.last_error)
     usual.noise = max((1.0 - share) * usual.noise + share * size, SMALLEST_NOISE)
     usual.last_error = error
+
+
+@inlined
+def _follow_delay(tracker: Tracker, delayed: bool) -> None:
+    """What did well on prompt labels, such as a file of history, says nothing of late ones."""
+    if delayed and tracker.usual.prompt > PROMPT_RUN:
+        tracker.mixer.regrets[:] = FIRST_REGRET
+        tracker.mixer.regrets[BLEND] = 0.0
+    tracker.usual.prompt = 0.0 if delayed else tracker.usual.prompt + 1.0
 
 
 @inlined
