@@ -133,8 +133,9 @@ def _end_of_rows(text: str, separator: str) -> int:
     if '"' not in text:
         return _end_of_lines(text)
     mark = re.escape(separator)
-    field = rf' *+(?:"(?:[^"]++|"")*+"|(?!"))[^{mark}\r\n]*+'
-    rows = re.match(rf"(?:{field}(?:{mark}{field})*+[\r\n])++", text)
+    # The groups are atomic too, without which Python 3.11.2 keeps a repeat that failed halfway.
+    field = rf' *+(?:"(?>[^"]++|"")*+"|(?!"))[^{mark}\r\n]*+'
+    rows = re.match(rf"(?>{field}(?>{mark}{field})*+[\r\n])++", text)
     return rows.end() if rows else 0
 
 

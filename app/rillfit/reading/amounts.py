@@ -25,9 +25,10 @@ _UNIT = re.compile(rf"(?:{_ONE_UNIT}|{_CURRENCY})(?: ?/ ?{_ONE_UNIT}){{0,2}}\.?"
 # Wherever these are written, a comma before three digits marks thousands.
 POINT_CURRENCIES = frozenset({"$", "US$", "USD", "£", "GBP", "¥", "JPY", "₹", "INR"})
 _IS_CURRENCY = re.compile(_CURRENCY)
+# A group that repeats possessively is also atomic: Debian 12's Python 3.11.2 misreads it otherwise.
 _AMOUNT = re.compile(
     rf"(?P<before>[-+( ]*+)(?P<currency>{_CURRENCY}|%)?(?P<between>[-+( ]*+)"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,'’]| (?=[0-9]))*+(?:[eE][-+]?[0-9]++)?)"
+    r"(?P<digits>[.,]?[0-9](?>[0-9.,'’]| (?=[0-9]))*+(?:[eE][-+]?[0-9]++)?)"
     r"(?P<closing>[-)]?)(?P<gap> *+)(?P<suffix>[^-+()0-9:][^()]{0,23}?)?(?P<after> *[-)]?)"
 )
 _DASH = re.compile(rf"({_CURRENCY})? *[-–—] *({_CURRENCY})?")

@@ -27,7 +27,7 @@ from rillfit.reading.values import Form, read_value, required_sides, shown, tidy
 
 # Python's other codecs are not character sets, and some take quadratic time.
 _CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
-_NUMBER_LINES = re.compile(r"(?:[-+]?\d*+\.?\d*+(?:[eE][-+]?\d++)?(?:\n|$))*+", re.ASCII)
+_NUMBER_LINES = re.compile(r"(?>[-+]?\d*+\.?\d*+(?:[eE][-+]?\d++)?(?:\n|$))*+", re.ASCII)
 _LAST_ROWS = 64  # where notes are looked for before a file is taken as regular
 _FRACTION = re.compile(r"\.0*[1-9]")
 
