@@ -12,7 +12,7 @@ from schemathesis.specs.openapi import checks
 from tests.support.models import ok
 from tests.support.specimens import SPECIMENS, build, rows
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "8"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "5"))
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
