@@ -27,7 +27,7 @@ export function dropZone(title, hint, model) {
 }
 
 export function takeDropped(files, model) {
-  const open = document.querySelector("dialog");
+  const open = document.querySelector("dialog[open]");
   if (open) {
     const aside = open.querySelector(".aside") ?? h("p.callout.warn.aside", { role: "alert" });
     open.querySelector("h2").after(aside);
