@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 NO_MEMBERS: Indices = np.empty(0, np.int64)
 NO_TIMES: Floats = np.empty(0)
 
+GOLDEN = (5**0.5 - 1) / 2  # the fractions of its multiples spread most evenly
+
 
 class Design(NamedTuple):
     """Rows of a design matrix, compressed: row i is entries starts[i] to starts[i + 1].

@@ -11,7 +11,7 @@ from typing import IO
 
 from numba.core import event
 
-from rillfit.compiled import CACHE
+from rillfit.kernel_cache import FOLDER
 from rillfit.logs import log_config
 from rillfit.service.warmup import warm_up
 
@@ -30,7 +30,7 @@ class _OnFirstMiss(event.Listener):  # type: ignore[misc]
             return
         self._missed = True
         if not self._waited_for_another():
-            when = "once" if CACHE else "at each start, as no folder can be written"
+            when = "once" if FOLDER else "at each start, as no folder can be written"
             log.info(
                 "Compiling the numeric kernels. This happens %s, and takes about a minute.", when
             )
