@@ -31,6 +31,7 @@ class Site:
     def __init__(self, **settings):
         self.served, self.may_answer = [], asyncio.Event()
         router = Starlette(routes=[Route("/columns", self._serve, methods=["POST"])])
+        router.state.lanes = None
         self._gateway = Gateway(router, Config(stall_seconds=STALL_SECONDS, **settings))
 
     async def _serve(self, request):

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from prometheus_client import Histogram
 from prometheus_client.parser import text_string_to_metric_families
 
+from rillfit.api import telemetry
 from rillfit.api.telemetry import REPORTED_MODELS
 from tests.support.models import Remote, refused
 from tests.support.servers import RedisServer, Service
@@ -86,3 +88,14 @@ def test_one_worker_reports_too(api, new_model):
     new_model().observe({"x": 1, "y": 1})
     assert scrape(api)["rillfit_samples_total",] == before + 1
     assert scrape(api)["rillfit_redis_memory_bytes", ""] > 0
+
+
+def test_times_that_are_entered_together_fall_in_the_same_buckets():
+    seconds = [*np.random.default_rng(0).lognormal(-5, 4, 300), *telemetry.BUCKETS]
+    options = {"name": "a", "documentation": "", "buckets": telemetry.BUCKETS, "registry": None}
+    singly, together = Histogram(**options), telemetry.BulkHistogram(**options)
+    for amount in seconds:
+        singly.observe(amount)
+    together.observe_all(seconds)
+    expected, found = ([s.value for s in h.collect()[0].samples[:-1]] for h in (singly, together))
+    assert found == pytest.approx(expected)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pydantic import SecretStr
 
-from rillfit.api.messages import Headers
+from rillfit.api.messages import Address, Headers
 from rillfit.config import Config, is_loopback
 from rillfit.errors import Forbidden, Unauthorized
 
@@ -24,7 +24,7 @@ class Access:
         self._is_ours = lru_cache(64)(self._host_is_ours)
         self._is_loopback = lru_cache(64)(is_loopback)
 
-    def check_address(self, server: tuple[str, int | None] | None) -> None:
+    def check_address(self, server: Address) -> None:
         """Another ASGI server binds where it likes, so each request tells where it came in."""
         if self._loopback_only and not (server and self._is_loopback(server[0])):
             raise Forbidden(

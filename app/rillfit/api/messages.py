@@ -1,7 +1,7 @@
 """Requests and responses, as thin as the busiest routes need them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 from urllib.parse import unquote_plus
@@ -12,9 +12,11 @@ import numpy as np
 from rillfit import errors, limits
 from rillfit.api.stalls import Stalled
 from rillfit.errors import InvalidInput, RillfitError
+from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.store.log import Claim
 
+Address = tuple[str, int | None] | None
 Headers = dict[bytes, bytes]
 HeaderList = Sequence[tuple[bytes, bytes]]
 
@@ -40,6 +42,24 @@ class Answer(msgspec.Struct, gc=False):
     body: bytes
     status: int
     headers: HeaderList
+
+
+Handler = Callable[["Call", Lanes], Awaitable[Answer]]
+
+
+class Call(msgspec.Struct, gc=False):
+    """A request. The gateway fills in what has a default."""
+
+    path: str
+    query: bytes
+    headers: Headers
+    server: Address  # where it came in
+    arrived: float
+    route: str = "other"  # as it is counted
+    handler: Handler | None = None
+    name: str = ""  # of the model, if it has a handler
+    may_write: bool = False
+    body: bytes = b""
 
 
 def _as_list(array: np.ndarray[Any, Any] | np.generic) -> object:

@@ -1,9 +1,7 @@
 """/observe and /predict. They are served in front of the router, which would halve their rate."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
-import msgspec
 import numpy as np
 from pydantic import TypeAdapter
 
@@ -12,7 +10,8 @@ from rillfit.api.access import READ_ONLY
 from rillfit.api.messages import (
     REPEATED,
     Answer,
-    Headers,
+    Call,
+    Handler,
     claim_of,
     json_answer,
     query_pairs,
@@ -23,7 +22,7 @@ from rillfit.api.streaming_options import (
     PredictOptions,
     TableOptions,
 )
-from rillfit.api.telemetry import SAMPLES
+from rillfit.api.telemetry import TALLY
 from rillfit.errors import Forbidden
 from rillfit.model.validation import from_text
 from rillfit.reading.continuing import next_piece
@@ -50,46 +49,25 @@ _NO_OPTIONS = PredictOptions.model_validate({})
 _USUAL = _NO_OPTIONS.ask
 
 
-class Call(msgspec.Struct, gc=False):
-    lanes: Lanes
-    name: str
-    query: bytes
-    headers: Headers
-    body: bytes
-    may_write: bool
-
-    def lone_record(self) -> dict[str, Any] | None:
-        """One JSON object without an id, which can be typed along with others that wait."""
-        small = len(self.body) <= limits.SMALL_BODY_BYTES and self.body[:1] == b"{"
-        if small and self.headers.get(b"content-type", b"") in JSON_TYPES:
-            record = parse_json(self.body)
-            if isinstance(record, dict) and "id" not in record:
-                return record
-        return None
-
-    def upload(self, options: TableOptions) -> Upload:
-        content_type = self.headers.get(b"content-type", b"").decode("latin-1")
-        layout = options.names(), options.header
-        return Upload(self.body, content_type, options.stated(), options.decimal, *layout)
-
-
-async def observe(call: Call) -> Answer:
+async def observe(call: Call, lanes: Lanes) -> Answer:
     if not call.may_write:
         raise Forbidden(READ_ONLY)
     keyed = b"idempotency-key" in call.headers
     claim = await claim_of(call.headers, call.query, call.body) if keyed else None
-    if not call.query and (record := call.lone_record()) is not None:
+    if not call.query and (record := _lone_record(call)) is not None:
         try:
-            written = await learning.observe_one(call.lanes, call.name, record, claim)
+            written = await learning.observe_one(lanes, call.name, record, claim)
             return _stored(
                 written, to_json({"n": written.n, "prediction": float(written.predictions[0])})
             )
         except NewUnit:
             pass  # the general way can change the settings too
     options = from_text(_observe_options, _options(query_pairs(call.query)))
-    upload = call.upload(options)._replace(piece=options.piece, unremembered=options.unremembered())
+    upload = _upload(call, options)._replace(
+        piece=options.piece, unremembered=options.unremembered()
+    )
     batch, written, findings, unknown = await learning.observe(
-        call.lanes, call.name, upload, claim, options.skip_unknown
+        lanes, call.name, upload, claim, options.skip_unknown
     )
     reply: dict[str, object] = {"n": written.n}
     if batch.single:
@@ -114,40 +92,52 @@ async def observe(call: Call) -> Answer:
     return _stored(written, await computed((batch.block.rows,), to_json, reply))
 
 
-async def predict_query(call: Call) -> Answer:
+async def predict_query(call: Call, lanes: Lanes) -> Answer:
     pairs, options = query_pairs(call.query), _NO_OPTIONS
     if b"_" in call.query and (given := [pair for pair in pairs if pair[0] in QUERY_OPTIONS]):
         options = from_text(_predict_options, {QUERY_OPTIONS[key]: value for key, value in given})
         pairs = [pair for pair in pairs if pair[0] not in QUERY_OPTIONS]
     if options.explain or options.decimal or options.date_format:
-        upload = call.upload(options)
-        reply = predicting.predict(
-            call.lanes, call.name, upload, options.ask, options.explain, pairs
-        )
+        upload = _upload(call, options)
+        reply = predicting.predict(lanes, call.name, upload, options.ask, options.explain, pairs)
         return json_answer(to_json(await reply))
     return json_answer(
-        to_json(await predicting.predict_one(call.lanes, call.name, options.ask, pairs=pairs))
+        to_json(await predicting.predict_one(lanes, call.name, options.ask, pairs=pairs))
     )
 
 
-async def predict_body(call: Call) -> Answer:
-    if not call.query and (record := call.lone_record()) is not None:
-        return json_answer(
-            to_json(await predicting.predict_one(call.lanes, call.name, _USUAL, record))
-        )
+async def predict_body(call: Call, lanes: Lanes) -> Answer:
+    if not call.query and (record := _lone_record(call)) is not None:
+        return json_answer(to_json(await predicting.predict_one(lanes, call.name, _USUAL, record)))
     options = from_text(_predict_options, _options(query_pairs(call.query)))
-    upload = call.upload(options)
+    upload = _upload(call, options)
     reply = await predicting.predict(
-        call.lanes, call.name, upload, options.ask, options.explain, may_remember=call.may_write
+        lanes, call.name, upload, options.ask, options.explain, may_remember=call.may_write
     )
     return json_answer(await computed((3 * len(reply.get("predictions", ())),), to_json, reply))
 
 
-HANDLERS: dict[tuple[str, str], Callable[[Call], Awaitable[Answer]]] = {
+HANDLERS: dict[tuple[str, str], Handler] = {
     ("POST", "observe"): observe,
     ("GET", "predict"): predict_query,
     ("POST", "predict"): predict_body,
 }
+
+
+def _lone_record(call: Call) -> dict[str, Any] | None:
+    """One JSON object without an id, which can be typed along with others that wait."""
+    small = len(call.body) <= limits.SMALL_BODY_BYTES and call.body[:1] == b"{"
+    if small and call.headers.get(b"content-type", b"") in JSON_TYPES:
+        record = parse_json(call.body)
+        if isinstance(record, dict) and "id" not in record:
+            return record
+    return None
+
+
+def _upload(call: Call, options: TableOptions) -> Upload:
+    content_type = call.headers.get(b"content-type", b"").decode("latin-1")
+    layout = options.names(), options.header
+    return Upload(call.body, content_type, options.stated(), options.decimal, *layout)
 
 
 def _options(pairs: list[tuple[str, str]]) -> dict[str, str]:
@@ -158,5 +148,5 @@ def _options(pairs: list[tuple[str, str]]) -> dict[str, str]:
 def _stored(written: Written, body: bytes) -> Answer:
     if written.repeated:
         return json_answer(body, headers=REPEATED)
-    SAMPLES.inc(len(written.predictions))
+    TALLY.samples += len(written.predictions)
     return json_answer(body)

@@ -1,7 +1,10 @@
 """Prometheus metrics. Several workers add theirs up through PROMETHEUS_MULTIPROC_DIR."""
 
+import asyncio
 import os
 import time
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import get_args
@@ -17,14 +20,26 @@ from rillfit.store.usage import Usage
 REPORTED_MODELS = 50
 BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
 
+
+class BulkHistogram(Histogram):
+    def observe_all(self, amounts: list[float]) -> None:
+        self._sum.inc(sum(amounts))
+        ordered, counted = sorted(amounts), 0
+        while counted < len(ordered):
+            bucket = bisect_left(self._upper_bounds, ordered[counted])
+            within = bisect_right(ordered, self._upper_bounds[bucket])
+            self._buckets[bucket].inc(within - counted)
+            counted = within
+
+
 _registry = CollectorRegistry()
 _requests = Counter(
     "rillfit_requests", "Requests answered", ["route", "status"], registry=_registry
 )
-_latency = Histogram(
+_latency = BulkHistogram(
     "rillfit_request_seconds", "Time to answer", ["route"], buckets=BUCKETS, registry=_registry
 )
-SAMPLES = Counter("rillfit_samples", "Samples stored and learned", registry=_registry)
+_samples = Counter("rillfit_samples", "Samples stored and learned", registry=_registry)
 ROUND_TRIPS = Counter("rillfit_redis_round_trips", "Pipelines sent to Redis", registry=_registry)
 REFITS = Counter("rillfit_refits", "Refits made", ["method", "applied"], registry=_registry)
 
@@ -45,14 +60,37 @@ MODEL_GAUGES: dict[str, tuple[str, Callable[[Brief], float | None]]] = {
 
 
 @cache
-def _series(route: str, status: int) -> tuple[Counter, Histogram]:
+def _series(route: str, status: int) -> tuple[Counter, BulkHistogram]:
     return _requests.labels(route, status), _latency.labels(route)
 
 
-def count_request(route: str, status: int, seconds: float) -> None:
-    requests, latency = _series(route, status)
-    requests.inc()
-    latency.observe(seconds)
+class Tally:
+    """What one turn of the event loop has answered. Each addition to a metric takes a lock."""
+
+    def __init__(self) -> None:
+        self.samples = 0
+        self._seconds: defaultdict[tuple[str, int], list[float]] = defaultdict(list)
+
+    def count(self, route: str, status: int, seconds: float, last: bool) -> None:
+        """After the `last` open request, a client that has its replies finds them all counted."""
+        if not (last or self._seconds):
+            asyncio.get_running_loop().call_soon(self.enter)
+        self._seconds[route, status].append(seconds)
+        if last:
+            self.enter()
+
+    def enter(self) -> None:
+        for labels, seconds in self._seconds.items():
+            requests, latency = _series(*labels)
+            requests.inc(len(seconds))
+            latency.observe_all(seconds)
+        self._seconds.clear()
+        if self.samples:
+            _samples.inc(self.samples)
+            self.samples = 0
+
+
+TALLY = Tally()
 
 
 class _Models(Collector):

@@ -1,10 +1,23 @@
-"""Uvicorn's HTTP protocol, with two changes: see each class."""
+"""Uvicorn's HTTP protocol, with some changes: see each class."""
 
 import asyncio
-from typing import Any, cast
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, cast
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
+
+from rillfit import limits
+
+if TYPE_CHECKING:  # a supervisor imports this module, and never the application
+    from rillfit.api.gateway import Gateway
+    from rillfit.api.messages import Call, Handler
+
+CLOSING = b"connection", b"close"
 
 
 class _HeadHolder:
@@ -44,7 +57,7 @@ class JoinedWrites(HttpToolsProtocol):
         super().on_response_complete()
 
 
-class Http1(JoinedWrites):
+class NoUpgrades(JoinedWrites):
     """Serves a request that offers an upgrade, such as to h2c, as if it had not.
 
     The parser skips the body of such a request, so it is given the request again without the offer.
@@ -75,3 +88,115 @@ class Http1(JoinedWrites):
         method, version = self.scope["method"].encode(), self.scope["http_version"].encode()
         fields = (b"%b: %b" % field for field in self.headers if field[0] != b"upgrade")
         return b"\r\n".join([b"%b %b HTTP/%b" % (method, self.url, version), *fields, b"", b""])
+
+
+class _Cycle:
+    """What uvicorn looks at in the cycle of a request, to queue others or to shut down."""
+
+    response_started = False
+
+    def __init__(self) -> None:
+        self.response_complete = self.keep_alive = True
+        self.disconnected, self.message_event = False, asyncio.Event()
+
+
+class Http1(NoUpgrades):
+    """Takes a small /observe or /predict straight to the gateway, as ASGI would double its cost.
+
+    It must have come whole in one read, with no reply owed or unsent. All else is left to uvicorn.
+    """
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._gateway, self._write = cast("Gateway", self.config.app), transport.write
+        self._own_cycle = cast(RequestResponseCycle, _Cycle())
+        self._call: Call | None = None  # while the parser is in its body
+        self._is_small, self._active_at = False, self.loop.time()
+        self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._idle_timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._is_small = len(data) <= limits.SMALL_BODY_BYTES
+        super().data_received(data)
+        if call := self._call:  # its body is still to come
+            self._call = None
+            self._leave_to_uvicorn()
+            if call.body:
+                super().on_body(call.body)
+
+    def on_message_begin(self) -> None:
+        self.url, self.headers, self.expect_100_continue = b"", [], False
+
+    def on_headers_complete(self) -> None:
+        owes_reply = (self.cycle and not self.cycle.response_complete) or self.flow.write_paused
+        if self._is_small and not owes_reply and not self.parser.should_upgrade():
+            url, method = httptools.parse_url(self.url), self.parser.get_method().decode()
+            path, headers = url.path.decode("ascii"), dict(self.headers)
+            call = self._gateway.call_of(method, path, url.query or b"", headers, self.server)
+            if call.handler and "%" not in path and b"content-encoding" not in headers:
+                self._call = call
+                return
+        self._leave_to_uvicorn()
+
+    def _leave_to_uvicorn(self) -> None:
+        head = self.url, self.headers, self.expect_100_continue
+        super().on_message_begin()
+        self.url, self.headers, self.expect_100_continue = head
+        self.scope["headers"] = self.headers
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        if self._call:
+            self._call.body += body
+        else:
+            super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        call, self._call = self._call, None
+        if not (call and call.handler):
+            super().on_message_complete()
+            return
+        cycle = self.cycle = self._own_cycle
+        cycle.response_complete = False
+        cycle.keep_alive = (
+            self.parser.should_keep_alive() and self.parser.get_http_version() != "1.0"
+        )
+        self._task = self.loop.create_task(self._answer(call, call.handler))
+        self.tasks.add(self._task)
+
+    async def _answer(self, call: "Call", handler: "Handler") -> None:
+        try:
+            answer = await self._gateway.answer(call, handler)
+        finally:
+            self.tasks.discard(self._task)
+        cycle, transport = self._own_cycle, self.transport
+        cycle.response_complete = True
+        if transport.is_closing():
+            return
+        headers = answer.headers if cycle.keep_alive else (*answer.headers, CLOSING)
+        self._write(
+            _head(answer.status, *self.server_state.default_headers, *headers) + answer.body
+        )
+        if not cycle.keep_alive:
+            transport.close()
+        elif self.pipeline:
+            self.on_response_complete()
+        else:
+            self._active_at = self.loop.time()
+
+    def _close_if_idle(self) -> None:
+        """Uvicorn would set a timer after each reply, and cancel it at each request."""
+        left = self._active_at + self.timeout_keep_alive - self.loop.time()
+        if self.cycle is self._own_cycle and self.cycle.response_complete and left <= 0:
+            self.transport.close()
+        else:
+            delay = left if left > 0 else self.timeout_keep_alive
+            self._idle_timer = self.loop.call_later(delay, self._close_if_idle)
+
+
+@lru_cache(maxsize=256)
+def _head(status: int, *headers: tuple[bytes, bytes]) -> bytes:
+    return b"".join([STATUS_LINE[status], *(b"%b: %b\r\n" % field for field in headers), b"\r\n"])

@@ -168,25 +168,27 @@ class Lane:
             self._acknowledge(commit, model, before, model.scores.recall(before + 1, samples))
             return []
         if reply.status == "repeated" and model:
-            claimants = [member for member in commit.members if member.write.claim]
-            for (write, count), text in zip(claimants, reply.detail, strict=True):
-                if write.claim and (receipt := Receipt.parse(text)):
-                    _settle(write.future, _outcome(repeated, model, write.claim, receipt, count))
+            claimants = [write for write in commit.members if write.claim]
+            for write, text in zip(claimants, reply.detail, strict=True):
+                if receipt := Receipt.parse(text):
+                    outcome = _outcome(repeated, model, write.claim, receipt, write.samples)
+                    _settle(write.future, outcome)
         elif reply.status == "lost":
             lost = set(reply.detail)
-            for write, _ in commit.members:
+            for write in commit.members:
                 if isinstance(write, Bulk) and write.needs_any(lost):
                     _settle(write.future, Outdated())
-        return [write for write, _ in commit.members if not write.future.done()]
+        return [write for write in commit.members if not write.future.done()]
 
     def _acknowledge(self, commit: Commit, model: Model, before: int, scored: Floats) -> None:
         start, outcomes, before = 0, [], before + model.numbering.forgotten
-        for _, count in commit.members:
+        for write in commit.members:
+            count = write.samples
             notices = notices_of(model) if count >= WARNED_BATCH else []
             end = start + count
             outcomes.append(Written(before + end, scored[start:end], False, notices))
             start = end
-        self._deliver([member.write for member in commit.members], outcomes)
+        self._deliver(commit.members, outcomes)
 
     def _deliver(self, jobs: Sequence[Write | Read], outcomes: Sequence[object]) -> None:
         """If more work waits, it is sent first, so that Redis is busy while replies go out."""

@@ -78,7 +78,7 @@ async def observe(
             growth = [] if written.notices else growth_notices(lanes.cached(name) or model)
             sizes = batch.block.rows, len(batch.block.values)
             more = await computed(sizes, _remarks, batch.block, settings, findings, written)
-            written = written._replace(notices=distinct_notices([*written.notices, *growth, *more]))
+            written.notices = distinct_notices([*written.notices, *growth, *more])
         return Observed(batch, written, findings, unknown)
 
     return await upload.served(lanes, name, serve)

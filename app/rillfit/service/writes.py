@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -29,7 +29,7 @@ class Outdated(Unavailable):
         super().__init__("The model changed while the request was read. Send it again.")
 
 
-class Written(NamedTuple):
+class Written(msgspec.Struct, gc=False):
     n: int
     predictions: Sequence[float] | Floats
     repeated: bool = False
@@ -46,8 +46,9 @@ class Single(msgspec.Struct, eq=False):
     future: asyncio.Future[Written]
     claim: Claim | None
     record: object
-    note: str = ""
     rechecked: bool = False
+    samples: ClassVar = 1
+    note: ClassVar = ""
 
 
 class Bulk(msgspec.Struct, eq=False):
@@ -75,6 +76,10 @@ class Bulk(msgspec.Struct, eq=False):
         return bool(changes and changes.get("retain", retain) < retain)
 
     @property
+    def samples(self) -> int:
+        return sum(record.samples for record, _ in self.records)
+
+    @property
     def size(self) -> int:
         return sum(size for _, size in self.records)
 
@@ -84,11 +89,6 @@ class Bulk(msgspec.Struct, eq=False):
 
 
 Write = Single | Bulk
-
-
-class Member(NamedTuple):
-    write: Write
-    samples: int
 
 
 class Commit:
@@ -101,7 +101,7 @@ class Commit:
     def __init__(self, model: Model, writes: list[Write]) -> None:
         self.append = Append()
         self.records: list[Sized] = []
-        self.members: list[Member] = []
+        self.members: list[Write] = []
         self.deferred: list[Write] = []
         self.refused: list[tuple[Write, Exception]] = []
         self._model = model
@@ -126,7 +126,7 @@ class Commit:
 
     @property
     def ahead(self) -> FoldedAhead | None:
-        only = self.members[0].write if len(self.members) == 1 else None
+        only = self.members[0] if len(self.members) == 1 else None
         return only.ahead if isinstance(only, Bulk) else None
 
     def _add_bulk(self, bulk: Bulk) -> None:
@@ -135,8 +135,7 @@ class Commit:
         except Exception as error:
             self.refused.append((bulk, error))
             return
-        count = sum(record.samples for record, _ in bulk.records)
-        if self._admit([Member(bulk, count)], bulk.records, bulk.stored, grows):
+        if self._admit([bulk], bulk.records, bulk.stored, grows):
             self.append.labels += bulk.labels
             self.append.frees = bulk.frees(self._model)
 
@@ -157,24 +156,24 @@ class Commit:
         if not alone and (batch.skipped or newly_typed):
             return False
         record = Observation(batch.block, time.time())
-        members, data = [Member(single, 1) for single in singles], encode(record)
-        self._admit(members, [(record, len(data))], [data], grows=bool(binding.steps))
+        data = encode(record)
+        self._admit(singles, [(record, len(data))], [data], grows=bool(binding.steps))
         return True
 
     def _admit(
-        self, members: list[Member], records: list[Sized], stored: list[bytes], grows: bool
+        self, members: Sequence[Write], records: list[Sized], stored: list[bytes], grows: bool
     ) -> bool:
         append = self.append
-        configures = isinstance(first := members[0].write, Bulk) and first.configures
+        configures = isinstance(first := members[0], Bulk) and first.configures
         if (grows and append.grows) or append.configures or (configures and self.members):
-            self.deferred += [member.write for member in members]
+            self.deferred += members
             return False
         append.grows, append.configures = append.grows or grows, configures
         end = append.samples + self._model.numbering.forgotten
-        for write, count in members:
-            end += count
+        for write in members:
+            end += write.samples
             if write.claim:
-                append.claims.append((*write.claim, end, Receipt.ending(count, write.note)))
+                append.claims.append((*write.claim, end, Receipt.ending(write.samples, write.note)))
         for (record, _), data in zip(records, stored, strict=True):
             append.add(record.samples, data)
         self.records += records
