@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Generic, TypeVar, cast
 from uuid import uuid4
 
@@ -27,6 +28,7 @@ FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 2
 TEMPORARY = {408, 429, 502, 503, 504}
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _NEVER_SENT = httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout
+_parsed_url = lru_cache(httpx.URL)  # parsing would be a quarter of a small call's work
 
 
 class Repeated(list[str]):
@@ -60,12 +62,13 @@ class Server:
             raise InvalidInput("A key has only visible ASCII characters, and no spaces.", "bad_key")
         self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
         self.patience, self.has_answered = patience, False
+        trust_env = not _LOOPBACK.fullmatch(base.host)  # No proxy can reach our loopback.
+        self.root = str(base).rstrip("/")  # with any login, unlike `url`
         self.options: dict[str, Any] = {
-            "base_url": base,
             "headers": {"Authorization": f"Bearer {api_key}"} if api_key else {},
             "timeout": httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-            "verify": verify,
-            "trust_env": not _LOOPBACK.fullmatch(base.host),  # No proxy can reach our loopback.
+            "verify": httpx.create_ssl_context(verify, trust_env=trust_env),  # once: it takes 20 ms
+            "trust_env": trust_env,
         }
 
 
@@ -128,10 +131,10 @@ class _Attempts(Generic[Reply]):
         if call.body:
             headers["Content-Type"] = call.body.content_type.encode()
         query = {name: _spelled(value) for name, value in call.query.items() if value is not None}
+        search = f"?{httpx.QueryParams(query)}" if query else ""
         return {
             "method": call.method,
-            "url": call.path,
-            "params": query,
+            "url": _parsed_url(self._server.root + call.path + search),
             "headers": headers,
             "content": call.body and call.body.content,
         }

@@ -51,6 +51,19 @@ def test_features_and_targets_may_come_apart(model, table):
     assert model.label(7, 1.5)["prediction"] == pytest.approx(predicted[7])
 
 
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_keeps_odd_names_and_is_refused_for_infinity_beside_a_gap(model, table):
+    name = 'the "a" \\ b'
+    model.observe_many(table({name: [1.0, None]}), np.array([1, 2]))
+    assert [sample["x"] for sample in model.samples()["samples"]] == [{name: 1}, {}]
+    for infinity in np.inf, -np.inf:
+        with pytest.raises(InvalidInput, match="Row 2"):
+            model.observe_many(table({"c": [None, infinity]}), [1, 2])
+    with pytest.raises(ValueError, match="shorter"):
+        model.observe_many(table({"c": [1, 2]}), [1])
+    assert model.observe({"c": None, "d": 10**30}, 1)["n"] == 3
+
+
 def test_errors_have_a_class_a_code_and_fields(model):
     def refusal(kind, call, *arguments, **options):
         with pytest.raises(kind) as caught:
