@@ -17,10 +17,7 @@ _numbers = itertools.count()
 
 
 def vowpal_wabbit_seconds(rows, targets):
-    """To read and learn its own text file, less the time that it takes to start.
-
-    Its two threads make its time vary twofold, so it is given its best of seven.
-    """
+    """To read and learn its own text file, less the time that it takes to start."""
 
     def run(path):
         workspace = vowpalwabbit.Workspace(arg_list=["--quiet", "-d", path])
@@ -31,10 +28,7 @@ def vowpal_wabbit_seconds(rows, targets):
         for row, target in zip(rows, targets, strict=True):
             file.write(f"{target} | {' '.join(f'{name}:{value}' for name, value in row.items())}\n")
         file.flush()
-        whole, start = (
-            min(seconds_of(partial(run, path), 1) for _ in range(7))
-            for path in (file.name, empty.name)
-        )
+        whole, start = (seconds_of(partial(run, path), 7) for path in (file.name, empty.name))
         return whole - start
 
 

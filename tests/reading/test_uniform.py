@@ -1,6 +1,8 @@
-"""The quick reader of uniform JSON gives the general reader's batch, or none."""
+"""The quick reader of uniform rows gives the general reader's batch, or none."""
 
 import json
+from decimal import Decimal
+from unittest.mock import patch
 
 import msgspec
 import numpy as np
@@ -9,13 +11,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit.design.block import Kind
-from rillfit.reading.documents import parse_json
+from rillfit.errors import RillfitError
+from rillfit.reading import delimited, uniform
+from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Findings, Reading
-from rillfit.reading.records import records_batch
-from rillfit.reading.uniform import FEWEST_BYTES, uniform_batch
+from rillfit.reading.scanning import scanned
 
+JSON, LINES, CSV = "application/json", "application/x-ndjson", "text/csv"
 NAMES = ["a", "b10", "b9", "A", " a", "x", "y", "id", "weight", "é", 'q"', "m.t", "price", "}, {"]
-ODD = [None, True, "3", "Oslo", -200, 1e51, 2**70, float("nan"), {"t": 1}, [1], 20240131]
+NAMES += ["", "Unnamed: 0", "2"]
+ODD = [None, True, "3", "Oslo", "a,b", -200, 1e51, 1e-7, 2**70, float("nan"), {"t": 1}, [1], 0]
+ODD += [20240131, "", "007", "1.", "-", "1e", " 4", "1,5", "#"]
 READINGS = [
     {},
     {"learning": False},
@@ -23,67 +29,110 @@ READINGS = [
     {"ignore": frozenset("a")},
     {"weight": "a"},
     {"missing_values": [-200]},
+    {"missing_values": [2]},
     {"kinds": {"a": Kind.CATEGORY}},
     {"kinds": {"a": Kind.DATE}},
     {"kinds": {"id": Kind.NUMBER}, "learning": False},
     {"date_format": "%Y%m%d"},
-    {"findings": Findings(rows=7)},
+    {"decimal": ","},
+    {"labels": True},
+    {"most_cells": 8},
+    {"most_ids": 2},
+    {"rows": 7},
 ]
 
 
-def reading_with(changes):
-    return Reading(**{"learning": True, "kinds": {}} | changes)
+def outcome(body, media, changes, quick=True):
+    changes = {"learning": True, "kinds": {}} | changes
+    findings = Findings(rows=changes.pop("rows", 0))
+    fewest = 0 if quick else 1 << 40
+    with (
+        patch.object(uniform, "FEWEST_BYTES", fewest),
+        patch.object(delimited, "FEWEST_BYTES", fewest),
+    ):
+        try:
+            batch = read_body(body, media, Reading(**changes, findings=findings))
+        except RillfitError as refusal:
+            return str(refusal)
+    batch.row_numbers, findings.total = [*batch.row_numbers], round(findings.total, 6)
+    batch.block.values += 0.0  # the sign of a zero does not matter
+    return str(msgspec.to_builtins([batch, findings], enc_hook=np.ndarray.tolist))
 
 
-def rows_of(names, reading, nested, count=3):
+def rows_of(names, changes, nested, count=3):
     rows = [
         {name: row + place / 3 for place, name in enumerate(names)} for row in range(1, count + 1)
     ]
-    target = {"y" if nested else reading.target: 2} if reading.learning else {}
+    target = {"y" if nested else changes.get("target", "y"): 2}
     return [({"x": row} if nested else row) | target for row in rows]
 
 
-def plain(batch):
-    return msgspec.to_builtins(
-        msgspec.structs.replace(batch, row_numbers=[*batch.row_numbers]), enc_hook=np.ndarray.tolist
-    )
+def written(rows, media, end="\n"):
+    if media == JSON:
+        return json.dumps(rows, indent=1 if end != "\n" else None).encode()
+    if media == LINES:
+        return "".join(json.dumps(row) + end for row in rows).encode()
+    lines = [rows[0], *(map(str, row.values()) for row in rows)]
+    return "".join(",".join(line) + end for line in lines).encode()
 
 
-@pytest.mark.parametrize("nested", [True, False])
+def assert_quick(body, media, changes):
+    general = outcome(body, media, changes, quick=False)
+    with (
+        patch("rillfit.reading.readers.document_of", side_effect=AssertionError),
+        patch.object(delimited, "_table", side_effect=AssertionError),
+    ):
+        assert outcome(body, media, changes) == general
+
+
+@pytest.mark.parametrize("media", [JSON, LINES, CSV])
+@pytest.mark.parametrize("changes", [{}, {"learning": False}, {"weight": "a"}, {"rows": 7}])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_it_takes_plain_rows(media, changes, end):
+    rows = rows_of(["b10", "a", "é"], changes, False, 600)
+    rows[5]["b10"], rows[6]["é"], rows[7]["é"] = 1e-9, -(2**70), 0.00012345678901234567
+    assert_quick(written(rows, media, end), media, changes)
+
+
 @pytest.mark.parametrize("learning", [True, False])
-def test_it_takes_plain_rows_in_many_pieces(nested, learning):
-    reading = reading_with({"learning": learning})
-    rows = rows_of(["b10", "a", "b9"], reading, nested, 2000)
-    batch = uniform_batch(json.dumps(rows).encode(), reading)
-    assert plain(batch) == plain(records_batch(rows, reading))
+@pytest.mark.parametrize("x", [{"a": 1.5, "m": {"t": -2}}, [1, 2.5], None])
+def test_it_takes_nested_rows_and_labels_with_their_ids(learning, x):
+    rows = [
+        {"id": n if n % 2 else f" r{n}", "y": n / 7} | ({"x": x} if x else {}) for n in range(9)
+    ]
+    assert_quick(written(rows, JSON), JSON, {"learning": learning})
+    for odd in "", None, 1.5, True, "a,b", 'q"', "é", ["r"], "}":
+        body, changes = written([*rows, rows[0] | {"id": odd}], JSON), {"learning": learning}
+        assert outcome(body, JSON, changes) == outcome(body, JSON, changes, quick=False)
 
 
-@settings(max_examples=400, derandomize=True, deadline=None)
+@settings(max_examples=700, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.sampled_from(NAMES), unique=True, min_size=1, max_size=3),
     st.sampled_from(READINGS),
-    st.booleans(),
-    st.lists(
-        st.tuples(st.integers(0, 2), st.booleans(), st.sampled_from(NAMES), st.sampled_from(ODD)),
-        max_size=1,
-    ),
+    st.sampled_from([(JSON, True), (JSON, False), (LINES, True), (LINES, False), (CSV, False)]),
+    st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3), st.sampled_from(ODD)), max_size=1),
+    st.lists(st.tuples(st.integers(0, 200), st.sampled_from(b'0.-e," \n}]\xff')), max_size=1),
 )
-def test_it_never_differs(names, changes, nested, oddities):
-    reading = reading_with(changes)
-    rows = rows_of(names, reading, nested)
-    for row, inside, name, value in oddities:
-        (rows[row]["x"] if inside and nested else rows[row])[name if row else names[0]] = value
-    body = json.dumps(rows).encode().ljust(FEWEST_BYTES)
-    if batch := uniform_batch(body, reading):
-        assert plain(batch) == plain(records_batch(parse_json(body), reading))
+def test_it_never_differs(names, changes, form, oddities, damage):
+    media, nested = form
+    rows = rows_of(names, changes, nested)
+    for row, place, value in oddities:
+        cells = rows[row]["x"] if nested and place else rows[row]
+        cells[[*cells][place % len(cells)]] = value
+    body = bytearray(written(rows, media))
+    for place, byte in damage:
+        body[place % len(body)] = byte
+    assert outcome(bytes(body), media, changes) == outcome(bytes(body), media, changes, quick=False)
 
 
-@pytest.mark.parametrize("learning", [True, False])
-def test_it_takes_plain_ids_beside_x(learning):
-    reading = reading_with({"learning": learning})
-    rows = rows_of(["a", "b9"], reading, True, 2000)
-    rows = [row | {"id": n if n % 2 else f" r{n}"} for n, row in enumerate(rows)]
-    batch = uniform_batch(json.dumps(rows).encode(), reading)
-    assert plain(batch) == plain(records_batch(rows, reading))
-    for odd in "", None, 1.5, True:
-        assert not uniform_batch(json.dumps([*rows, rows[0] | {"id": odd}]).encode(), reading)
+def test_every_decimal_becomes_the_float_that_python_makes_of_it():
+    random = np.random.default_rng(0)
+    floats = random.normal(size=20_000) * 10.0 ** random.integers(-3, 18, 20_000)
+    edges = [np.nextafter(2.0**power, side) for power in range(-4, 60) for side in (0, 1e30)]
+    texts = [*map(repr, floats.tolist()), *map(str, random.integers(2**53, 2**60, 1000))]
+    for number in [*floats[:5000].tolist(), *edges, *(2.0**power for power in range(-4, 60))]:
+        halfway = (Decimal(number) + Decimal(np.nextafter(number, 0))) / 2
+        texts += [f"{halfway:.30f}"[:length].rstrip(".") for length in (18, 19, 20)]
+    table, _ = scanned(memoryview(",".join(texts).encode()), [b","], np.ones(1, bool), len(texts))
+    assert table.ravel().tolist() == [*map(float, texts)]

@@ -121,11 +121,15 @@ def plain_numbers(raw: Sequence[Any], reading: Reading) -> Sequence[float] | Non
 
 
 def sentinels(reading: Reading) -> frozenset[float | str]:
-    return stated_sentinels(tuple(reading.missing_values))
+    return _stated_sentinels(tuple(reading.missing_values))
+
+
+def stated_numbers(missing_values: Sequence[float | str]) -> list[float]:
+    return [item for item in _stated_sentinels(tuple(missing_values)) if not isinstance(item, str)]
 
 
 @lru_cache(maxsize=64)
-def stated_sentinels(stated: tuple[float | str, ...]) -> frozenset[float | str]:
+def _stated_sentinels(stated: tuple[float | str, ...]) -> frozenset[float | str]:
     texts = {item.strip() for item in stated if isinstance(item, str)}
     values = (value for value in map(read_value, stated) if value.form is Form.NUMBER)
     numbers = {_either_reading(value, 0) for value in values}

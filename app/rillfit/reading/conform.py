@@ -7,7 +7,7 @@ import numpy as np
 
 from rillfit import limits
 from rillfit.design.block import Block, Header, Kind
-from rillfit.reading.columns import stated_sentinels
+from rillfit.reading.columns import stated_numbers
 from rillfit.reading.values import level_text
 
 
@@ -35,7 +35,7 @@ def retyped(block: Block, kinds: Mapping[str, Kind]) -> Block:
 def without_sentinels(block: Block, sentinels: Sequence[float | str]) -> Block:
     """A row whose target is a sentinel gets a target of NaN."""
     texts = [level_text(sentinel) for sentinel in sentinels]
-    numbers = [item for item in stated_sentinels(tuple(sentinels)) if not isinstance(item, str)]
+    numbers = stated_numbers(sentinels)
     levels = [index for index, level in enumerate(block.header.levels) if level in texts]
     kinds = np.frombuffer(block.header.kinds, np.uint8)[block.entry_slots()]
     missing = (kinds == Kind.NUMBER) & np.isin(block.values, numbers)

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import filterfalse, islice
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from rillfit.design.block import Kind
@@ -20,10 +21,11 @@ from rillfit.reading.assembly import require_size
 from rillfit.reading.columns import DECIMAL_MARKS
 from rillfit.reading.documents import occurrences
 from rillfit.reading.preamble import Preamble, read_preamble
-from rillfit.reading.reading import UNSURE, Findings, Reading
+from rillfit.reading.reading import UNSURE, Batch, Findings, Reading
 from rillfit.reading.splitting import split_rows, trimmed
-from rillfit.reading.tables import gaps, needs_spelling
-from rillfit.reading.values import Form, read_value, required_sides, shown, tidy
+from rillfit.reading.tables import INDEX_NAME, gaps, needs_spelling, table_batch
+from rillfit.reading.uniform import FEWEST_BYTES, FIRST_FIELD, uniform_batch
+from rillfit.reading.values import Form, is_figure, read_value, required_sides, shown, tidy
 
 # Python's other codecs are not character sets, and some take quadratic time.
 _CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
@@ -32,27 +34,22 @@ _LAST_ROWS = 64  # where notes are looked for before a file is taken as regular
 _FRACTION = re.compile(r"\.0*[1-9]")
 
 
+def delimited_batch(body: bytes, charset: str | None, reading: Reading) -> Batch:
+    with _decoded(body, charset) as text:
+        preamble, reading = _opened(text, reading)
+        batch = (
+            _numbers_batch(body, preamble, reading) if _is_plain(text, preamble, reading) else None
+        )
+        return batch or table_batch(*_table(body, text, preamble, reading), reading)
+
+
 def delimited_frame(
     body: bytes, charset: str | None, reading: Reading
 ) -> tuple[list[str], pl.DataFrame, Reading]:
     """The column names, the columns, and the reading with the decimal mark that they show."""
     with _decoded(body, charset) as text:
-        preamble = read_preamble(text, reading)
-        findings, shape = reading.findings or Findings(), preamble.shape
-        if not findings.shape:
-            findings.shape, shape.decimal = shape, _decimal(preamble, reading)
-        reading = msgspec.structs.replace(reading, decimal=reading.decimal or shape.decimal)
-        schema = _schema(preamble, reading)
-        is_utf8 = codecs.lookup(text.encoding).name.startswith("utf-8")
-        may_be_regular = is_utf8 and shape.separator != " " and not findings.note
-        frame = _regular_frame(body, preamble, schema, reading) if may_be_regular else None
-        if frame is None or _has_asides(frame, preamble):
-            text.seek(0)
-            frame = _tidied_frame(_data_rows(text, preamble, findings, reading), schema)
-    if shape.row_names:
-        reading.pass_over("the row names")
-        return preamble.names[1:], frame[:, 1:], reading
-    return preamble.names, frame, reading
+        preamble, reading = _opened(text, reading)
+        return *_table(body, text, preamble, reading), reading
 
 
 def delimited_names(body: bytes, charset: str | None, reading: Reading) -> list[str]:
@@ -83,6 +80,61 @@ def _codec(charset: str) -> str:
             f"charset={shown(charset)} is unknown. Save the file as UTF-8.", "needs_encoding"
         )
     return "utf-8-sig" if name == "utf-8" else name
+
+
+def _opened(text: Iterable[str], reading: Reading) -> tuple[Preamble, Reading]:
+    preamble = read_preamble(text, reading)
+    findings, shape = reading.findings or Findings(), preamble.shape
+    if not findings.shape:
+        findings.shape, shape.decimal = shape, _decimal(preamble, reading)
+    return preamble, msgspec.structs.replace(reading, decimal=reading.decimal or shape.decimal)
+
+
+def _is_plain(text: io.TextIOWrapper, preamble: Preamble, reading: Reading) -> bool:
+    """Whether the bytes may be read as they are, without Python's `csv`."""
+    is_utf8 = codecs.lookup(text.encoding).name.startswith("utf-8")
+    past_data = reading.findings and reading.findings.note
+    return is_utf8 and preamble.shape.separator != " " and not past_data
+
+
+def _numbers_batch(body: bytes, preamble: Preamble, reading: Reading) -> Batch | None:
+    """If every field is a number. Only its values tell what an unnamed index is."""
+    names, head = preamble.names, "".join(preamble.lines).encode()
+    if len(body) < FEWEST_BYTES or reading.decimal not in (None, ".") or not preamble.sample:
+        return None
+    if not all(map(is_figure, preamble.sample[0])) or preamble.shape.row_names:
+        return None
+    if any(INDEX_NAME.fullmatch(name) or not name for name in map(tidy, names)):
+        return None
+    start = len(head) + len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
+    end = len(body) - 8 + len(body[-8:].rstrip(b"\r\n"))
+    line_end = b"\r\n" if head.endswith(b"\r\n") else b"\n"
+    numbered = pl.DataFrame(np.arange(len(names), dtype=float)[None] + FIRST_FIELD)
+    batch = uniform_batch(
+        memoryview(body)[start:end],
+        [preamble.shape.separator.encode()] * (len(names) - 1) + [line_end],
+        partial(table_batch, names, numbered),
+        reading,
+        most_rows=reading.most_cells // len(names),
+        only_numbers=True,
+    )
+    if batch and reading.findings:
+        reading.findings.total += float(batch.block.targets.sum())
+    return batch
+
+
+def _table(
+    body: bytes, text: io.TextIOWrapper, preamble: Preamble, reading: Reading
+) -> tuple[list[str], pl.DataFrame]:
+    schema, is_plain = _schema(preamble, reading), _is_plain(text, preamble, reading)
+    frame = _regular_frame(body, preamble, schema, reading) if is_plain else None
+    if frame is None or _has_asides(frame, preamble):
+        text.seek(0)
+        frame = _tidied_frame(_data_rows(text, preamble, reading), schema)
+    if preamble.shape.row_names:
+        reading.pass_over("the row names")
+        return preamble.names[1:], frame[:, 1:]
+    return preamble.names, frame
 
 
 def _sample_columns(preamble: Preamble) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -178,9 +230,7 @@ def _has_asides(frame: pl.DataFrame, preamble: Preamble) -> bool:
     )
 
 
-def _data_rows(
-    text: Iterable[str], preamble: Preamble, findings: Findings, reading: Reading
-) -> Iterator[list[str]]:
+def _data_rows(text: Iterable[str], preamble: Preamble, reading: Reading) -> Iterator[list[str]]:
     """The rows at the header's width, without comments, repeated headers and final notes."""
     names, separator, measured = preamble.names, preamble.shape.separator, preamble.shape.measured
     width, named = len(names), max(position for position, name in enumerate(names, 1) if name)
@@ -188,7 +238,7 @@ def _data_rows(
     starts = {fields[0] for fields in head}
     rest = trimmed(islice(text, len(preamble.lines), None), separator)
     reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-    row, asides = reading.first_row, 0
+    row, asides, findings = reading.first_row, 0, reading.findings or Findings()
     try:
         for count, fields in enumerate(filterfalse(lines.is_blank, reader), 1):
             require_size(count, width, reading.most_cells)

@@ -12,7 +12,7 @@ import pydantic_core
 from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
 
-_LARGE_BYTES = 1 << 19
+_SMALL_BYTES, _LARGE_BYTES = 1 << 12, 1 << 19
 _PIECE_BYTES = 1 << 15  # other threads wait while a piece is parsed
 _CELLS_A_CONTAINER = 8  # an object or a list takes the memory of several values
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
@@ -25,7 +25,7 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
     """Parse JSON, in which NaN and Infinity may stand."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if len(body) > _LARGE_BYTES:
-        require_few_values(body, most_cells)
+        _require_few_values(body, most_cells)
         if records := _array_in_pieces(body):
             return records
     try:
@@ -41,7 +41,7 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
 
 
 def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[object]:
-    require_few_values(body, most_cells)
+    _require_few_values(body, most_cells)
     records: list[object] = []
     for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):
         try:
@@ -60,6 +60,8 @@ def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[objec
 
 def occurrences(body: bytes, text: str) -> int:
     """Count ASCII text faster than `bytes.count`, and without making other threads wait."""
+    if len(body) <= _SMALL_BYTES:
+        return body.count(text.encode())
     data, total = np.frombuffer(body, np.uint8), 0
     end = len(data) - len(text) + 1
     for start in range(0, end, _LARGE_BYTES):
@@ -69,9 +71,13 @@ def occurrences(body: bytes, text: str) -> int:
     return total
 
 
-def require_few_values(body: bytes, most_cells: int) -> None:
+def values_in(body: bytes) -> int:
     containers = occurrences(body, "{") + occurrences(body, "[")
-    if occurrences(body, ",") + _CELLS_A_CONTAINER * containers > most_cells:
+    return occurrences(body, ",") + _CELLS_A_CONTAINER * containers
+
+
+def _require_few_values(body: bytes, most_cells: int) -> None:
+    if values_in(body) > most_cells:
         raise TooLarge(
             f"The JSON has more than {most_cells:,} values, where an object or a list"
             f" counts as {_CELLS_A_CONTAINER}. Send it in parts, as `rillfit feed` does.",
@@ -79,7 +85,7 @@ def require_few_values(body: bytes, most_cells: int) -> None:
         )
 
 
-def array_pieces(body: bytes) -> Iterator[bytes]:
+def _array_pieces(body: bytes) -> Iterator[bytes]:
     """Cut between objects. A cut inside a string or a row leaves a piece that does not parse."""
     start = body.index(b"[") + 1
     while cut := _BETWEEN_OBJECTS.search(body, start + _PIECE_BYTES):
@@ -93,7 +99,7 @@ def _array_in_pieces(body: bytes) -> list[object] | None:
         return None
     records: list[object] = []
     try:
-        for piece in array_pieces(body):
+        for piece in _array_pieces(body):
             records += pydantic_core.from_json(piece)
     except ValueError:
         return None

@@ -12,7 +12,7 @@ from rillfit.reading.assembly import require_distinct
 from rillfit.reading.documents import parse_json, parse_json_lines
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
-from rillfit.reading.uniform import uniform_batch
+from rillfit.reading.uniform import uniform_json
 from rillfit.reading.values import shown
 
 if TYPE_CHECKING:
@@ -43,11 +43,16 @@ def read_records(records: Sequence[object], reading: Reading) -> Batch:
 
 def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
     media, charset = media_type(content_type)
+    if DELIMITED.fullmatch(media):
+        from rillfit.reading.delimited import delimited_batch
+
+        return delimited_batch(body, charset, reading)
     if table := table_of(body, media, charset, reading):
         from rillfit.reading.tables import table_batch
 
         return table_batch(*table)
-    if _JSON.fullmatch(media) and (batch := uniform_batch(body, reading)):
+    in_lines = bool(_JSON_LINES.fullmatch(media))
+    if (in_lines or _JSON.fullmatch(media)) and (batch := uniform_json(body, in_lines, reading)):
         return batch
     document = document_of(body, media, reading)
     if not isinstance(document, list):

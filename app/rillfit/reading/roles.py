@@ -134,12 +134,16 @@ def _weights(source: Submission, reading: Reading) -> Floats:
     without_sentinels = msgspec.structs.replace(reading, missing_values=(), weight=name)
     weights = np.array(source.column("weight", Kind.NUMBER, without_sentinels).values, np.float64)
     weights[np.isnan(weights)] = 1.0
-    outside = (weights < limits.SMALLEST_WEIGHT) | (weights > limits.LARGEST_WEIGHT)
-    for position in np.flatnonzero(outside & (weights != 0))[:1]:
+    for position in np.flatnonzero(~are_weights(weights))[:1]:
         bounds = f"{limits.SMALLEST_WEIGHT:g} to {limits.LARGEST_WEIGHT:g}"
         cells = Cells(name, [float(weights[position])], [source.rows[position]])
         raise cells.refusal(0, f"is not a weight. Use 0, or a number from {bounds}.")
     return NO_FLOATS if (weights == 1).all() else weights
+
+
+def are_weights(numbers: Floats) -> Mask:
+    within = (numbers >= limits.SMALLEST_WEIGHT) & (numbers <= limits.LARGEST_WEIGHT)
+    return np.asarray(within | (numbers == 0))
 
 
 def plain_ids(cells: Sequence[object]) -> list[str] | None:

@@ -16,7 +16,7 @@ from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import dates, roles
 from rillfit.reading.assembly import dense_block, name_order, no_more_rows, require_distinct
-from rillfit.reading.columns import Cells, Column, is_label, read_column, sentinels
+from rillfit.reading.columns import Cells, Column, is_label, read_column, stated_numbers
 from rillfit.reading.names import respellings
 from rillfit.reading.reading import Batch, Findings, Reading
 from rillfit.reading.values import MISSING_WORDS, Form, feature_name, read_value, shown, tidy
@@ -25,7 +25,7 @@ _FEW_ROWS = 500  # below this, finding the distinct values costs more than it sa
 _INDEX_ROWS = 64  # that show what an unnamed index holds
 _TICKS_A_DAY = {"day": 1.0, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 _FARTHEST_DAY = 2_932_897  # the end of the year 9999
-_INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")  # as pandas writes an unnamed index
+INDEX_NAME = re.compile(r"Unnamed: 0|__index_level_\d+__")  # as pandas writes an unnamed index
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)\W*", re.IGNORECASE)
 
 
@@ -92,7 +92,7 @@ def named_columns(
     for position, (name, series) in enumerate(zip(names, frame, strict=True)):
         if not name and gaps(series).all():
             continue
-        is_index = _INDEX_NAME.fullmatch(name) if name else position < unnamed
+        is_index = INDEX_NAME.fullmatch(name) if name else position < unnamed
         if is_index and name not in stated and name not in reading.kinds:
             form = _index_form(series)
             if form is Form.DATE:
@@ -197,8 +197,7 @@ def typed_column(
 def _numbers(series: pl.Series, rows: Sequence[int], kind: Kind | None, reading: Reading) -> Column:
     values = series.to_numpy()
     if reading.missing_values:
-        stated = [item for item in sentinels(reading) if not isinstance(item, str)]
-        values = np.where(np.isin(values, stated), np.nan, values)
+        values = np.where(np.isin(values, stated_numbers(reading.missing_values)), np.nan, values)
     largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
     if largest > limits.MAGNITUDE:
         position = int(np.argmax(np.abs(values) > limits.MAGNITUDE))

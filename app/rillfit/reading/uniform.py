@@ -1,109 +1,100 @@
-"""A JSON array whose rows all hold the same numbers, decoded with no dict for each.
+"""Bodies whose rows all hold the same numbers, read with no object for a row or a value.
 
-The general reader settles what the first row means. Anything unlike that row is left to it too.
+The general reader settles what each field means. It is given one row whose values are the fields'
+own numbers, and the batch that it makes of that, the exemplar, shows where each has gone. Whatever
+is unusual gives None here, and is left to the general reader too.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from itertools import chain
-from operator import attrgetter
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from rillfit import limits
-from rillfit.arrays import Floats
+from rillfit.arrays import Floats, Indices
 from rillfit.design.block import Block
 from rillfit.errors import RillfitError
-from rillfit.reading.columns import sentinels
-from rillfit.reading.documents import array_pieces, require_few_values
+from rillfit.reading import roles
+from rillfit.reading.columns import stated_numbers
+from rillfit.reading.documents import parse_json, values_in
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
-from rillfit.reading.roles import plain_ids
+from rillfit.reading.scanning import scanned
 
-FEWEST_BYTES = 1 << 13  # below this, the look at the first row costs more than it saves
-_FIRST_ROW = re.compile(rb"\s*\[\s*(\{[^{}\[]{0,50000}+(?:\{[^{}\[]{0,50000}+\}[^{}\[]{0,99}+)?\})")
+FEWEST_BYTES = 1 << 13  # below this, the exemplar costs more than it saves
+FIRST_FIELD = 2  # as a weight of 1 would leave no trace
+_LONGEST_ROW = 1 << 16
+_ARRAY = re.compile(rb"[ \t\r\n]*\[[ \t\r\n]*(\{.*?\})([ \t\r\n]*,[ \t\r\n]*)\{", re.DOTALL)
+_LINES = re.compile(rb"(\{[^\n]*\})(\r?\n)\{")
+_KEY_OR_VALUE = re.compile(rb'"(?>[^"\\]++|\\.)*+"?(\s*+:)?|[-+.\w]++')
 
-Decoder = Callable[[bytes], tuple[Floats, Floats, list[str | int]]]  # values, targets and ids
 
-
-def uniform_batch(body: bytes, reading: Reading) -> Batch | None:
-    first = _FIRST_ROW.match(body) if len(body) >= FEWEST_BYTES else None
-    if not first or reading.date_format or reading.labels:
+def uniform_json(body: bytes, in_lines: bool, reading: Reading) -> Batch | None:
+    first = (_LINES if in_lines else _ARRAY).match(body, 0, _LONGEST_ROW)
+    if len(body) < FEWEST_BYTES or not first:
         return None
+    row, between = first.groups()
+    *leads, closing = _around_values(row)
+    ending = re.escape(closing) + (rb"" if in_lines else rb"[ \t\r\n]*\]") + rb"[ \t\r\n]*\Z"
+    last = re.compile(ending).search(body, max(len(body) - len(closing) - 100, 0))
+    if not (leads and last):
+        return None
+    numbered = b"".join(b"%b%d" % (lead, field) for field, lead in enumerate(leads, FIRST_FIELD))
+    return uniform_batch(
+        memoryview(body)[first.start(1) + len(leads[0]) : last.start()],
+        [*leads[1:], closing + between + leads[0]],
+        lambda reading: records_batch([parse_json(numbered + closing)], reading),
+        reading,
+        most_rows=reading.most_cells // (values_in(row) + 2),
+    )
+
+
+def _around_values(row: bytes) -> list[bytes]:
+    edges = [at for found in _KEY_OR_VALUE.finditer(row) if not found[1] for at in found.span()]
+    bounds = zip([0, *edges[1::2]], [*edges[::2], len(row)], strict=True)
+    return [row[start:stop] for start, stop in bounds]
+
+
+def uniform_batch(
+    text: memoryview,
+    marks: Sequence[bytes],
+    read_exemplar: Callable[[Reading], Batch],
+    reading: Reading,
+    most_rows: int,
+    only_numbers: bool = False,
+) -> Batch | None:
+    """`only_numbers` asks that of the fields that are passed over, too."""
     try:
-        row = msgspec.json.decode(first[1])
-        pattern = records_batch([row], msgspec.structs.replace(reading, findings=None))
-        if not (decode := _decoder_like(row, pattern, reading)):
-            return None
-        require_few_values(body, reading.most_cells)
-        *arrays, cells = zip(*map(decode, array_pieces(body)), strict=True)
-        values, targets = map(np.concatenate, arrays)
-        ids = plain_ids([*chain.from_iterable(cells)])
-    except (msgspec.DecodeError, UnicodeError, RillfitError):
+        exemplar = read_exemplar(replace(reading, findings=None, missing_values=()))
+    except RillfitError:
         return None
-    if ids is None or len(ids) > reading.most_ids:
+    block, ids = exemplar.block, exemplar.ids or exemplar.own_ids
+    if reading.date_format or any(block.header.kinds) or (ids and only_numbers):
         return None
-    stated = [item for item in sentinels(reading) if not isinstance(item, str)]
-    for numbers in values, targets:
-        if (np.abs(numbers) > limits.MAGNITUDE).any() or np.isin(numbers, stated).any():
+    features, target, weight = map(_fields, (block.values, block.targets, block.weights))
+    are_numbers = np.full(len(marks), only_numbers)
+    are_numbers[features] = are_numbers[target] = are_numbers[weight] = True
+    if not (found := scanned(text, marks, are_numbers, most_rows)):
+        return None
+    table, others = found
+    if reading.missing_values and np.isin(table, stated_numbers(reading.missing_values)).any():
+        return None
+    values, targets, weights = (table.take(at, axis=1).ravel() for at in (features, target, weight))
+    batch = Batch(Block(block.header, len(table), values, targets=targets))
+    if len(weights) and (weights != 1).any():
+        if not roles.are_weights(weights).all():
             return None
-    header = pattern.block.header
-    batch = Batch(Block(header, len(values) // len(header.names), values, targets=targets))
-    batch.ids, batch.own_ids = ids if pattern.ids else (), ids if pattern.own_ids else ()
+        batch.block.weights = weights
+    if ids:
+        unread = np.flatnonzero(~are_numbers).tolist()
+        cells = others[unread.index(int(ids[0]) - FIRST_FIELD) :: len(unread)]
+        if len(cells) > reading.most_ids or (texts := roles.plain_ids(cells)) is None:
+            return None
+        batch.ids, batch.own_ids = (texts, ()) if exemplar.ids else ((), texts)
     if reading.first_row > 1:
-        batch.row_numbers = range(reading.first_row, reading.first_row + batch.block.rows)
+        batch.row_numbers = range(reading.first_row, reading.first_row + len(table))
     return batch
 
 
-def _decoder_like(row: dict[str, Any], pattern: Batch, reading: Reading) -> Decoder | None:
-    """If each key of the row is the target, an id or, as it is spelled, a number feature."""
-    names, kinds = pattern.block.header.names, pattern.block.header.kinds
-    nested = type(row.get("x")) is dict
-    target = ("y" if nested else reading.target) if reading.learning else None
-    has_id = nested and bool(pattern.ids or pattern.own_ids)
-    beside = {key for key in (target, "id" if has_id else None) if key}
-    if nested:
-        is_alike = row.keys() == {"x", *beside} and row["x"].keys() == {*names}
-    else:
-        is_alike = row.keys() == {*names, *beside} and target not in names
-    if not (is_alike and names and pattern.block.rows and not any(kinds)):
-        return None
-    if any(re.search(r'["\\\x00-\x1f]', key) for key in (*names, *beside)):  # as msgspec asks
-        return None
-    return _decoder(tuple(names), target, nested, has_id)
-
-
-@lru_cache(maxsize=64)
-def _decoder(names: tuple[str, ...], target: str | None, nested: bool, has_id: bool) -> Decoder:
-    beside: dict[str, Any] = {target: float} if target else {}
-    beside |= {"id": str | int} if has_id else {}
-    features: dict[str, Any] = dict.fromkeys(names, float)
-    row_type = _struct(({"x": _struct(features)} if nested else features) | beside)
-    decode_rows = msgspec.json.Decoder(list[row_type]).decode  # type: ignore[valid-type]
-
-    def cells(structs: Iterator[Any] | list[Any], count: int) -> Floats:
-        return np.fromiter(chain.from_iterable(map(msgspec.structs.astuple, structs)), float, count)
-
-    def decode(piece: bytes) -> tuple[Floats, Floats, list[str | int]]:
-        rows = decode_rows(piece)
-        if nested:
-            values = cells(map(attrgetter("field0"), rows), len(rows) * len(names))
-            targets = np.fromiter(map(attrgetter("field1"), rows if target else ()), float)
-            return (
-                values,
-                targets,
-                [*map(attrgetter(f"field{len(beside)}"), rows if has_id else ())],
-            )
-        table = cells(rows, -1).reshape(len(rows), len(names) + len(beside))
-        return table[:, : len(names)].ravel(), table[:, len(names) :].ravel(), []
-
-    return decode
-
-
-def _struct(types: dict[str, Any]) -> type[msgspec.Struct]:
-    keys = {f"field{place}": key for place, key in enumerate(types)}
-    fields = [(field, types[key]) for field, key in keys.items()]
-    return msgspec.defstruct("Row", fields, rename=keys, forbid_unknown_fields=True, gc=False)
+def _fields(numbers: Floats) -> Indices:
+    return numbers.astype(np.int64) - FIRST_FIELD
