@@ -40,7 +40,7 @@ def some_rows(rng, count=130):
             "store": f"s{stores[k]}",
             "city": ["Oslo", "Bern"][k % 2],
             "day": str(np.datetime64("2020-01-01") + k),
-            "a": None if k % 37 == 2 else a[k].item(),
+            "a": None if k % 37 == 36 else a[k].item(),
             "y": y[k].item(),
         }
         for k in range(count)

@@ -1,8 +1,10 @@
 """`robust: true` on least squares."""
 
 import numpy as np
+import polars as pl
 import pytest
 
+from tests.support.data import shared_file
 from tests.support.folding import Local
 from tests.support.models import samples
 
@@ -100,3 +102,39 @@ def test_a_feature_that_leaves_its_range_for_good_is_learned():
     x[:500, 1] *= 1e-3
     y = x @ [1, 50] + rng.normal(size=ROWS)
     assert Local(robust=True).errors(samples(x, y))[520:].mean() < 1
+
+
+def trips(rng, count):
+    """Two categories that mostly agree, rare levels, gaps, and a tenth of gross outliers."""
+    start = rng.zipf(2.2, count) % 6
+    end = np.where(rng.random(count) < 0.1, rng.zipf(2.2, count) % 6, start)
+    miles, toll = rng.exponential(3, count), 5.0 * (rng.random(count) < 0.05)
+    y = 3 * miles + toll + start - end + rng.normal(size=count)
+    y += (rng.random(count) < 0.1) * rng.uniform(100, 500, count)
+    miles = np.where(np.arange(count) % 37 == 36, None, miles)
+    return zip(
+        miles, toll.tolist(), map("s{}".format, start), map("e{}".format, end), y, strict=True
+    )
+
+
+@pytest.mark.parametrize("seed", [0, 13, 19, 23])
+def test_neither_the_order_of_columns_nor_the_grouping_of_rows_matters(seed):
+    rng = np.random.default_rng(seed)
+    table, served = [*trips(rng, 260)], []
+    for names, size in ("abcd", 260), ("dcba", 260), ("abcd", 1), ("cadb", 30):
+        rows = [{"x": dict(sorted(zip(names, x, strict=True))), "y": float(y)} for *x, y in table]
+        model = Local(robust=True)
+        served.append(np.hstack([model.observe(rows[k : k + size]) for k in range(0, 260, size)]))
+        np.testing.assert_allclose(served[-1], served[0], rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", [5, 8, 11, 20, 24, 30])
+def test_outliers_do_not_settle_what_few_rows_bear_on(seed):
+    """Such as the difference between picking up and dropping off in one borough."""
+    rng, rides = np.random.default_rng(seed), pl.read_csv(shared_file("streams/taxis.csv"))
+    rides = rides.drop("tip", "total", "pickup", "dropoff", "pickup_zone", "dropoff_zone")
+    fares, clean = rides["fare"].to_numpy(), rng.random(len(rides)) > 0.1
+    faults = ~clean * rng.uniform(10, 50, len(rides)) * fares.std()
+    dirty = rides.with_columns(pl.col("fare") + faults)[:800].to_dicts()
+    errors = np.abs(Local(target="fare", robust=True).observe(dirty) - fares[:800])
+    assert errors[30:][clean[30:800]].mean() < 2.5  # without the faults, least squares has 1.9

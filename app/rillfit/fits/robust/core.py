@@ -25,6 +25,8 @@ SEARCHED = 0.6
 DOUBT_COST = 0.5
 REMOTE_SHARE = 0.01
 FEWEST_STRAYS = 3
+BLIND = 1e6  # the leverage of a row that lies outside the span of a set
+SPANNING_STEPS = 8  # more settle more such directions, and each is a fit of all rows
 
 
 class Cores(NamedTuple):
@@ -107,6 +109,19 @@ def fit(rows: Floats, members: Mask, least_noise: float) -> Cores:
     floors = least_noise + PRECISION * np.abs(planes).sum(axis=1)
     noises = np.maximum(np.sqrt(variances / KEPT_VARIANCE), floors)
     return Cores(members, planes, residuals, leverages, sizes, (sizes - ranks).clip(1), noises)
+
+
+def spanning(rows: Floats, best: Cores, least_noise: float) -> Cores:
+    """A set finds no fault with rows outside its span, so it takes in a typical one of them."""
+    for _ in range(SPANNING_STEPS):
+        outside = np.flatnonzero(best.leverages[0] > BLIND)
+        outside = outside[best.deviations()[0, outside] <= CUTOFF] if len(outside) else outside
+        if len(outside) < 2:
+            break
+        members, order = best.members.copy(), np.argsort(np.abs(best.residuals[0, outside]))
+        members[0, outside[order[(len(order) - 1) // 2]]] = True
+        best = fit(rows, members, least_noise)
+    return best
 
 
 def tightest(rows: Floats, members: Mask, majority: int, least_noise: float) -> Cores:

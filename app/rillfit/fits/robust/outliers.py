@@ -69,7 +69,7 @@ class Judge(NamedTuple):
                 reach = special.stdtrit(best.freedom[0], special.ndtr(core.CUTOFF)) * best.noises[0]
                 members = levels.consensus(stage, best.planes[0], reach, self.sparse)
                 best = core.fit(stage, members[None], self.least_noise)
-        return best
+        return core.spanning(rows, best, self.least_noise)
 
     def _search(self, rows: Floats) -> core.Cores:
         rank = subsets.rank_of(rows)

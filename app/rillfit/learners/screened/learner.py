@@ -140,7 +140,8 @@ class Screened(Wrapper):
         if not struck.any():
             return
         if settled[0] if self.options.intercept else settled.all():
-            self._overturn_all(self.columns[int(present[0])], row)
+            longest = 0 if self.options.intercept else evidence["strikes"].argmax()
+            self._overturn_all(self.columns[int(present[longest])], row)
             return
         surprises = evidence["surprise"] * (evidence["accepted"] == 1) + evidence["overturned"]
         self.columns["surprise"][present[struck]] = surprises[struck]

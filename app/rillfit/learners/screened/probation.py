@@ -1,11 +1,12 @@
 """Judging a robust model's first rows together, at growing intervals."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Mask
+from rillfit.arrays import Floats, Mask, Slots, as_sparse
 from rillfit.errors import RillfitError
 from rillfit.fits.ransac import Ransac
 from rillfit.learners.rows import Examples
@@ -15,19 +16,20 @@ from rillfit.linalg.factor import Factor, probe
 # In rows. Longer or more frequent reviews catch more early outliers, and each is a RANSAC.
 FIRST_REVIEW, SHORTEST_PROBATION, LONGEST_PROBATION = 4, 200, 2048
 ROWS_A_COLUMN, GROWTH = 8, 1.25
-FEWEST_ODD = 5  # rows that prove a level whose targets are far from the others
+FEWEST_ODD = 5  # rows that it takes to prove targets far from the others
+ALONE = 0.99  # the leverage of a row that no other bears on
 SD_PER_MEDIAN_DISTANCE = 1.4826
 
 
 class Review(NamedTuple):
     sound: Mask
-    unproven: Mask  # rows of a level too rare to have a majority
+    unproven: Mask  # rows that too few others bear on, such as those of a rare level
     scale: float  # of the sound rows' errors, at unit weight
 
 
 def next_review(held: Examples) -> int:
     """How many rows it waits for; 0 if probation is over."""
-    count, used = len(held.targets), len(np.unique(held.design.columns[held.design.values != 0]))
+    count, used = len(held.targets), len(_used(held))
     if count >= min(max(SHORTEST_PROBATION, ROWS_A_COLUMN * used), LONGEST_PROBATION):
         return 0
     return count + int(count * (GROWTH - 1)) + 1
@@ -35,18 +37,15 @@ def next_review(held: Examples) -> int:
 
 def review(held: Examples, width: int, intercept: bool) -> Review:
     """By RANSAC or, while the rows are too few, by each value alone; if too wide, by the target."""
-    rows = held.dense(width) if width <= limits.RLS_COLUMNS + 1 else held.targets[:, None]
-    x, targets, weights = rows[:, :-1], held.targets, held.weights
+    x, targets, weights = _used_columns(held, width, intercept), held.targets, held.weights
     near = np.asarray(~_far_out(x).any(axis=1))
     used = np.count_nonzero(x[near].any(axis=0))
     if near.sum() >= 2 * used + 2:
-        try:
-            return _by_consensus(rows, weights, near, intercept)
-        except (RillfitError, np.linalg.LinAlgError):
-            pass
+        with suppress(RillfitError, np.linalg.LinAlgError):
+            return _by_consensus(np.column_stack([x, targets]), weights, near, intercept)
     sound = near & ~_far_out(targets)
     scale = np.std(targets[sound]) * np.sqrt(np.median(weights)) if sound.any() else 0.0
-    return Review(sound, np.zeros(len(rows), bool), float(scale))
+    return Review(sound, np.zeros(len(x), bool), float(scale))
 
 
 def spread_of(errors: Floats) -> float:
@@ -60,20 +59,42 @@ def _far_out(values: Floats) -> Mask:
     return far
 
 
+def _used_columns(held: Examples, width: int, intercept: bool) -> Floats:
+    """Sorted by their values. Their numbers, and which are still unused, depend on the batches."""
+    used = _used(held)
+    if len(used) > limits.RLS_COLUMNS + 1:
+        used = used[:0]
+    x = as_sparse(held.design, width)[:, used].toarray()
+    x[:, intercept:] = x[:, intercept + np.lexsort(x[:, intercept:])]
+    return np.asarray(x)
+
+
+def _used(held: Examples) -> Slots:
+    return np.unique(held.design.columns[held.design.values != 0])
+
+
 def _by_consensus(rows: Floats, weights: Floats, near: Mask, intercept: bool) -> Review:
-    x, sound = rows[:, :-1], near.copy()
+    x, agreeing = rows[:, :-1], near.copy()
     indicators = np.asarray(((x == 0) | (x == 1)).all(axis=0))
-    sound[near] = Ransac().consensus(rows[near], weights[near], intercept, indicators).inliers
-    fit = Factor.of_samples(np.zeros(x.shape[1]), rows[sound], weights[sound])
-    spare = max(fit.tally.rows - fit.tally.rank, 1)
-    scale = float(np.sqrt(fit.misfit / spare))
+    agreeing[near] = Ransac().consensus(rows[near], weights[near], intercept, indicators).inliers
+    # Any fit passes through a row that no other bears on, and a few faults can vouch for each other.
+    most_say = np.where(_far_out(rows[:, -1]), 1 / FEWEST_ODD, ALONE)
+    sound = agreeing.copy()
+    while True:
+        errors, leverages, scale = _diagnose(rows, weights, sound)
+        if not (lone := sound & (weights * leverages > most_say)).any():
+            break
+        sound &= ~lone
+    unproven = agreeing & ~sound
     # As in the screen, far values count only in a run, and if leverage explains their errors.
     in_a_run = np.convolve(near, np.ones(FEWEST_EXCUSED))[: len(near)] == 0
-    for far in np.flatnonzero(in_a_run):
-        prediction, leverage, _ = probe(fit, rows[far].copy())
-        spread = scale * np.sqrt(1 / weights[far] + leverage)
-        sound[far] = abs(rows[far, -1] - prediction) <= NO_WEIGHT * spread
-    support = np.count_nonzero(x[sound], axis=0)
-    odd = x[sound & _far_out(rows[:, -1])].any(axis=0)
-    unproven = x[:, indicators & (support < np.where(odd, FEWEST_ODD, 2))].any(axis=1)
-    return Review(sound & ~unproven, np.asarray(unproven), scale)
+    sound |= in_a_run & (np.abs(errors) <= NO_WEIGHT * scale * np.sqrt(1 / weights + leverages))
+    return Review(sound, unproven, scale)
+
+
+def _diagnose(rows: Floats, weights: Floats, fitted: Mask) -> tuple[Floats, Floats, float]:
+    """Each row's error and leverage under least squares on some of them, and that fit's noise."""
+    fit = Factor.of_samples(np.zeros(rows.shape[1] - 1), rows, weights * fitted)
+    predictions, leverages, _ = np.array([probe(fit, row) for row in rows.copy()]).T
+    spare = max(fit.tally.rows - fit.tally.rank, 1)
+    return rows[:, -1] - predictions, leverages, float(np.sqrt(fit.misfit / spare))
