@@ -4,9 +4,8 @@ import math
 from typing import Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, lsmr
 from typing_extensions import TypedDict
 
 from rillfit import limits
@@ -40,10 +39,12 @@ class Gd(Fit):
         x = _Standardised(matrix, shares, intercept, self.alpha / weights.sum())
         level = targets[0] + shares @ (targets - targets[0]) if intercept else 0.0
         goal = np.concatenate([x.roots * (targets - level), np.zeros(len(x.used))])
-        design = LinearOperator((len(goal), len(x.used)), x.times, x.transposed_times, dtype=float)
+        design = scipy.sparse.linalg.LinearOperator(
+            (len(goal), len(x.used)), x.times, x.transposed_times, dtype=float
+        )
         # LSMR's stopping rule has absolute terms, so it is given a target of unit length.
         length = np.linalg.norm(goal) or 1.0
-        scaled, stop, iterations, *_ = lsmr(
+        scaled, stop, iterations, *_ = scipy.sparse.linalg.lsmr(
             design, goal / length, atol=self.tol, btol=self.tol, conlim=0, maxiter=self.max_iter
         )
         scaled *= length
@@ -58,7 +59,7 @@ class Gd(Fit):
             converged=stop != _OUT_OF_ITERATIONS,
             loss=float(errors @ errors),
         )
-        penalties = sparse.diags_array(math.sqrt(self.alpha) * source.layout.penalised())
+        penalties = scipy.sparse.diags_array(math.sqrt(self.alpha) * source.layout.penalised())
         return Solution(report, fitted, penalties)
 
 
@@ -66,7 +67,7 @@ class _Standardised:
     """The weighted design above its penalty rows, centred and scaled without losing its zeros."""
 
     def __init__(
-        self, matrix: sparse.csr_array, shares: Floats, intercept: bool, penalty: float
+        self, matrix: "scipy.sparse.csr_array", shares: Floats, intercept: bool, penalty: float
     ) -> None:
         counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
         self.used = np.flatnonzero(counts)[int(intercept) :]

@@ -4,8 +4,8 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy import special
 from typing_extensions import TypedDict
 
 from rillfit.arrays import Floats, Indices, Mask
@@ -135,7 +135,7 @@ def _search(x: Floats, y: Floats, least_noise: float, lines: int | None, bins: i
         near = np.sum(distances[:, free] <= 2, axis=1)
         beside = np.sum((distances > 2) & (distances <= 10), axis=1)
         # Any two points lie on a line, so two votes are no evidence.
-        chances = special.betainc(np.maximum(near - 2, 1e-9), beside + 1, 2 / 10)
+        chances = scipy.special.betainc(np.maximum(near - 2, 1e-9), beside + 1, 2 / 10)
         clear = (chances < (PLAUSIBLE if lines and found else CLEAR)) & (noises <= thickest)
         if found and not clear.any():
             break

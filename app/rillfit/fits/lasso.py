@@ -4,8 +4,8 @@ import math
 from typing import Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy import linalg
 
 from rillfit.arrays import Floats, Indices
 from rillfit.compiled import kernel
@@ -134,8 +134,8 @@ class _Net:
     def _divide(self, support: Indices, l2: Floats, vector: Floats) -> Floats:
         block = self.gram[support][:, support]
         block.flat[:: len(block) + 1] += l2 + JITTER
-        root = linalg.cho_factor(block.T, overwrite_a=True, check_finite=False)
-        return np.asarray(linalg.cho_solve(root, vector, check_finite=False))
+        root = scipy.linalg.cho_factor(block.T, overwrite_a=True, check_finite=False)
+        return np.asarray(scipy.linalg.cho_solve(root, vector, check_finite=False))
 
 
 def _choose(net: _Net, spare: float) -> tuple[Indices, float, Path]:

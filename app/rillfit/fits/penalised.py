@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from rillfit.arrays import Floats, Mask
 from rillfit.errors import Conflict
@@ -72,7 +72,7 @@ class Problem:
         prior = np.diag(math.sqrt(penalty) / self.lengths)
         stacked = np.block([[self.x, self.y[:, None]], [prior, np.zeros((width, 1))]])
         top = np.asarray(np.linalg.qr(stacked, mode="r"))[:width]
-        return np.asarray(linalg.solve_triangular(top[:, :-1], top[:, -1]))
+        return np.asarray(scipy.linalg.solve_triangular(top[:, :-1], top[:, -1]))
 
     def spare_samples(self) -> float:
         """The degrees of freedom from which alpha can be chosen."""

@@ -1,7 +1,7 @@
 """The weights that a penalty is laid on: the reported coefficients, or else the design's own."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 from typing_extensions import TypedDict
 
 from rillfit.arrays import Floats, Mask
@@ -38,5 +38,5 @@ class PenaltyUnits:
         self, fit: PenalisedFit, penalties: Floats, active: Mask | None = None
     ) -> Solution:
         report = PenalisedReport(n_used=self.digest.samples, alpha=fit.alpha, path=fit.path)
-        prior = sparse.csr_array(np.sqrt(penalties)[:, None] * self.to_user)
+        prior = scipy.sparse.csr_array(np.sqrt(penalties)[:, None] * self.to_user)
         return Solution(report, self.digest.unshifted(self.from_user @ fit.weights), prior, active)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
+import scipy
 from pydantic import BaseModel, ConfigDict, Field
-from scipy import sparse
 from typing_extensions import TypedDict
 
 from rillfit import limits
@@ -39,7 +39,7 @@ class DenseRows(NamedTuple):
 
 class SparseRows(NamedTuple):
     numbers: Floats
-    x: sparse.csr_array
+    x: "scipy.sparse.csr_array"
     targets: Floats
     weights: Floats
 
@@ -65,7 +65,7 @@ class Source(Protocol):
 class Solution(NamedTuple):
     report: Mapping[str, Any]  # the fit's `Report`
     weights: Floats | None = None  # None for least squares on the samples that are not outliers
-    prior: sparse.sparray | None = None  # rows that penalise the weights as learning goes on
+    prior: "scipy.sparse.sparray | None" = None  # rows that go on penalising the weights
     active: Mask | None = None  # None when no column is held at zero
     outliers: Mask | None = None  # among the rows to judge
 

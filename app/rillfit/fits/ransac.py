@@ -117,8 +117,7 @@ class _Scaled:
     """[x y] in units that outliers cannot move: less the median, over the median distance."""
 
     def __init__(self, xy: Floats, intercept: bool, indicators: Mask, rng: np.random.Generator):
-        self.rows = xy.copy()
-        ordered = np.sort(subsets.sample(self.rows, SCALING_ROWS, rng), axis=0)
+        ordered = np.sort(subsets.sample(xy, SCALING_ROWS, rng), axis=0)
         origins = ordered[len(ordered) // 2] * intercept
         origins[0] = 0.0
         distances = np.sort(np.abs(ordered - origins), axis=0)
@@ -126,7 +125,8 @@ class _Scaled:
         middles = np.minimum((ties + len(ordered)) // 2, len(ordered) - 1)
         medians = distances[middles, np.arange(len(ties))]
         scales = np.where(medians > 0, medians.clip(1e-100), 1.0)
-        _standardise(self.rows, origins, scales)
+        self.rows = np.empty(xy.shape)
+        _standardise(np.ascontiguousarray(xy), origins, scales, self.rows)
         self.unit = float(scales[-1])
         self.sparse: Mask = indicators | (2 * ties[:-1] >= len(ordered) - 1)
         self.least_noise = _resolution(ordered[:, -1]) / self.unit
@@ -134,11 +134,11 @@ class _Scaled:
 
 
 @kernel
-def _standardise(rows: Floats, origins: Floats, scales: Floats) -> None:
+def _standardise(rows: Floats, origins: Floats, scales: Floats, out: Floats) -> None:
     for row in range(len(rows)):
         for column in range(len(origins)):
             value = (rows[row, column] - origins[column]) / scales[column]
-            rows[row, column] = min(max(value, -FARTHEST), FARTHEST)
+            out[row, column] = min(max(value, -FARTHEST), FARTHEST)
 
 
 def _resolution(ordered: Floats) -> float:

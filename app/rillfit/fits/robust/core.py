@@ -4,17 +4,18 @@ Each start is settled into a set that agrees with its own fit and noise level. C
 squares instead would favour a plane through a tight cluster of outliers.
 """
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from rillfit.arrays import Floats, Mask
 from rillfit.fits.robust import subsets
 
-CUTOFF = 2.5
+NORMAL, CUTOFF = NormalDist(), 2.5
 # The variance of a standard normal within the cutoff.
-KEPT_VARIANCE = special.chdtr(3, CUTOFF**2) / special.chdtr(1, CUTOFF**2)
+KEPT_VARIANCE = 1 - 2 * CUTOFF * NORMAL.pdf(CUTOFF) / (2 * NORMAL.cdf(CUTOFF) - 1)
 # Noise below this share of a plane's terms is round-off.
 PRECISION = 1e-9
 CONCENTRATION_STEPS = 2
@@ -47,6 +48,10 @@ class Cores(NamedTuple):
         errors = np.sqrt(variances.clip(1e-9)) * self.noises[:, None]
         return np.asarray(np.abs(self.residuals) / errors)
 
+    def cutoffs(self) -> Floats:
+        """As unlikely as CUTOFF, for a noise level that is itself an estimate."""
+        return np.asarray(scipy.special.stdtrit(self.freedom, NORMAL.cdf(CUTOFF)))
+
     def agreeing(self) -> tuple[Mask, Floats]:
         """The rows in each band, and how many band widths out every row is.
 
@@ -54,8 +59,7 @@ class Cores(NamedTuple):
         A plane through a tight cluster is thereby left with the cluster alone, a minority.
         """
         deviations = self.deviations((2 * (self.sizes / self.freedom - 1))[:, None])
-        cutoffs = special.stdtrit(self.freedom, special.ndtr(CUTOFF))
-        widths = deviations / cutoffs[:, None]
+        widths = deviations / self.cutoffs()[:, None]
         remote = remote_among(self.leverages, self.members, self.sizes - self.freedom)
         widths[strays(remote, widths)] += 1
         return widths <= 1, widths
@@ -71,9 +75,10 @@ class Cores(NamedTuple):
         """By what factor picking the tightest of many sets may understate the noise."""
         count = self.members.shape[1]
         picks = np.minimum(count - self.sizes, self.sizes - self.freedom).clip(0, most_left_out)
-        log_sets = -np.log(count + 1) - special.betaln(count - picks + 1, picks + 1)
+        log_sets = -np.log(count + 1) - scipy.special.betaln(count - picks + 1, picks + 1)
         luck = np.exp(-np.minimum(SEARCHED * log_sets, 600)) / 2
-        return np.asarray(np.sqrt(self.freedom / (2 * special.gammaincinv(self.freedom / 2, luck))))
+        least_squares = 2 * scipy.special.gammaincinv(self.freedom / 2, luck)
+        return np.asarray(np.sqrt(self.freedom / least_squares))
 
 
 def remote_among(leverages: Floats, members: Mask, ranks: Floats | int) -> Mask:
@@ -81,8 +86,8 @@ def remote_among(leverages: Floats, members: Mask, ranks: Floats | int) -> Mask:
     ordered = np.sort(np.where(members, leverages, np.inf))
     medians = ordered[np.arange(len(ordered)), np.count_nonzero(members, axis=1) // 2]
     ranks = np.maximum(ranks - 1, 1e-3)
-    ratios = (1 + special.chdtri(ranks, REMOTE_SHARE)) / (1 + special.chdtri(ranks, 0.5))
-    return np.asarray(leverages > (ratios * medians)[:, None])
+    far, usual = (1 + scipy.special.chdtri(ranks, share) for share in (REMOTE_SHARE, 0.5))
+    return np.asarray(leverages > (far / usual * medians)[:, None])
 
 
 def strays(remote: Mask, widths: Floats, caution: int = 1) -> Mask:

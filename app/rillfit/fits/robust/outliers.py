@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from rillfit.arrays import Floats, Mask
 from rillfit.fits.robust import core, levels, starts, subsets
@@ -22,7 +22,7 @@ SIGNIFICANCE = 0.03
 # The share of rows off the median target when that is a spike, and not a constant with outliers.
 SPIKE_REST = (0.2, 0.53)
 SPIKE_REACH = 20
-MAD_TO_SD = 1 / special.ndtri(0.75)
+MAD_TO_SD = 1 / core.NORMAL.inv_cdf(0.75)
 
 
 class Verdict(NamedTuple):
@@ -66,7 +66,7 @@ class Judge(NamedTuple):
         best = self._search(subsets.sample(checked, SEARCH_ROWS, self.rng))
         for stage in (checked, rows):
             if len(stage) > best.members.size or self.sparse.any():
-                reach = special.stdtrit(best.freedom[0], special.ndtr(core.CUTOFF)) * best.noises[0]
+                reach = best.cutoffs()[0] * best.noises[0]
                 members = levels.consensus(stage, best.planes[0], reach, self.sparse)
                 best = core.fit(stage, members[None], self.least_noise)
         return core.spanning(rows, best, self.least_noise)
@@ -101,10 +101,10 @@ def _cutoff(best: core.Cores, deviations: Floats) -> float:
     """How many standard errors out a row must be to be rejected."""
     count = len(deviations)
     far = np.sort(deviations[deviations > core.CUTOFF])[::-1]
-    cutoff = -special.ndtri(0.5 / (ODDS * count))
+    cutoff = -scipy.special.ndtri(0.5 / (ODDS * count))
     crowded = np.count_nonzero((far > cutoff) & (far < 1.5 * cutoff)) >= CROWD
     odds = CROWDED_ODDS if crowded and best.freedom[0] >= SMALL_SAMPLE else ODDS
-    gains = np.arange(1, len(far) + 1) - odds * best.sizes[0] * 2 * special.ndtr(-far)
+    gains = np.arange(1, len(far) + 1) - odds * best.sizes[0] * 2 * scipy.special.ndtr(-far)
     if gains.max(initial=0) > 0:
         cutoff = min(cutoff, np.nextafter(far[gains.argmax()], 0))
     if best.freedom[0] < SMALL_SAMPLE:
@@ -121,5 +121,5 @@ def _chance(best: core.Cores, deviations: Floats) -> float:
     sums = best.freedom[0] + np.cumsum(np.append(0.0, squares))
     worst = np.arange(len(squares), 0, -1)
     freedom = best.freedom[0] + len(squares) - worst
-    tails = special.betainc(freedom / 2, worst / 2, sums[:-1] / sums[-1])
-    return float(np.min(special.binom(len(deviations), worst) * tails, initial=1.0))
+    tails = scipy.special.betainc(freedom / 2, worst / 2, sums[:-1] / sums[-1])
+    return float(np.min(scipy.special.binom(len(deviations), worst) * tails, initial=1.0))

@@ -37,11 +37,8 @@ def grams(rows: Floats, members: Mask) -> Floats:
 
 
 def planes_of(products: Floats) -> Floats:
-    planes = np.ones(products.shape[:-1])
-    planes[:, :-1] = -np.linalg.solve(_steadied(products[:, :-1, :-1]), products[:, :-1, -1:])[
-        ..., 0
-    ]
-    return planes
+    weights = np.linalg.solve(_steadied(products[:, :-1, :-1]), products[:, :-1, -1:])[..., 0]
+    return np.column_stack([-weights, np.ones(len(weights))])
 
 
 def minimal_planes(rows: Floats, rank: int, trials: int, rng: np.random.Generator) -> Floats:

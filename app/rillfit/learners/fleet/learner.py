@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from rillfit import limits
 from rillfit.arrays import Design, Floats, Indices, Mask, as_design, as_sparse
@@ -117,8 +117,8 @@ class Fleet(Learner, Pooling):
         self, design: Design, columns: Indices, absent: Mask
     ) -> tuple[Floats, Floats]:
         means, scales = self.panel.usual_values(design.members, columns)
-        placed = sparse.eye_array(len(self.panel.positions), format="csr")[columns]
-        x = as_sparse(design, placed.shape[1]) + sparse.csr_array(means * absent) @ placed
+        placed = scipy.sparse.eye_array(len(self.panel.positions), format="csr")[columns]
+        x = as_sparse(design, placed.shape[1]) + scipy.sparse.csr_array(means * absent) @ placed
         offers = self.panel.offers(
             as_design(x)._replace(members=design.members, times=design.times)
         )[0]

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from rillfit import limits
 from rillfit.arrays import Design, Floats, Indices, Mask
@@ -302,7 +302,9 @@ class Panel(Part):
             past_weights=widened(tables.past_weights, size),
         )
         self.columns = Columns._make(widened(part, size) for part in self.columns)
-        wider = (np.array([linalg.block_diag(one, np.eye(new)) for one in all]) for all in matrices)
+        wider = (
+            np.array([scipy.linalg.block_diag(one, np.eye(new)) for one in all]) for all in matrices
+        )
         self.populations = Populations._make([widened(means, size), *wider, noises])
         self.allowed, self.sizes = (np.append(a, np.ones(new)) for a in (self.allowed, self.sizes))
         self.drift = widened(self.drift, size)

@@ -4,9 +4,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
-from rillfit.arrays import Floats, Indices, Mask
+from rillfit.arrays import GOLDEN, Floats, Indices, Mask
 from rillfit.compiled import uncounted
 from rillfit.learners.fleet.member import (
     LEAST,
@@ -28,7 +28,6 @@ ODD = 100.0  # times the usual distance from the centre. Less leaves out the tai
 # so many times Σ if that is less.
 WIDE_SHARE, WIDE_TIMES = 0.25, 3.0
 FINEST = 1e-12  # the least share of the target's variance that Σ or σ₀² may have
-GOLDEN = (5**0.5 - 1) / 2
 
 
 class Survey(NamedTuple):
@@ -165,8 +164,8 @@ def _move_noise(populations: Populations, fit: int, survey: Survey, total: float
     ratios = np.minimum(ratios / noise.variance, MOST)
     if (enough := dofs >= 1).sum() >= 3:
         halves = dofs[enough] / 2
-        logs = np.log(ratios[enough] + 1e-6) - special.digamma(halves) + np.log(halves)
-        chance = special.zeta(2, halves)
+        logs = np.log(ratios[enough] + 1e-6) - scipy.special.digamma(halves) + np.log(halves)
+        chance = scipy.special.zeta(2, halves)
         weights = (chance + 2 / noise.dof) ** -2.0
         excess = (logs - weights @ logs / weights.sum()) ** 2 - chance
         scatter = max((weights @ excess + 1.0) / (weights.sum() + 2.0), 0.02)

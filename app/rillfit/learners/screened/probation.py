@@ -77,7 +77,7 @@ def _by_consensus(rows: Floats, weights: Floats, near: Mask, intercept: bool) ->
     x, agreeing = rows[:, :-1], near.copy()
     indicators = np.asarray(((x == 0) | (x == 1)).all(axis=0))
     agreeing[near] = Ransac().consensus(rows[near], weights[near], intercept, indicators).inliers
-    # Any fit passes through a row that no other bears on, and a few faults can vouch for each other.
+    # Any fit passes through a lone row, and a few faults can vouch for each other.
     most_say = np.where(_far_out(rows[:, -1]), 1 / FEWEST_ODD, ALONE)
     sound = agreeing.copy()
     while True:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from rillfit.arrays import Design, Floats, Indices, Mask, as_sparse
 from rillfit.learners.shaped.sums import add_products, mirror
@@ -59,7 +59,7 @@ class Solution(NamedTuple):
 
     def covariance(self) -> Floats:
         """Of the weights, over the noise's variance."""
-        covariance = np.ascontiguousarray(lapack.dpotri(self.factor, lower=True)[0])
+        covariance = np.ascontiguousarray(scipy.linalg.lapack.dpotri(self.factor, lower=True)[0])
         mirror(covariance)
         return covariance
 
@@ -68,10 +68,10 @@ def solve(moments: Moments, variances: Floats) -> Solution:
     """`variances` are each column's."""
     precision = moments.gram.copy().T
     precision[np.diag_indices_from(precision)] += 1.0 / variances
-    factor, failed = lapack.dpotrf(precision, lower=True, overwrite_a=True)
+    factor, failed = scipy.linalg.lapack.dpotrf(precision, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("the moments are not positive")
-    weights = lapack.dpotrs(factor, moments.products, lower=True)[0]
+    weights = scipy.linalg.lapack.dpotrs(factor, moments.products, lower=True)[0]
     squares = max(moments.square - weights @ moments.products, 1e-12 * moments.square, 1e-200)
     return Solution(weights, squares / max(moments.rows - 1.0, 1.0), factor)
 
@@ -83,7 +83,7 @@ def tuned(moments: Moments, variances: Floats, sizes: Indices, lines: Mask) -> F
     """
     terms = np.repeat(np.arange(len(sizes)), sizes)
     weights, noise, factor = solve(moments, variances[terms])
-    inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    inverse = scipy.linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
     doubts = np.einsum("ij,ij->j", inverse, inverse)
     settled = np.bincount(terms, np.maximum(1.0 - doubts / variances[terms], 1e-12))
     squares = np.bincount(terms, weights**2) / noise
@@ -116,7 +116,7 @@ class Pruner:
     def remove(self, term: int) -> None:
         span, (factor, scaled) = self.spans[term], self._factored(term)
         rows = self.covariance[span] - self._taken[:, span].T @ self._taken
-        rows = lapack.dtrtrs(factor, rows, lower=True)[0]
+        rows = scipy.linalg.lapack.dtrtrs(factor, rows, lower=True)[0]
         self.weights -= scaled @ rows
         self.squares += float(scaled @ scaled)
         self._taken = np.vstack([self._taken, rows])
@@ -124,7 +124,9 @@ class Pruner:
     def _factored(self, term: int) -> tuple[Floats, Floats]:
         span = self.spans[term]
         taken = self._taken[:, span]
-        factor, failed = lapack.dpotrf(self.covariance[span, span] - taken.T @ taken, lower=True)
+        factor, failed = scipy.linalg.lapack.dpotrf(
+            self.covariance[span, span] - taken.T @ taken, lower=True
+        )
         if failed:
             raise np.linalg.LinAlgError("a term's covariance is not positive")
-        return factor, lapack.dtrtrs(factor, self.weights[span], lower=True)[0]
+        return factor, scipy.linalg.lapack.dtrtrs(factor, self.weights[span], lower=True)[0]

@@ -1,7 +1,7 @@
 """One shape, and what has been learned in it."""
 
 import numpy as np
-from scipy.linalg import blas
+import scipy
 
 from rillfit.arrays import Floats, require_shape
 from rillfit.learners.protocol import Options
@@ -127,7 +127,7 @@ class Fit(Part):
     def _take_gains(self) -> None:
         _, covariance, gains, _, footing, _ = self.posterior
         pending = gains[: footing.pending].T
-        blas.dsyrk(-1.0, pending, 1.0, covariance.T, overwrite_c=True)
+        scipy.linalg.blas.dsyrk(-1.0, pending, 1.0, covariance.T, overwrite_c=True)
         mirror(covariance)
         footing.pending = 0
 

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rillfit.arrays import Floats, Mask
+from rillfit.arrays import GOLDEN, Floats, Mask
 from rillfit.state import Arrays, Part
 
 # More rows find finer shapes, and make snapshots larger and choices slower. A wide table has fewer.
 RECENT_ROWS, FEWEST_RECENT_ROWS, RECENT_CELLS = 16_384, 1_024, 1 << 19
-GOLDEN = (5**0.5 - 1) / 2
 
 
 class Rows(NamedTuple):
