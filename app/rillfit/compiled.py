@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from functools import singledispatch
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
 
 from rillfit.kernel_cache import FOLDER, KernelCache
@@ -15,12 +18,35 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., object])
 
-_INLINED = {"error_model": "numpy", "forceinline": True}
+
+class _Unassembled(JITCodeLibrary):  # type: ignore[misc]
+    """Each kernel optimises and assembles the helpers that it calls.
+
+    Numba would also do both for each helper alone, which takes a third of all compiling.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-def _compiled(function: Function, counts_references: bool) -> Function:
-    options = {"nogil": True, "error_model": "numpy", "_nrt": counts_references}
-    dispatcher = numba.njit(**options)(function)
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(*arguments)
+        self.state.library = _Unassembled(self.state.targetctx.codegen(), "helper")
+
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER = _OPTIONS | {"pipeline_class": _HelperCompiler}
+_INLINED = _HELPER | {"forceinline": True}
+
+
+def _compiled(function: Function, **options: object) -> Function:
+    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     if FOLDER:
         dispatcher._cache = KernelCache(function, (options, _INLINED))
     return cast(Function, dispatcher)
@@ -28,22 +54,27 @@ def _compiled(function: Function, counts_references: bool) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cached on disk, releasing the GIL, with IEEE division."""
-    return _compiled(function, counts_references=True)
+    return _compiled(function, _nrt=True)
 
 
 def uncounted(function: Function) -> Function:
     """A kernel that makes no array, and so can pass its own around without counting references."""
-    return _compiled(function, counts_references=False)
+    return _compiled(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
-    """A helper that is compiled into each kernel that calls it."""
+    """A helper that is compiled into each place where a kernel calls it."""
     return cast(Function, register_jitable(**_INLINED)(function))
 
 
+def shared(function: Function) -> Function:
+    """A large or seldom used helper, of which a kernel has one copy."""
+    return cast(Function, register_jitable(**_HELPER, _nrt=False)(function))
+
+
 def viewing(function: Function) -> Function:
-    """An inlined helper that returns part of an array, which only a counting one may do."""
-    return cast(Function, register_jitable(**_INLINED, _nrt=True)(function))
+    """A helper that makes an array or returns part of one, and so must count references."""
+    return cast(Function, register_jitable(**_HELPER, _nrt=True)(function))
 
 
 def dispatched(function: Callable[..., Result]) -> "_SingleDispatchCallable[Result]":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit.arrays import Floats, Mask
-from rillfit.compiled import inlined, kernel, uncounted
+from rillfit.compiled import inlined, kernel, shared, uncounted, viewing
 from rillfit.state import Record
 
 # An entry under 1e-11 of its column's norm is round-off, and must not open a pivot.
@@ -118,7 +118,6 @@ class Factor(NamedTuple):
         return rest
 
 
-@uncounted
 def _count_in(tally: Tally, more: Tally) -> None:
     tally.rows += more.rows
     tally.count += more.count
@@ -145,7 +144,7 @@ def target_variance(factor: Factor, centred: bool) -> float:
     return squares / factor.tally.weight
 
 
-@uncounted
+@shared
 def back_substitute(factor: Factor, column: int, out: Floats) -> None:
     """Regress column c on those before it: wᵢ = Uᵢc − Σ Uᵢₖ wₖ. Dependent columns get 0."""
     for pivot in range(len(out) - 1, -1, -1):
@@ -164,7 +163,7 @@ def _is_round_off(factor: Factor, column: int, energy: float, weight: float) -> 
     return bool(energy <= own or energy <= own + _inherited_noise(factor, column, weight))
 
 
-@kernel
+@viewing
 def _inherited_noise(factor: Factor, column: int, weight: float) -> float:
     """Σ βₖ² noiseₖ, where β regresses the column on those before it, each with its rounding."""
     slopes, noise = np.empty(column), 0.0
@@ -174,7 +173,7 @@ def _inherited_noise(factor: Factor, column: int, weight: float) -> float:
     return noise
 
 
-@uncounted
+@shared
 def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
     """Rotate `row` = [x y] into the factor (Gentleman 1973), leaving w xᵢ² in it. At each pivot i:
 
@@ -208,7 +207,8 @@ def absorb(factor: Factor, row: Floats, weight: float) -> tuple[float, float]:
             upper[pivot, later] = keep * unit + gain * value
         weight *= keep
         if weight == 0.0:
-            row[pivot + 1 :] = 0.0
+            for column in range(pivot + 1, size):
+                row[column] = 0.0
             return np.nan, np.nan
         if 0.0 < weight < 1e-60:  # the entries are growing as fast as the weight shrinks
             for column in range(pivot + 1, size):
@@ -254,7 +254,7 @@ def probe(factor: Factor, row: Floats) -> tuple[float, float, bool]:
     return 0.0 - row[size - 1], leverage, novel
 
 
-@uncounted
+@shared
 def fade(factor: Factor, decay: float) -> None:
     """Scale every past sample's weight: D' = decay D.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rillfit.arrays import Floats, Mask
-from rillfit.compiled import inlined, kernel, uncounted
+from rillfit.compiled import inlined, kernel, shared, uncounted, viewing
 from rillfit.linalg.factor import Factor, back_substitute, target_variance
 
 # Columns outside the norm get a trace of it, to break ties among themselves.
@@ -42,7 +42,7 @@ def null_basis(factor: Factor) -> Floats:
     return basis
 
 
-@uncounted
+@shared
 def project_off(vector: Floats, directions: Floats, metric: Floats) -> None:
     """v' = v − u <u, v> / <u, u> for each direction u, where <a, b> = Σ metric·a·b."""
     for _ in range(2):  # Gram-Schmidt is orthogonal to round-off only on its second pass
@@ -55,7 +55,7 @@ def project_off(vector: Floats, directions: Floats, metric: Floats) -> None:
                 vector[column] -= along / length * direction[column]
 
 
-@kernel
+@viewing
 def write_nulls(factor: Factor, metric: Floats, out: Floats) -> None:
     """Fill `out` with the null basis, made orthogonal, and then with zeros."""
     out[:] = 0.0
@@ -125,7 +125,7 @@ def is_young(factor: Factor) -> bool:
     return bool(expected > CLEAR_FIT * target_variance(factor, True))
 
 
-@uncounted
+@shared
 def _gram_times(factor: Factor, first: int, vector: Floats, out: Floats) -> None:
     """out = Uᵀ D U vector over the columns from `first`, which centres them if it is 1."""
     size = len(vector)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rillfit.arrays import Floats
-from rillfit.compiled import inlined, uncounted
+from rillfit.compiled import inlined, shared
 from rillfit.learners.rows import Row
 from rillfit.linalg.factor import ROUND_OFF, Factor, absorb, back_substitute, faded
 from rillfit.scoring.outcome import SLOW_ROWS
@@ -96,7 +96,7 @@ def renew_by_time(
         clock.faded = 0.0
 
 
-@uncounted
+@shared
 def _renew(
     factor: Factor, columns: PerColumn, stride: tuple[int, int], share: float, work: Floats
 ) -> None:
@@ -107,7 +107,7 @@ def _renew(
             absorb(factor, work, columns.penalty[column] * share)
 
 
-@uncounted
+@shared
 def follow_lead(live: Factor, unfaded: Factor, lead: Floats, work: Floats) -> None:
     """A moving average of the live weights less the all-history ones."""
     rate, solution = LEAD_STRIDE / SLOW_ROWS, work[: len(lead)]

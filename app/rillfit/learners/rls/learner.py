@@ -3,19 +3,20 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy import linalg
 
 from rillfit.arrays import Design, Floats, Indices, Mask
 from rillfit.design.layout import ColumnFacts
-from rillfit.learners.protocol import Adoption, Merging, Options, Predicted, Summary
+from rillfit.learners.protocol import NO_TRAIL, Adoption, Merging, Options, Predicted, Summary
 from rillfit.learners.rls.forgetting import Clock, PerColumn
-from rillfit.learners.rls.steps import CHEAP_NULLITY, RlsStep, predict_rows
+from rillfit.learners.rls.live import CHEAP_NULLITY, LiveFit, learn_plainly, predict_rows
+from rillfit.learners.rls.steps import RlsStep
 from rillfit.learners.rows import Examples
 from rillfit.learners.stepwise import Stepwise
 from rillfit.linalg import solutions
 from rillfit.linalg.completion import completed, undetermined
 from rillfit.linalg.factor import Factor, Tally, absorb_rows, fade
-from rillfit.state import Arrays, widened
+from rillfit.scoring.outcome import Outcome
+from rillfit.state import Arrays, Records, widened
 
 ABSENT = Factor(np.zeros((0, 0)), np.zeros(0), np.zeros(0), Tally.one())
 
@@ -84,11 +85,23 @@ class Rls(Stepwise, Merging):
         if any((factor.upper.diagonal() < 0).any() for factor in self.summary()[:4]):
             raise ValueError("the learner holds a negative sum of squares")
 
+    def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
+        """Most models need only a small kernel, which is soon compiled and quick to call."""
+        if self.unfaded or len(trail):
+            return super().learn(examples, trail)
+        self._weights = self._warming_up = None
+        fit, outcomes = self._live_fit(), Outcome.many(len(examples.targets))
+        for factor in filter(None, (self.kept, self.whole)):
+            unmasked = fit._replace(factor=factor, active=np.ones(factor.width))
+            learn_plainly(unmasked, examples, outcomes)
+        learn_plainly(fit, examples, outcomes)
+        self.seen[0] += len(outcomes)
+        return outcomes
+
     def begin(self, examples: Examples, revising: bool = False) -> RlsStep:
         self._weights = self._warming_up = None
-        width = self.live.width
         return RlsStep(
-            live=self.live,
+            live=self._live_fit(),
             kept=self.kept or ABSENT,
             whole=ABSENT if revising else self.whole or ABSENT,
             unfaded=self.unfaded or ABSENT,
@@ -97,10 +110,7 @@ class Rls(Stepwise, Merging):
             decay=self.decay,
             half_span=self.options.half_span or 0.0,
             clock=self.clock,
-            intercept=self.options.intercept,
-            guarded=self.options.intercept and not self._settled,
-            work=np.empty(width + 1),
-            nulls=np.empty((CHEAP_NULLITY if self.options.horizon > 1 else 0, width)),
+            nulls=np.empty((CHEAP_NULLITY if self.options.horizon > 1 else 0, self.live.width)),
             nulls_of=np.zeros(1, np.int64),
         )
 
@@ -114,7 +124,9 @@ class Rls(Stepwise, Merging):
         return self._weights
 
     def predict(self, design: Design) -> Predicted:
-        return Predicted(*predict_rows(self.live, self.columns.active, self.weights(), design))
+        work, out = np.empty(self.live.width + 1), np.empty((2, len(design.starts) - 1))
+        dof = predict_rows(self.live, self.columns.active, self.weights(), design, work, out)
+        return Predicted(out[0], out[1], dof)
 
     def models_noise(self) -> bool:
         return not (self.options.half_life or self.options.half_span)
@@ -138,7 +150,8 @@ class Rls(Stepwise, Merging):
         self.refitted = True
 
     def shift(self, matrix: Floats) -> None:
-        matrix = linalg.block_diag(matrix, 1.0)
+        matrix = np.pad(matrix, (0, 1))
+        matrix[-1, -1] = 1.0  # the target stays
         self.live = self.live.remade(self.live.triangle() @ matrix)
         self.kept, self.whole, self.unfaded = (
             factor and factor.remade(factor.triangle() @ matrix)
@@ -203,6 +216,11 @@ class Rls(Stepwise, Merging):
     def _settled(self) -> bool:
         """A penalty or a refit gives sound weights, however few the rows."""
         return self.refitted or self.options.ridge > 0
+
+    def _live_fit(self) -> LiveFit:
+        columns, intercept = self.columns, self.options.intercept
+        guarded, work = intercept and not self._settled, np.empty(len(self.live.norms))
+        return LiveFit(self.live, columns.active, columns.metric, intercept, guarded, work)
 
     def _hold(self, live: Factor, kept: Factor, whole: Factor) -> None:
         self.live, self._weights, self._warming_up = live, None, None

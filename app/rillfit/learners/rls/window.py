@@ -16,7 +16,8 @@ from rillfit.compiled import inlined, uncounted
 from rillfit.design.layout import ColumnFacts
 from rillfit.learners.protocol import NO_TRAIL, Options
 from rillfit.learners.rls.learner import Rls
-from rillfit.learners.rls.steps import RlsStep, spread_out
+from rillfit.learners.rls.live import spread_out
+from rillfit.learners.rls.steps import RlsStep
 from rillfit.learners.rows import Examples, row_of
 from rillfit.learners.stepwise import learn_row
 from rillfit.linalg.factor import Factor, absorb
@@ -120,7 +121,8 @@ def _slide(
     rls: RlsStep, window: Window, examples: Examples, outcomes: Records[Outcome], start: int
 ) -> tuple[int, bool]:
     """Learn rows until the window needs room, or its factor is worn; says how far, and which."""
-    fill, plain = window.fill, rls.kept if len(rls.kept.norms) else rls.live
+    fill, live, work = window.fill, rls.live.factor, rls.live.work
+    plain = rls.kept if len(rls.kept.norms) else live
     for index in range(start, len(outcomes)):
         if fill.held == len(window.times):
             return index, False
@@ -132,7 +134,7 @@ def _slide(
         learn_row(rls, row, row.weight * inside, outcomes[index])
         outcomes[index].weight = row.weight
         if inside and row.weight > 0.0:
-            _push(window, time, spread_out(row, rls.work), row.weight)
+            _push(window, time, spread_out(row, work), row.weight)
         for pivot in range(len(window.peaks)):
             window.peaks[pivot] = max(window.peaks[pivot], plain.upper[pivot, pivot])
         worn = False
@@ -141,9 +143,9 @@ def _slide(
         ):
             leaving = window.rows[_pop(window)]
             if not worn:
-                _take_out(rls.live, leaving, rls.work)
+                _take_out(live, leaving, work)
                 if len(rls.kept.norms):
-                    _take_out(rls.kept, leaving, rls.work)
+                    _take_out(rls.kept, leaving, work)
                 worn = _is_worn(plain, window)
         if worn:
             return index + 1, True
