@@ -9,7 +9,8 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -17,6 +18,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 _LIBRARIES = {"numba", "numpy"}  # their versions stand for their code
@@ -51,10 +53,35 @@ FOLDER = writable_cache(Path(numba.config.CACHE_DIR or user_cache_path("rillfit"
 numba.config.CACHE_DIR = str(FOLDER or "")
 
 
+class NotCached(Exception):
+    pass
+
+
+_may_compile = ContextVar("may_compile", default=True)
+
+
+@contextmanager
+def only_cached() -> Iterator[None]:
+    """A kernel that would have to be compiled raises `NotCached`."""
+    token = _may_compile.set(False)
+    try:
+        yield
+    finally:
+        _may_compile.reset(token)
+
+
 class KernelCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., object], options: object) -> None:
         super().__init__(function)
         self._options = options
+
+    def load_overload(self, signature: Any, context: Any) -> object:
+        """Numba's own would first import all of its compiler, and SciPy's linear algebra."""
+        rtsys.initialize(context)
+        loaded = self._load_overload(signature, context)
+        if loaded is None and not _may_compile.get():
+            raise NotCached
+        return loaded
 
     def _index_key(self, signature: Any, codegen: Any) -> str:
         """Numba asks for this just before it reads or writes `_cache_file`."""

@@ -72,9 +72,9 @@ def test_a_dead_worker_is_replaced_and_a_hangup_ends_all(rillfit, tmp_path):
     assert all_end(served.children)
 
 
-def test_a_worker_that_hangs_is_killed(redis_server, tmp_path):
+def test_a_worker_that_hangs_is_killed(redis_server):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        worker = Worker(Config(redis_url=redis_server.url), listener, tmp_path / "lock")
+        worker = Worker(Config(redis_url=redis_server.url), listener)
         try:
             wait_until(lambda: worker.heartbeats.value > 1, START_SECONDS)
             assert worker.check()
@@ -85,9 +85,9 @@ def test_a_worker_that_hangs_is_killed(redis_server, tmp_path):
             worker.process.kill()
 
 
-def test_a_worker_that_cannot_start_is_not_replaced(tmp_path):
+def test_a_worker_that_cannot_start_is_not_replaced():
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        worker = Worker(Config(redis_url=None), listener, tmp_path / "lock")
+        worker = Worker(Config(redis_url=None), listener)
         worker.process.join(START_SECONDS)
     with pytest.raises(Unavailable, match="could not start"):
         worker.check()

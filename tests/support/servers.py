@@ -14,7 +14,7 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOTS
 
 from rillfit.store.local import find_server
 
-START_SECONDS = 240  # a first start compiles
+START_SECONDS = 90  # a first start compiles
 
 
 def free_port():

@@ -31,8 +31,8 @@ from rillfit.api.telemetry import ROUND_TRIPS
 from rillfit.config import Config
 from rillfit.errors import InvalidInput
 from rillfit.model.validation import complaints
+from rillfit.service.compiling import kernels_ready
 from rillfit.service.lanes import open_lanes
-from rillfit.service.warmup import warm_up
 from rillfit.store.inspection import check_redis
 
 # The event loop takes the GIL back many times a request, each after at most this long.
@@ -48,8 +48,7 @@ def create_app(config: Config, *, redis_is_checked: bool = False) -> ASGIApp:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         if not redis_is_checked:
             await check_redis(redis_url)
-        warm_up()
-        async with open_lanes(redis_url, ROUND_TRIPS.inc) as app.state.lanes:
+        async with kernels_ready(), open_lanes(redis_url, ROUND_TRIPS.inc) as app.state.lanes:
             sys.setswitchinterval(SWITCH_SECONDS)
             gc.freeze()
             gc.set_threshold(YOUNG_OBJECTS)

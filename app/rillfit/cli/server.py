@@ -1,9 +1,9 @@
 """One uvicorn server on a bound socket."""
 
+import asyncio
 import gc
 import socket
 from collections.abc import Callable
-from pathlib import Path
 
 import uvicorn
 
@@ -20,13 +20,13 @@ def run_server(
     config: Config,
     listener: socket.socket,
     on_heartbeat: Callable[[], None],
-    compile_lock: Path | None = None,
 ) -> None:
     """The heartbeat comes as soon as the server answers, and then every second or two."""
     gc.set_threshold(STARTING_OBJECTS)
     # Imported here, so that a supervisor never carries NumPy, Numba and Polars.
     from rillfit.api.app import create_app
-    from rillfit.cli.kernels import prepare_kernels
+    from rillfit.model.settings import DEFAULTS
+    from rillfit.service.compiling import ready_for
 
     async def notify() -> None:
         on_heartbeat()
@@ -46,5 +46,5 @@ def run_server(
         callback_notify=notify,
         timeout_notify=1,
     )
-    prepare_kernels(compile_lock)  # before uvicorn takes the signals, so that Ctrl-C interrupts it
+    asyncio.run(ready_for(DEFAULTS))  # before uvicorn takes the signals, so that Ctrl-C works
     uvicorn.Server(options).run([listener])

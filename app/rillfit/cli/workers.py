@@ -15,7 +15,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from ctypes import c_uint64
 from functools import cache, partial
-from pathlib import Path
 
 from rillfit.cli.server import DRAIN_SECONDS, run_server
 from rillfit.config import Config
@@ -35,7 +34,7 @@ def run_workers(config: Config, listener: socket.socket, on_ready: Callable[[], 
         return
     with tempfile.TemporaryDirectory(prefix="rillfit-workers-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        start = partial(Worker, config, listener, Path(folder, "compile.lock"))
+        start = partial(Worker, config, listener)
         workers = [start() for _ in range(config.workers)]
         try:
             while True:
@@ -48,11 +47,11 @@ def run_workers(config: Config, listener: socket.socket, on_ready: Callable[[], 
 
 
 class Worker:
-    def __init__(self, config: Config, listener: socket.socket, compile_lock: Path) -> None:
+    def __init__(self, config: Config, listener: socket.socket) -> None:
         spawning = multiprocessing.get_context("spawn")
         self.heartbeats = spawning.RawValue(c_uint64)
         self._heard, self._silent_seconds = 0, 0.0
-        arguments = config, listener, compile_lock, self.heartbeats
+        arguments = config, listener, self.heartbeats
         self.process = spawning.Process(target=_work, args=arguments, daemon=True)
         self.process.start()
 
@@ -83,13 +82,13 @@ def _stop(workers: list[Worker]) -> None:
         worker.process.join()
 
 
-def _work(config: Config, listener: socket.socket, lock: Path, heartbeats: c_uint64) -> None:
+def _work(config: Config, listener: socket.socket, heartbeats: c_uint64) -> None:
     def beat() -> None:
         heartbeats.value += 1
 
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     with suppress(KeyboardInterrupt):
-        run_server(config, listener, beat, lock)
+        run_server(config, listener, beat)
 
 
 def _end_with_supervisor() -> None:

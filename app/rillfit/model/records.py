@@ -30,6 +30,7 @@ class Merge(NamedTuple):
     other: Model
     samples: int
     time: float
+    changes: None = None
 
 
 LogRecord = Observation | Merge

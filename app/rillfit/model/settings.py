@@ -1,5 +1,6 @@
 """A model's settings."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -107,7 +108,7 @@ class Settings(BaseModel):
     def base(self) -> type[Learner]:
         return registry.base_of(self.learner, self.options)
 
-    @property
+    @cached_property
     def options(self) -> Options:
         transform = self.transform or ("auto" if self.shape == "auto" else "none")
         return Options(
@@ -130,7 +131,7 @@ class Settings(BaseModel):
     def key_columns(self) -> list[str]:
         return [self.by] if isinstance(self.by, str) else self.by or []
 
-    @property
+    @cached_property
     def unread(self) -> frozenset[str]:
         """An ignored column is still read if it names the member or gives the time."""
         return frozenset(self.ignore).difference(self.key_columns, [self.time])

@@ -1,5 +1,6 @@
 """A worker's copy of one model, and the cursor in its log that the copy stands at."""
 
+import asyncio
 import contextlib
 import math
 from collections.abc import Sequence
@@ -10,10 +11,12 @@ from rillfit.arrays import Floats
 from rillfit.errors import Unavailable
 from rillfit.formats import snapshots
 from rillfit.formats.records import decode_record
+from rillfit.kernel_cache import NotCached, only_cached
 from rillfit.model.fold import fold
 from rillfit.model.model import Model
 from rillfit.model.records import LogRecord
 from rillfit.quotas import Quotas
+from rillfit.service.compiling import ready_for
 from rillfit.service.offloading import computed, timed
 from rillfit.store.log import LAST_POSITION, Append, Checkpoint, Cursor, Exchange, Log
 
@@ -58,8 +61,13 @@ def decode_all(stored: Sequence[bytes]) -> list[Sized]:
 
 
 async def loaded(snapshot: bytes, quotas: Quotas, name: str) -> Model:
-    model = await computed((len(snapshot),), snapshots.load, snapshot)
+    try:
+        with only_cached():
+            model = await computed((len(snapshot),), snapshots.load, snapshot)
+    except NotCached:
+        model = await asyncio.to_thread(snapshots.load, snapshot)
     model.name, model.byte_cap = name, quotas.retained_bytes
+    await ready_for(model.settings)
     return model
 
 
@@ -165,7 +173,10 @@ class Replica:
         assert model
         sizes = model.nbytes, len(records), sum(size for _, size in records)
         erratic = model.learner.pauses_within(sum(record.samples for record, _ in records))
+        erratic |= any(record.changes for record, _ in records)  # which may need other kernels
         folded = await computed(sizes, fold_all, model, records, trim_samples, erratic=erratic)
+        if erratic:
+            await ready_for(model.settings)
         self._replay_seconds += folded.seconds
         self._checkpoint = folded.checkpoint or self._checkpoint
         return folded.predictions

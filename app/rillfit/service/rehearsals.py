@@ -1,0 +1,136 @@
+"""Small runs that reach the kernels, so that those are compiled or loaded before they are needed.
+
+A rehearsal's name is one of `NAMED`, or else settings in JSON.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from rillfit.arrays import Design, Floats, stacked
+from rillfit.design.layout import ColumnFacts
+from rillfit.fits.registry import FITS
+from rillfit.learners.protocol import NO_TRAIL, Learner, Options
+from rillfit.learners.registry import LEARNERS
+from rillfit.learners.rows import Examples
+from rillfit.learners.stepwise import Stepwise
+from rillfit.model.fold import fold
+from rillfit.model.forecast import Ask, forecast
+from rillfit.model.model import Model
+from rillfit.model.records import Observation
+from rillfit.model.refit import refit
+from rillfit.model.runs import Run
+from rillfit.model.settings import Settings
+from rillfit.reading.readers import read_records
+from rillfit.reading.scanning import scanned
+from rillfit.reading.sentinels import suspected
+from rillfit.reports.description import describe
+from rillfit.scoring.bounds import NO_PLACES
+from rillfit.scoring.outcome import Outcome
+from rillfit.state import Records
+
+YOUNG_ROWS = 3
+_NOISE = np.random.default_rng(0).normal(size=(60, 2)).tolist()
+_LINE: list[object] = [{"a": a, "y": a + noise / 50} for a, noise in _NOISE]
+_MIXED: list[object] = [
+    *(
+        {"a": a, "c": "uv"[a > 0], "t": f"2020-01-01T00:{minute:02}", "y": a + noise}
+        for minute, (a, noise) in enumerate(_NOISE)
+    ),
+    {"a": 0, "c": "rare", "t": "2020-01-01T01:00", "y": 0},
+]
+
+
+def rehearse(name: str) -> None:
+    if name in NAMED:
+        NAMED[name]()
+    else:
+        _use(Model(Settings.model_validate_json(name)), _MIXED)
+
+
+def rehearsal_for(settings: Settings) -> str:
+    """It reaches the same kernels. There are few such names, and none holds a user's text."""
+    return _name_for(settings.learner, settings.options)
+
+
+@lru_cache
+def _name_for(learner: str, options: Options) -> str:
+    half_life = options.half_life and ("auto" if options.half_life == "auto" else 50)
+    alike = {
+        "learner": learner,
+        "shape": options.shape,
+        "transform": options.transform or ("none" if options.shape == "auto" else None),
+        "robust": options.robust,
+        "ridge": options.ridge and 1,
+        "horizon": min(options.horizon, 2),
+        "by": "c" if options.fleet else None,
+        "time": "t" if options.timed else None,
+        "half_life": "1h" if options.half_span else half_life,
+        "window": "1h" if options.window_span else options.window and 50,
+    }
+    return Settings.model_validate(alike).model_dump_json(exclude_defaults=True)
+
+
+def _use(model: Model, rows: list[object]) -> Run:
+    batch = read_records(rows, model.reading(learning=True))
+    suspected(batch.block, model.settings.target)
+    for block in batch.block.cut(0, YOUNG_ROWS), batch.block.cut(YOUNG_ROWS, len(rows)):
+        fold(model, Observation(block, 0.0), 0)
+        forecast(model, batch, Ask(quantile=0.9))
+    model.scores.place(stacked([]), np.empty(0), NO_PLACES)
+    describe(model, "")
+    return Run(1, batch.block, 0.0)
+
+
+def _plain_learner() -> None:
+    learner, intercepts = Model().learner, Design(np.arange(3), np.zeros(2, np.int32), np.ones(2))
+    learner.learn(Examples(intercepts, np.ones(2), np.ones(2)))
+    learner.predict(intercepts)
+
+
+class _Idle(Learner):
+    """Stands in for a learner, and has no kernel."""
+
+    def grow(self, facts: ColumnFacts) -> None:
+        self.width = len(facts.penalised)
+
+    def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
+        return Outcome.many(len(examples.targets))
+
+    def weights(self) -> Floats:
+        return np.zeros(self.width)
+
+
+def _all_but_the_learner() -> None:
+    model = Model()
+    model.learner = _Idle(model.settings.options)
+    _use(model, _MIXED)
+
+
+def _everything() -> None:
+    """Those that more users need come first."""
+    _use(Model(Settings(ridge=1)), _MIXED)
+    scanned(memoryview(b"1"), [b","], np.ones(1, bool), 1)
+    for name, learner in LEARNERS.items():
+        rehearse(rehearsal_for(Settings(learner=name, half_life="auto")))
+        rehearse(rehearsal_for(Settings(learner=name, half_life=50, horizon=2)))
+        rehearse(rehearsal_for(Settings(learner=name, robust=issubclass(learner, Stepwise))))
+    for fit in FITS.values():
+        for options in fit.warm_up:
+            run = _use(model := Model(), _LINE)
+            refit(model, fit.model_validate(options), [run])
+    for settings in (
+        Settings(shape="auto", half_life="auto"),
+        Settings(by="c"),
+        Settings(time="t", half_life="auto"),
+        Settings(time="t", window="1h", transform="auto"),
+    ):
+        rehearse(rehearsal_for(settings))
+
+
+NAMED: dict[str, Callable[[], None]] = {
+    "learner": _plain_learner,
+    "rest": _all_but_the_learner,
+    "everything": _everything,
+}
