@@ -12,8 +12,8 @@ Indices = NDArray[np.int64]
 Slots = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 
-NO_MEMBERS: Indices = np.empty(0, np.int64)
-NO_TIMES: Floats = np.empty(0)
+NO_INDICES: Indices = np.empty(0, np.int64)
+NO_FLOATS: Floats = np.empty(0)
 
 GOLDEN = (5**0.5 - 1) / 2  # the fractions of its multiples spread most evenly
 
@@ -28,8 +28,8 @@ class Design(NamedTuple):
     starts: Indices
     columns: Slots
     values: Floats
-    members: Indices = NO_MEMBERS  # in a fleet, each row's; -1 for one that is not known
-    times: Floats = NO_TIMES  # with event time, each row's, or else NaN; days for a date
+    members: Indices = NO_INDICES  # in a fleet, each row's; -1 for one that is not known
+    times: Floats = NO_FLOATS  # with event time, each row's, or else NaN; days for a date
 
     def cut(self, start: int, stop: int) -> "Design":
         entries = slice(self.starts[start], self.starts[stop])
@@ -51,8 +51,8 @@ def stacked(designs: Sequence[Design]) -> Design:
     lengths = np.concatenate([[0], *(np.diff(design.starts) for design in designs)])
     columns = np.concatenate([np.empty(0, np.int32), *(design.columns for design in designs)])
     values = np.concatenate([[], *(design.values for design in designs)])
-    members = np.concatenate([NO_MEMBERS, *(design.members for design in designs)])
-    times = np.concatenate([NO_TIMES, *(design.times for design in designs)])
+    members = np.concatenate([NO_INDICES, *(design.members for design in designs)])
+    times = np.concatenate([NO_FLOATS, *(design.times for design in designs)])
     return Design(np.cumsum(lengths), columns, values, members, times)
 
 

@@ -15,7 +15,7 @@ from rillfit.errors import RillfitError
 from rillfit.reading import delimited, uniform
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Findings, Reading
-from rillfit.reading.scanning import scanned
+from rillfit.reading.scanning import Rows, scanned
 
 JSON, LINES, CSV = "application/json", "application/x-ndjson", "text/csv"
 NAMES = ["a", "b10", "b9", "A", " a", "x", "y", "id", "weight", "é", 'q"', "m.t", "price", "}, {"]
@@ -40,6 +40,12 @@ READINGS = [
     {"most_ids": 2},
     {"rows": 7},
 ]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_pieces():
+    with patch("rillfit.reading.scanning._PIECE_BYTES", 60):
+        yield
 
 
 def outcome(body, media, changes, quick=True):
@@ -89,7 +95,7 @@ def assert_quick(body, media, changes):
 @pytest.mark.parametrize("changes", [{}, {"learning": False}, {"weight": "a"}, {"rows": 7}])
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_it_takes_plain_rows(media, changes, end):
-    rows = rows_of(["b10", "a", "é"], changes, False, 600)
+    rows = rows_of(["b10", "a", "é"], changes, False, 60)
     rows[5]["b10"], rows[6]["é"], rows[7]["é"] = 1e-9, -(2**70), 0.00012345678901234567
     assert_quick(written(rows, media, end), media, changes)
 
@@ -134,5 +140,6 @@ def test_every_decimal_becomes_the_float_that_python_makes_of_it():
     for number in [*floats[:5000].tolist(), *edges, *(2.0**power for power in range(-4, 60))]:
         halfway = (Decimal(number) + Decimal(np.nextafter(number, 0))) / 2
         texts += [f"{halfway:.30f}"[:length].rstrip(".") for length in (18, 19, 20)]
-    table, _ = scanned(memoryview(",".join(texts).encode()), [b","], np.ones(1, bool), len(texts))
-    assert table.ravel().tolist() == [*map(float, texts)]
+    body = ",".join(texts).encode()
+    pieces = scanned(Rows(body, 0, len(body), [b","]), [0], len(texts))
+    assert np.vstack([piece.numbers for piece in pieces]).ravel().tolist() == [*map(float, texts)]

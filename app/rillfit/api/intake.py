@@ -12,7 +12,6 @@ from rillfit import limits
 from rillfit.api.messages import Headers
 from rillfit.api.stalls import Stalled, StallWatch
 from rillfit.errors import InvalidInput, TooLarge, Unavailable
-from rillfit.service.offloading import computed
 
 INFLATED_AT_ONCE = 4 * limits.MIB
 
@@ -36,7 +35,7 @@ class Intake:
         announced = int(headers.get(b"content-length", 0))
         if announced > limit:
             raise _too_large(limit)
-        chunks = await self._chunks(limit)
+        body = await self._received(limit)
         # Some servers drop the body of a request that offers an upgrade. It is not an empty one.
         dropped = not self._held and b"upgrade" in headers and b"transfer-encoding" in headers
         if dropped or self._held < announced:
@@ -45,7 +44,6 @@ class Intake:
                 " HTTP/1.1 with no Upgrade header.",
                 "cut_short",
             )
-        body = chunks[0] if len(chunks) == 1 else await self._joined(chunks)
         if b"content-encoding" in headers:
             return await self._decoded(body, headers[b"content-encoding"].lower(), limit)
         return body
@@ -54,8 +52,8 @@ class Intake:
         self._load.size -= self._held
         self._held = 0
 
-    async def _chunks(self, limit: int) -> list[bytes]:
-        chunks: list[bytes] = []
+    async def _received(self, limit: int) -> bytes:
+        body = io.BytesIO()  # it grows in place, and hands over its bytes without a copy
         stalls, reader = self._load.stalls, asyncio.current_task()
         assert reader
         stalls.begin(reader)
@@ -64,10 +62,10 @@ class Intake:
                 message = await self._receive()
                 if message["type"] == "http.disconnect":
                     raise InvalidInput("The body was cut short. Send it again.", "cut_short")
-                chunks.append(self._hold(message.get("body", b""), limit))
+                size = body.write(self._hold(message.get("body", b""), limit))
                 if not message.get("more_body"):
-                    return chunks
-                stalls.credit(reader, len(chunks[-1]))
+                    return body.getvalue()
+                stalls.credit(reader, size)
         except asyncio.CancelledError:
             if stalls.has_cancelled(reader) and not reader.uncancel():
                 raise Stalled from None
@@ -87,25 +85,22 @@ class Intake:
             )
         return chunk
 
-    async def _joined(self, chunks: list[bytes]) -> bytes:
-        return await computed((self._held,), b"".join, chunks)
-
     async def _decoded(self, body: bytes, encoding: bytes, limit: int) -> bytes:
         if encoding == b"identity":
             return body
         if encoding != b"gzip":
             raise InvalidInput("Content-Encoding may be gzip, or else left out.", "unknown_format")
         self.release()  # from here on, the inflated size is what counts
-        chunks = []
+        inflated = io.BytesIO()
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
                 while chunk := await asyncio.to_thread(file.read, INFLATED_AT_ONCE):
-                    chunks.append(self._hold(chunk, limit))
+                    inflated.write(self._hold(chunk, limit))
         except (OSError, EOFError, zlib.error):
             raise InvalidInput(
                 "The body is not whole gzip data. Send it again.", "bad_file"
             ) from None
-        return await self._joined(chunks)
+        return inflated.getvalue()
 
 
 def _too_large(limit: int) -> TooLarge:

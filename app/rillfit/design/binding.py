@@ -1,17 +1,14 @@
 """Matching a block's slots and levels to a layout's columns, and finding what is new."""
 
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from rillfit.arrays import NO_MEMBERS, NO_TIMES, Floats, Indices, Mask
+from rillfit.arrays import NO_FLOATS, NO_INDICES, Floats, Indices, Mask
 from rillfit.compiled import kernel
 from rillfit.design.block import Block, Entries, Header, Kind, row_start, slot_of
 from rillfit.design.layout import NONE, Change, Layout, Step
 from rillfit.design.members import member_numbers
-
-NO_INDICES: Indices = np.empty(0, np.int64)
 
 
 class Places(NamedTuple):
@@ -33,24 +30,28 @@ class SlotMap(NamedTuple):
     absent: list[int]  # features that were never missing before, and have no slot
     retyped: bool  # a slot holds levels where the layout has numbers, or the reverse
 
+    def serves(self, layout: Layout, header: Header) -> bool:
+        """Levels do not matter, and they differ from block to block."""
+        own = self.header
+        return (self.version, own.kinds, own.names) == (layout.version, header.kinds, header.names)
+
 
 class Binding(NamedTuple):
     slot_map: SlotMap
     steps: list[Step]  # what the layout lacks for this block
     features: Indices  # each slot's, once those steps are taken
     level_columns: Indices  # the column of each entry that is a known level
-    members: Indices = NO_MEMBERS  # this and the next are as in a `Design`
-    times: Floats = NO_TIMES
+    members: Indices = NO_INDICES  # this and the next are as in a `Design`
+    times: Floats = NO_FLOATS
 
 
 def map_slots(layout: Layout, header: Header, features: Indices | None = None) -> SlotMap:
     """`features`, if they are known, spare a look-up of every name."""
     names, kinds = header.names, np.frombuffer(header.kinds, np.uint8)
-    if features is None:
-        features = np.fromiter(map(layout.index.get, names, repeat(NONE)), np.int64, len(names))
+    features = layout.features_of(names) if features is None else features
     skipped, categorical = kinds == Kind.OFFSET, kinds == Kind.CATEGORY
     if ignore := layout.recipe.ignore:
-        skipped |= np.array([name in ignore for name in names], bool)
+        skipped |= np.fromiter(map(ignore.__contains__, names), bool, len(names))
     features = np.where(skipped, NONE, features)
     known = features != NONE
     places = Places(features, np.full(len(names), NONE), np.zeros(len(names)), categorical)

@@ -8,16 +8,14 @@ import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices, Slots, require_shape
+from rillfit.arrays import NO_FLOATS, NO_INDICES, Floats, Indices, Slots, require_shape
 from rillfit.compiled import inlined
 
 PIECE_ENTRIES = 1 << 17
 # Bounds what a list in an imported file may decode to; a column takes at most three entries.
 FEW_ENOUGH = msgspec.Meta(max_length=3 * limits.SGD_COLUMNS)
 
-NO_STARTS: Indices = np.empty(0, np.int64)
 NO_SLOTS: Slots = np.empty(0, np.int32)
-NO_FLOATS: Floats = np.empty(0)
 
 
 class Kind(IntEnum):
@@ -65,7 +63,7 @@ class Block(msgspec.Struct, array_like=True, omit_defaults=True):
     header: Header
     rows: int
     values: Floats
-    starts: Indices = NO_STARTS
+    starts: Indices = NO_INDICES
     slots: Slots = NO_SLOTS
     targets: Floats = NO_FLOATS  # empty in rows to predict
     weights: Floats = NO_FLOATS  # empty when every weight is 1

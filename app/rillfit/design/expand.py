@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Design, Floats, Indices, Mask, Slots
+from rillfit.arrays import NO_INDICES, Design, Floats, Indices, Mask, Slots
 from rillfit.compiled import kernel
 from rillfit.design.bases import Terms, whole_part
-from rillfit.design.binding import NO_INDICES, Binding, Places
+from rillfit.design.binding import Binding, Places
 from rillfit.design.block import Block, Entries, Kind, row_start, slot_of
 from rillfit.design.layout import FLAG, NONE, Layout
 

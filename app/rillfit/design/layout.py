@@ -4,7 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import itemgetter
 from typing import Annotated, NamedTuple
 
@@ -14,11 +14,13 @@ import numpy as np
 from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.bases import Basis, Calendar, Plain, Spline
 from rillfit.design.block import FEW_ENOUGH, Kind
+from rillfit.design.name_index import NameIndex
 from rillfit.design.sources import Role, Source, Sources
 from rillfit.linalg.factor import GRAIN
 
 NONE = -1
 NO_MASK: Mask = np.empty(0, bool)
+MANY_NAMES = 2000  # fewer are found sooner in a dict
 INTERCEPT_NAME = "intercept"
 FLAG = ":missing "  # ends the name of a flag's part; no feature's name ends in a space
 
@@ -90,6 +92,7 @@ class Layout:
         self.only_numbers = not any(self.kinds.values())
         self.index: dict[str, int] = {}
         self.names: list[str] = []
+        self._name_index = NameIndex(self.names)
         self.origins = array("d")
         self.own_column = array("q")  # a number's column; NONE for a category or a basis
         self.levels: dict[int, dict[str, int]] = {}
@@ -128,6 +131,12 @@ class Layout:
     @property
     def flagged(self) -> bool:
         return self.recipe.intercept and not self.recipe.sparse
+
+    def features_of(self, names: Sequence[str]) -> Indices:
+        """Each name's feature, or NONE."""
+        if len(names) > MANY_NAMES and len(self.names) > MANY_NAMES:
+            return self._name_index.positions(names)
+        return np.fromiter(map(self.index.get, names, repeat(NONE)), np.int64, len(names))
 
     def penalised(self) -> Mask:
         mask = np.ones(self.width, bool)

@@ -4,8 +4,8 @@ from itertools import compress
 
 import numpy as np
 
-from rillfit.arrays import Mask
-from rillfit.design.block import NO_FLOATS, Block, Header, Kind
+from rillfit.arrays import NO_FLOATS, Mask
+from rillfit.design.block import Block, Header, Kind
 
 
 def selected(block: Block, rows: Mask) -> Block:

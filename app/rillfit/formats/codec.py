@@ -24,7 +24,7 @@ def unpacked(packed: Packed | float, dtype: Any = "<f8") -> Floats:
 
 
 def _encode_array(array: Any) -> object:
-    return (array.shape, array.tobytes()) if array.ndim else array.item()
+    return (array.shape, array.ravel().data) if array.ndim else array.item()
 
 
 @cache

@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from rillfit.arrays import Floats, Indices
-from rillfit.design.block import NO_FLOATS, NO_STARTS, Block, Header
+from rillfit.arrays import NO_FLOATS, NO_INDICES, Floats, Indices
+from rillfit.design.block import Block, Header
 from rillfit.errors import Conflict
 from rillfit.model.history import History, Merged, Retracing, from_blank
 from rillfit.model.model import Model
@@ -19,10 +19,10 @@ Places = TypeVar("Places", Indices, Floats)
 class Amendment(NamedTuple):
     """Places are in order, and none is both removed and corrected."""
 
-    removed: Indices = NO_STARTS
-    corrected: Indices = NO_STARTS
+    removed: Indices = NO_INDICES
+    corrected: Indices = NO_INDICES
     samples: Block = Block(Header((), b""), 0, NO_FLOATS)  # what each corrected one is to be
-    with_features: Indices = NO_STARTS  # the others keep their own
+    with_features: Indices = NO_INDICES  # the others keep their own
 
     @property
     def places(self) -> Indices:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from rillfit.arrays import Indices, Mask
-from rillfit.design.block import NO_STARTS, Block, Kind
+from rillfit.arrays import NO_INDICES, Indices, Mask
+from rillfit.design.block import Block, Kind
 from rillfit.design.selection import selected
 from rillfit.errors import Conflict, InvalidInput, NotFound
 from rillfit.model.amendment import LISTED, Amendment
@@ -64,7 +64,7 @@ class Retained(NamedTuple):
     def passing(self, test: RowTest) -> Indices:
         model = self.model
         found = (run.places[test(model, model.conformed(run.block)[0])] for run in self.runs)
-        return np.concatenate([NO_STARTS, *found])
+        return np.concatenate([NO_INDICES, *found])
 
     def require(self, named: Mapping[str, object]) -> None:
         if unknown := [name for name, found in named.items() if not found]:
@@ -88,7 +88,7 @@ class Retained(NamedTuple):
             raise bad_row(row + 1, ': "y" is missing. Give it a number, or POST to /forget.')
         samples = records_batch([records[row] for row in order], reading).block
         with_features = places[["x" in correction.changes for correction in corrections]]
-        amendment = Amendment(NO_STARTS, places[order], samples, np.sort(with_features))
+        amendment = Amendment(NO_INDICES, places[order], samples, np.sort(with_features))
         self._vet(amendment, order + 1)
         return amendment
 

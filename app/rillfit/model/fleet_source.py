@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rillfit.arrays import NO_MEMBERS, NO_TIMES, Floats, Mask, as_design
+from rillfit.arrays import NO_FLOATS, NO_INDICES, Floats, Mask, as_design
 from rillfit.fits.protocol import DenseRows, Fit, SparseRows
 from rillfit.learners.rows import Examples
 from rillfit.model.members import fleet_of
@@ -54,7 +54,7 @@ class FleetSource(ModelSource):
 
 def members_rows(model: Model, runs: list[Run]) -> tuple[Floats, Examples]:
     """The numbers and rows of `sparse_rows`, with their members, on the learner's scale."""
-    members, times = [NO_MEMBERS], [NO_TIMES]
+    members, times = [NO_INDICES], [NO_FLOATS]
     for run in runs:
         block, binding = model.conformed(run.block)
         counted = (block.weights_or_ones() > 0) & ~np.isnan(block.targets)

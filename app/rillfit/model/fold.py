@@ -5,8 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats
-from rillfit.design.block import NO_FLOATS
+from rillfit.arrays import NO_FLOATS, Floats
 from rillfit.design.expand import expand, rows_at_once
 from rillfit.errors import RillfitError
 from rillfit.learners.rows import Examples

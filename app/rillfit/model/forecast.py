@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices, Mask
+from rillfit.arrays import NO_FLOATS, Floats, Indices, Mask
 from rillfit.design.binding import Binding
-from rillfit.design.block import NO_FLOATS, Block
+from rillfit.design.block import Block
 from rillfit.design.expand import designs
 from rillfit.design.layout import Change
 from rillfit.errors import TooLarge

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rillfit.arrays import Floats
+from rillfit.arrays import NO_FLOATS, Floats
 from rillfit.compiled import inlined, uncounted
 from rillfit.design.binding import Binding, Places
-from rillfit.design.block import NO_FLOATS, Block, Entries, row_start, slot_of
+from rillfit.design.block import Block, Entries, row_start, slot_of
 from rillfit.design.layout import NONE, Layout
 from rillfit.state import Part, Record, Records, lengthened
 

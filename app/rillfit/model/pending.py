@@ -8,8 +8,8 @@ from itertools import compress
 import msgspec
 import numpy as np
 
-from rillfit.arrays import Floats
-from rillfit.design.block import NO_FLOATS, Block, Header, Kind
+from rillfit.arrays import NO_FLOATS, Floats
+from rillfit.design.block import Block, Header, Kind
 from rillfit.errors import InvalidInput
 from rillfit.model import packing
 from rillfit.model.choosing import RowTest

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rillfit.arrays import Floats, Mask
-from rillfit.design.block import NO_FLOATS
+from rillfit.arrays import NO_FLOATS, Floats, Mask
 from rillfit.state import Part
 
 

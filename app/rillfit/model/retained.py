@@ -3,8 +3,7 @@
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, as_sparse, stacked
-from rillfit.design.block import NO_FLOATS
+from rillfit.arrays import NO_FLOATS, Floats, as_sparse, stacked
 from rillfit.design.expand import designs
 from rillfit.errors import TooLarge
 from rillfit.fits.protocol import DenseRows, SparseRows

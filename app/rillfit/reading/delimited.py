@@ -22,15 +22,17 @@ from rillfit.reading.columns import DECIMAL_MARKS
 from rillfit.reading.documents import occurrences
 from rillfit.reading.preamble import Preamble, read_preamble
 from rillfit.reading.reading import UNSURE, Batch, Findings, Reading
+from rillfit.reading.scanning import Rows
 from rillfit.reading.splitting import split_rows, trimmed
 from rillfit.reading.tables import INDEX_NAME, gaps, needs_spelling, table_batch
 from rillfit.reading.uniform import FEWEST_BYTES, FIRST_FIELD, uniform_batch
-from rillfit.reading.values import Form, is_figure, read_value, required_sides, shown, tidy
+from rillfit.reading.values import Form, read_value, required_sides, shown, tidy
 
 # Python's other codecs are not character sets, and some take quadratic time.
 _CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
 _NUMBER_LINES = re.compile(r"(?>[-+]?\d*+\.?\d*+(?:[eE][-+]?\d++)?(?:\n|$))*+", re.ASCII)
 _LAST_ROWS = 64  # where notes are looked for before a file is taken as regular
+_PLAIN_DECIMAL = re.compile(r"-?[\d.]+")
 _FRACTION = re.compile(r"\.0*[1-9]")
 
 
@@ -102,7 +104,7 @@ def _numbers_batch(body: bytes, preamble: Preamble, reading: Reading) -> Batch |
     names, head = preamble.names, "".join(preamble.lines).encode()
     if len(body) < FEWEST_BYTES or reading.decimal not in (None, ".") or not preamble.sample:
         return None
-    if not all(map(is_figure, preamble.sample[0])) or preamble.shape.row_names:
+    if not all(map(_PLAIN_DECIMAL.fullmatch, preamble.sample[0])) or preamble.shape.row_names:
         return None
     if any(INDEX_NAME.fullmatch(name) or not name for name in map(tidy, names)):
         return None
@@ -110,9 +112,9 @@ def _numbers_batch(body: bytes, preamble: Preamble, reading: Reading) -> Batch |
     end = len(body) - 8 + len(body[-8:].rstrip(b"\r\n"))
     line_end = b"\r\n" if head.endswith(b"\r\n") else b"\n"
     numbered = pl.DataFrame(np.arange(len(names), dtype=float)[None] + FIRST_FIELD)
+    marks = [preamble.shape.separator.encode()] * (len(names) - 1) + [line_end]
     batch = uniform_batch(
-        memoryview(body)[start:end],
-        [preamble.shape.separator.encode()] * (len(names) - 1) + [line_end],
+        Rows(body, start, end, marks),
         partial(table_batch, names, numbered),
         reading,
         most_rows=reading.most_cells // len(names),

@@ -5,7 +5,9 @@ import io
 import re
 from collections.abc import Iterator
 from functools import reduce
+from typing import Any
 
+import msgspec
 import numpy as np
 import pydantic_core
 
@@ -29,7 +31,7 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
         if records := _array_in_pieces(body):
             return records
     try:
-        return pydantic_core.from_json(body)
+        return _parsed(body)
     except ValueError as error:
         if not body.strip():
             raise InvalidInput(
@@ -46,7 +48,7 @@ def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[objec
     for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):
         try:
             if not line.isspace():
-                records.append(pydantic_core.from_json(line))
+                records.append(_parsed(line))
         except ValueError as error:
             problem = str(error).replace("line 1 ", "")
             row = len(records) + first_row
@@ -56,6 +58,14 @@ def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[objec
                 row=row,
             ) from error
     return records
+
+
+def _parsed(text: bytes) -> Any:
+    """msgspec is the quicker by half. Pydantic also takes NaN, and tells the line of a fault."""
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return pydantic_core.from_json(text)
 
 
 def occurrences(body: bytes, text: str) -> int:
@@ -100,7 +110,7 @@ def _array_in_pieces(body: bytes) -> list[object] | None:
     records: list[object] = []
     try:
         for piece in _array_pieces(body):
-            records += pydantic_core.from_json(piece)
+            records += _parsed(piece)
     except ValueError:
         return None
     return records

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Mask
-from rillfit.design.block import NO_FLOATS, Block, Kind
+from rillfit.arrays import NO_FLOATS, Floats, Mask
+from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.assembly import dense_block
 from rillfit.reading.columns import Cells, Column

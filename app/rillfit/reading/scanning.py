@@ -6,7 +6,8 @@ or columns of them. Any other value is set aside for the JSON parser.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -14,13 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices, Mask
+from rillfit.arrays import Floats, Indices
 from rillfit.compiled import inlined, uncounted
 
 Text = NDArray[np.uint8]
 _Number = Annotated[float, msgspec.Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 
-_ASIDE_BYTES = 1 << 21  # more takes longer ids and odder numbers, and makes other threads wait
+_PIECE_BYTES = 1 << 19  # smaller pieces share out a smaller body, and each costs some calls
 _MOST_DIGITS = 18  # that always fit an int64
 _TENS = np.array([float(10**power) for power in range(_MOST_DIGITS + 1)])
 _FIVES = 5 ** np.arange(_MOST_DIGITS + 1)
@@ -29,71 +30,111 @@ _ZERO, _NINE, _POINT, _MINUS, _COMMA, _SMALL_E, _LARGE_E = b"09.-,eE"
 _ENDS_A_VALUE = np.array([byte < ord(" ") or byte in b",[]{}" for byte in range(256)])
 
 
-class Pattern(NamedTuple):
-    marks: Text  # what follows each field, end to end; the last leads to the next row
+class Rows(NamedTuple):
+    body: bytes
+    start: int  # of the first row's first value
+    stop: int  # after the last row's last
+    marks: Sequence[bytes]  # what follows each field; the last leads to the next row
+
+
+class Piece(NamedTuple):
+    numbers: Floats  # a table
+    others: list[object]  # the values of the other fields, row by row
+
+
+class _Pattern(NamedTuple):
+    marks: Text  # end to end
     ends: Indices  # of each field's mark
-    are_numbers: Mask
+    columns: Indices  # each field's in the table, or -1
 
 
-def scanned(
-    text: memoryview, marks: Sequence[bytes], are_numbers: Mask, most_rows: int
-) -> tuple[Floats, list[object]] | None:
-    """A table of the numbers, and the values of the other fields, row by row.
+def scanned(rows: Rows, numbers: Sequence[int], most_rows: int) -> list[Piece] | None:
+    """`numbers` are the fields that must hold numbers, in the order that the tables have them."""
+    columns, marks = np.full(len(rows.marks), -1), np.frombuffer(b"".join(rows.marks), np.uint8)
+    columns[numbers] = range(len(numbers))
+    pattern = _Pattern(marks, np.cumsum([*map(len, rows.marks)]), columns)
+    texts = [*_cut(rows)]
 
-    The text runs from the first row's first value to the last row's last.
-    """
-    ends = np.cumsum([*map(len, marks)])
-    pattern = Pattern(np.frombuffer(b"".join(marks), np.uint8), ends, are_numbers)
-    table = np.empty((min(len(text) // (ends[-1] + len(ends)) + 1, most_rows), len(ends)))
-    aside = np.empty(min(len(text) + 1, _ASIDE_BYTES), np.uint8)
-    rows, used = _scan(np.frombuffer(text, np.uint8), pattern, table, aside)
-    if not rows:
-        return None
-    table = table[:rows]
-    if not used:
-        return table, []
-    cells = np.flatnonzero(np.isnan(table))
+    def scan_all(texts: list[Text]) -> list[Piece]:
+        pieces, room = [], most_rows
+        for text in texts:
+            if not (piece := _piece(text, pattern, len(numbers), room)):
+                break
+            pieces.append(piece)
+            room -= len(piece.numbers)
+        return pieces
+
+    if half := len(texts) // 2:
+        with ThreadPoolExecutor(1) as other_thread:
+            later = other_thread.submit(scan_all, texts[half:])
+            pieces = scan_all(texts[:half]) + later.result()
+    else:
+        pieces = scan_all(texts)
+    fits = sum(len(piece.numbers) for piece in pieces) <= most_rows
+    return pieces if fits and len(pieces) == len(texts) else None
+
+
+def _cut(rows: Rows) -> Iterator[Text]:
+    body, start, stop, (*_, between) = rows
+    while (end := body.find(between, start + _PIECE_BYTES, stop)) >= 0:
+        yield np.frombuffer(body, np.uint8)[start:end]
+        start = end + len(between)
+    yield np.frombuffer(body, np.uint8)[start:stop]
+
+
+def _piece(text: Text, pattern: _Pattern, width: int, most_rows: int) -> Piece | None:
+    shortest_row = len(pattern.marks) + len(pattern.ends)
+    table = np.empty((min(len(text) // shortest_row + 1, most_rows), width))
+    aside = np.empty(len(text) + 1, np.uint8)
+    cells = np.empty(len(table) * len(pattern.ends), np.int64)
+    rows, size, count = _scan(text, pattern, table, aside, cells)
+    if not (rows and count):
+        return Piece(table[:rows], []) if rows else None
     try:
-        listed = b"[%b]" % aside[: used - 1].tobytes()
-        values = np.array(msgspec.json.decode(listed), object)
-        if len(values) != len(cells):  # a comma stood in a text
+        values = np.array(msgspec.json.decode(b"[%b]" % aside[: size - 1].tobytes()), object)
+        if len(values) != count:  # a comma stood in a text
             return None
-        numeric = are_numbers[cells % len(ends)]
+        numeric = np.flatnonzero(cells[:count] >= 0)
         table.flat[cells[numeric]] = msgspec.convert(values[numeric].tolist(), list[_Number])
     except (msgspec.DecodeError, UnicodeError):
         return None
-    return table, values[~numeric].tolist()
+    return Piece(table[:rows], np.delete(values, numeric).tolist())
 
 
 @uncounted
-def _scan(text: Text, pattern: Pattern, table: Floats, aside: Text) -> tuple[int, int]:
-    """Gives the count of rows, or else 0, and of the bytes set aside. Those values are NaN."""
-    at = used = 0
+def _scan(
+    text: Text, pattern: _Pattern, table: Floats, aside: Text, cells: Indices
+) -> tuple[int, int, int]:
+    """Gives the count of rows, or else 0, and of the bytes and the values that it has set aside.
+
+    `cells` says where in the table each of those belongs, or has -1.
+    """
+    at = size = count = 0
     for row in range(len(table)):
         mark = 0
         for field in range(len(pattern.ends)):
-            end, value = at, math.nan
-            if pattern.are_numbers[field]:
-                end, value = _number(text, at)
-                if end == at:
-                    return 0, 0
-            if math.isnan(value):
-                end = at
-                while not (_ENDS_A_VALUE[_byte(text, end)] or text[end] == pattern.marks[mark]):
-                    end += 1
-                if used + end - at >= len(aside):
-                    return 0, 0
-                for place in range(at, end + 1):
-                    aside[used] = text[place] if place < end else _COMMA
-                    used += 1
-            at, table[row, field] = end, value
+            column = pattern.columns[field]
+            end, value = _number(text, at)
+            if column >= 0 and not math.isnan(value):
+                at, table[row, column] = end, value
+            elif column >= 0 and end == at:
+                return 0, 0, 0
+            else:
+                while not (_ENDS_A_VALUE[_byte(text, at)] or text[at] == pattern.marks[mark]):
+                    aside[size] = text[at]
+                    at, size = at + 1, size + 1
+                aside[size], cells[count] = (
+                    _COMMA,
+                    -1 if column < 0 else row * table.shape[1] + column,
+                )
+                size, count = size + 1, count + 1
             if at == len(text) and field == len(pattern.ends) - 1:
-                return row + 1, used
+                return row + 1, size, count
             while mark < pattern.ends[field]:
                 if _byte(text, at) != pattern.marks[np.uint64(mark)]:
-                    return 0, 0
+                    return 0, 0, 0
                 at, mark = at + 1, mark + 1
-    return 0, 0
+    return 0, 0, 0
 
 
 @inlined

@@ -6,12 +6,13 @@ is unusual gives None here, and is left to the general reader too.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
 
-from rillfit.arrays import Floats, Indices
+from rillfit.arrays import Floats
 from rillfit.design.block import Block
 from rillfit.errors import RillfitError
 from rillfit.reading import roles
@@ -19,7 +20,7 @@ from rillfit.reading.columns import stated_numbers
 from rillfit.reading.documents import parse_json, values_in
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
-from rillfit.reading.scanning import scanned
+from rillfit.reading.scanning import Rows, scanned
 
 FEWEST_BYTES = 1 << 13  # below this, the exemplar costs more than it saves
 FIRST_FIELD = 2  # as a weight of 1 would leave no trace
@@ -37,12 +38,12 @@ def uniform_json(body: bytes, in_lines: bool, reading: Reading) -> Batch | None:
     *leads, closing = _around_values(row)
     ending = re.escape(closing) + (rb"" if in_lines else rb"[ \t\r\n]*\]") + rb"[ \t\r\n]*\Z"
     last = re.compile(ending).search(body, max(len(body) - len(closing) - 100, 0))
-    if not (leads and last):
+    if not (leads and all(leads) and last):
         return None
     numbered = b"".join(b"%b%d" % (lead, field) for field, lead in enumerate(leads, FIRST_FIELD))
+    marks = [*leads[1:], closing + between + leads[0]]
     return uniform_batch(
-        memoryview(body)[first.start(1) + len(leads[0]) : last.start()],
-        [*leads[1:], closing + between + leads[0]],
+        Rows(body, first.start(1) + len(leads[0]), last.start(), marks),
         lambda reading: records_batch([parse_json(numbered + closing)], reading),
         reading,
         most_rows=reading.most_cells // (values_in(row) + 2),
@@ -56,8 +57,7 @@ def _around_values(row: bytes) -> list[bytes]:
 
 
 def uniform_batch(
-    text: memoryview,
-    marks: Sequence[bytes],
+    rows: Rows,
     read_exemplar: Callable[[Reading], Batch],
     reading: Reading,
     most_rows: int,
@@ -71,30 +71,33 @@ def uniform_batch(
     block, ids = exemplar.block, exemplar.ids or exemplar.own_ids
     if reading.date_format or any(block.header.kinds) or (ids and only_numbers):
         return None
-    features, target, weight = map(_fields, (block.values, block.targets, block.weights))
-    are_numbers = np.full(len(marks), only_numbers)
-    are_numbers[features] = are_numbers[target] = are_numbers[weight] = True
-    if not (found := scanned(text, marks, are_numbers, most_rows)):
+    numbers = [*_fields(block.values), *_fields(block.targets), *_fields(block.weights)]
+    unread = sorted({*range(len(rows.marks))}.difference(numbers))
+    if not (pieces := scanned(rows, numbers + unread * only_numbers, most_rows)):
         return None
-    table, others = found
-    if reading.missing_values and np.isin(table, stated_numbers(reading.missing_values)).any():
+    tables, stated = [piece.numbers for piece in pieces], stated_numbers(reading.missing_values)
+    if stated and any(np.isin(table, stated).any() for table in tables):
         return None
-    values, targets, weights = (table.take(at, axis=1).ravel() for at in (features, target, weight))
-    batch = Batch(Block(block.header, len(table), values, targets=targets))
+    edges = [0, len(block.values), len(numbers) - len(block.weights), len(numbers)]
+    values, targets, weights = (
+        np.concatenate([table[:, left:right] for table in tables]).ravel()
+        for left, right in pairwise(edges)
+    )
+    batch = Batch(Block(block.header, sum(map(len, tables)), values, targets=targets))
     if len(weights) and (weights != 1).any():
         if not roles.are_weights(weights).all():
             return None
         batch.block.weights = weights
     if ids:
-        unread = np.flatnonzero(~are_numbers).tolist()
-        cells = others[unread.index(int(ids[0]) - FIRST_FIELD) :: len(unread)]
+        place = unread.index(int(ids[0]) - FIRST_FIELD)
+        cells = [cell for piece in pieces for cell in piece.others[place :: len(unread)]]
         if len(cells) > reading.most_ids or (texts := roles.plain_ids(cells)) is None:
             return None
         batch.ids, batch.own_ids = (texts, ()) if exemplar.ids else ((), texts)
     if reading.first_row > 1:
-        batch.row_numbers = range(reading.first_row, reading.first_row + len(table))
+        batch.row_numbers = range(reading.first_row, reading.first_row + batch.block.rows)
     return batch
 
 
-def _fields(numbers: Floats) -> Indices:
-    return numbers.astype(np.int64) - FIRST_FIELD
+def _fields(numbers: Floats) -> list[int]:
+    return [int(number) - FIRST_FIELD for number in numbers.tolist()]

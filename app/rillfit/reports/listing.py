@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from rillfit import limits
-from rillfit.arrays import Floats, Mask, as_design
-from rillfit.design.block import NO_FLOATS, Kind
+from rillfit.arrays import NO_FLOATS, Floats, Mask, as_design
+from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
 from rillfit.fits.protocol import SparseRows
 from rillfit.model.model import Model

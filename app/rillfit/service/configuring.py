@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from rillfit.design.block import NO_FLOATS, Block, Header
+from rillfit.arrays import NO_FLOATS
+from rillfit.design.block import Block, Header
 from rillfit.errors import Conflict, NotFound, Unavailable
 from rillfit.formats import snapshots
 from rillfit.formats.records import encode_record, entries_of

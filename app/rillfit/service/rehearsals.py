@@ -23,7 +23,7 @@ from rillfit.model.refit import refit
 from rillfit.model.runs import Run
 from rillfit.model.settings import Settings
 from rillfit.reading.readers import read_records
-from rillfit.reading.scanning import scanned
+from rillfit.reading.scanning import Rows, scanned
 from rillfit.reading.sentinels import suspected
 from rillfit.reports.description import describe
 from rillfit.scoring.bounds import NO_PLACES
@@ -111,7 +111,7 @@ def _all_but_the_learner() -> None:
 def _everything() -> None:
     """Those that more users need come first."""
     _use(Model(Settings(ridge=1)), _MIXED)
-    scanned(memoryview(b"1"), [b","], np.ones(1, bool), 1)
+    scanned(Rows(b"1", 0, 1, [b","]), [0], 1)
     for name, learner in LEARNERS.items():
         rehearse(rehearsal_for(Settings(learner=name, half_life="auto")))
         rehearse(rehearsal_for(Settings(learner=name, half_life=50, horizon=2)))

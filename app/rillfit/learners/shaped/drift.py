@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rillfit.arrays import Design, Floats, Indices, Mask, Slots
+from rillfit.arrays import NO_FLOATS, Design, Floats, Indices, Mask, Slots
 from rillfit.compiled import kernel
-from rillfit.design.block import NO_FLOATS
 from rillfit.design.layout import ColumnFacts
 from rillfit.design.sources import Role
 from rillfit.learners.protocol import NO_TRAIL, Learner, Options, Predicted
