@@ -7,7 +7,8 @@ import pytest
 from rillfit.errors import Conflict, InvalidInput, NotFound, TooLarge
 from rillfit.service import configuring, learning, transferring
 from rillfit.store.keys import MODELS, Keys
-from rillfit.store.log import CREATE, DELETE, EXCHANGE, REMEMBER, SNAPSHOT
+from rillfit.store.log import CREATE, DELETE, EXCHANGE, SNAPSHOT
+from rillfit.store.pending import REMEMBER
 from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy
 
 pytestmark = pytest.mark.anyio
@@ -21,6 +22,7 @@ def traces(store, name):
 async def test_deleting_a_model_leaves_no_key(first, second, store, name):
     await first.batch(noisy(300), "key")
     await first.predict({"x": {"a": 1, "b": 1}, "id": "row"})
+    await first.predict([{"x": {"a": 1, "b": 1}, "id": number} for number in range(100)])
     await first.refit()
     assert sorted(traces(store, name)) == sorted([*Keys.of(name), MODELS])
     await second.delete()

@@ -17,7 +17,6 @@ from rillfit.errors import NotFound
 from rillfit.reading.preview import Details, read_columns
 from rillfit.reading.reading import Findings, Reading
 from rillfit.reading.sentinels import MOST
-from rillfit.store.log import Claim
 
 router = APIRouter(route_class=Route)
 
@@ -90,7 +89,7 @@ def _columns(body: bytes, content_type: str, options: ColumnOptions) -> Columns:
 async def receipt(models: Models, name: Name, query: Annotated[ReceiptOptions, Query()]) -> Receipt:
     """Whether the write under an Idempotency-Key was stored. Its `samples` end at `n`."""
     as_header = query.key.encode().decode("latin-1")
-    found, _ = await models.log(name).recall(Claim(as_header, ""), [])
+    found = await models.log(name).receipt(as_header)
     if not found:
         raise NotFound("The model has stored no write under this key in a day.", "no_receipt")
     return {"n": found.n, "samples": found.samples}

@@ -1,8 +1,6 @@
 """Rows that were predicted under an id, and wait for their labels."""
 
-import secrets
 from collections import Counter
-from collections.abc import Sequence
 from itertools import compress
 
 import msgspec
@@ -20,17 +18,13 @@ from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown
 from rillfit.scoring.promise import ASKED
 
-STAMP_LENGTH = 12  # a row begins with a random stamp, which tells it from a later one
-
 Rows = dict[str, bytes]  # by id
 
 
 def pending_rows(model: Model, batch: Batch, result: Forecast) -> Rows:
-    stamp = secrets.token_hex(STAMP_LENGTH // 2).encode()
     served = promised(model, batch.block, result)
     served[:, ASKED] += model.numbering.forgotten  # as a number, which a forgetting leaves right
-    rows = packing.encoded(batch.block, served)
-    return {name: stamp + row for name, row in zip(batch.ids, rows, strict=True)}
+    return dict(zip(batch.ids, packing.encoded(batch.block, served), strict=True))
 
 
 def labelled(model: Model, labels: Batch, rows: list[bytes]) -> tuple[Batch, Floats]:
@@ -55,9 +49,8 @@ def passing(model: Model, rows: Rows, test: RowTest) -> list[str]:
     return [*compress(rows, test(model, model.conformed(block)[0]))]
 
 
-def _read(model: Model, stamped: list[bytes]) -> packing.Table:
+def _read(model: Model, rows: list[bytes]) -> packing.Table:
     """As the model would read them now, which takes reading them again if they hold any news."""
-    rows = [row[STAMP_LENGTH:] for row in stamped]
     reading = msgspec.structs.replace(model.reading(learning=False), decimal=".")
     if (table := packing.as_table(rows)) and _is_familiar(table.block.header, reading):
         return table
@@ -78,8 +71,8 @@ def _is_familiar(header: Header, reading: Reading) -> bool:
     )
 
 
-def only_waiting(labels: Batch, waits: Sequence[object]) -> tuple[Batch, list[int], list[str]]:
-    """The first label of each id that waits, the positions of those, and the others' ids."""
+def only_waiting(labels: Batch, waits: bytes) -> tuple[Batch, list[str]]:
+    """The first label of each id that waits, and the others' ids."""
     firsts = {
         label: place for place, label in reversed(list(enumerate(labels.ids))) if waits[place]
     }
@@ -91,4 +84,4 @@ def only_waiting(labels: Batch, waits: Sequence[object]) -> tuple[Batch, list[in
     skipped = np.delete(np.arange(count), places[kept]).tolist()
     batch = Batch(block, False, skipped, [labels.ids[place] for place in kept], numbers)
     others = [label for place, label in enumerate(labels.ids) if firsts.get(label) != place]
-    return batch, kept.tolist(), others
+    return batch, others

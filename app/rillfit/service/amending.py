@@ -58,11 +58,10 @@ async def forget_ids(
 ) -> tuple[Reply, bool]:
     async def order(retained: Retained) -> Order:
         named = await asyncio.to_thread(retained.named, ids)
-        rows = (await lanes.log(name).recall(None, [*named]))[1]
-        pending = {label for label, row in zip(named, rows, strict=True) if row}
-        retained.require({label: named[label] or label in pending for label in named})
+        pending = (await lanes.log(name).pending.find([*named])).taken.ids
+        retained.require(named | dict.fromkeys(pending, True))
         places = sorted(place for found in named.values() for place in found)
-        return _removal(Amendment(np.array(places, int)), [*pending])
+        return _removal(Amendment(np.array(places, int)), pending)
 
     return await _amend(lanes, name, claim, order)
 
@@ -74,7 +73,7 @@ async def erase(
 
     async def order(retained: Retained) -> Order:
         places, pending = await asyncio.to_thread(retained.passing, rows), []
-        async for waiting in lanes.log(name).pending():
+        async for waiting in lanes.log(name).pending.pages():
             pending += await asyncio.to_thread(passing, retained.model, waiting, rows)
         unexamined = max(retained.older - (retained.model.n - retained.model.learned), 0)
         return _removal(Amendment(places), [*{*pending}], 0 if older else unexamined)
@@ -97,6 +96,7 @@ async def _amend(
     log = lanes.log(name)
 
     async def attempt() -> Reply | None:
+        await log.pending.spill_all()
         past = await read_past(lanes, name)
         runs = between(past.history.runs, past.oldest, past.model.n)
         amendment, reply, pending = await order_for(Retained(past.model, runs))
@@ -106,7 +106,7 @@ async def _amend(
             reply |= {"removed": reply["removed"] + erased} if erased else {}
         reply["n"] = past.model.n - len(amendment.removed)
         note = msgspec.json.encode(reply).decode()
-        await log.withdraw(pending)  # first, so that a retry after a crash leaves none
+        await log.pending.withdraw(pending)  # first, so that a retry after a crash leaves none
         if contents:
             return reply if await log.rewrite(past.cursor, contents, claim, note) else None
         return reply if await log.acknowledge(claim, note) else None

@@ -1,7 +1,7 @@
 """Handing ready-made records to a lane. Large ones are stored and folded ahead of it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 from rillfit.errors import RillfitError
@@ -11,6 +11,7 @@ from rillfit.service.lanes import Lanes
 from rillfit.service.replica import FoldedAhead, fold_all
 from rillfit.service.writes import Bulk, Written
 from rillfit.store.log import Claim
+from rillfit.store.pending import Found
 
 
 async def write(
@@ -19,7 +20,7 @@ async def write(
     claim: Claim | None,
     records: list[tuple[LogRecord, bytes]],
     vet: Callable[[Model], bool],
-    labels: Sequence[tuple[str, str]] = (),
+    labels: Found | None = None,
     note: str = "",
 ) -> Written:
     sized = [(record, len(data)) for record, data in records]

@@ -3,21 +3,19 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from rillfit.arrays import Floats
 from rillfit.design.bases import Spline
 from rillfit.design.block import Block
-from rillfit.errors import NotFound
 from rillfit.formats.codec import encode
 from rillfit.model.model import Model
-from rillfit.model.pending import STAMP_LENGTH, labelled, only_waiting
 from rillfit.model.records import LogRecord, Observation
 from rillfit.model.settings import Settings
 from rillfit.model.vetting import vet_change, vet_roles, vet_samples
 from rillfit.reading.reading import Batch, Findings
 from rillfit.reading.sentinels import suspected
-from rillfit.reading.values import shown
 from rillfit.reports.notices import (
     batch_notices,
     distinct_notices,
@@ -26,12 +24,13 @@ from rillfit.reports.notices import (
 )
 from rillfit.reports.replies import Notice
 from rillfit.service.bulk import write
-from rillfit.service.labels import note_of, noted, read_samples_or_labels
+from rillfit.service.labels import label, newest_number, read_samples_or_labels
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
-from rillfit.service.writes import Outdated, Single, Written, repeated, vet_receipt
+from rillfit.service.writes import Outdated, Single, Written
 from rillfit.store.log import Claim
+from rillfit.store.pending import Found
 
 
 class Basis(NamedTuple):
@@ -67,9 +66,12 @@ async def observe(
         )
         unknown: Sequence[str] = ()
         if batch.ids:
-            batch, written, unknown = await _label(lanes, name, model, batch, claim, skip_unknown)
+            append = partial(_append, lanes, name, model, basis, basis.settings, claim=claim)
+            batch, written, unknown = await label(
+                lanes, name, model, batch, claim, skip_unknown, append
+            )
         elif not batch.block.rows:
-            written = Written(_newest(await lanes.peek(name) or model), ())
+            written = Written(newest_number(await lanes.peek(name) or model), ())
         else:
             if findings.units:
                 settings = settings.changed({"units": settings.units | findings.units})
@@ -84,58 +86,12 @@ async def observe(
     return await upload.served(lanes, name, serve)
 
 
-def _newest(model: Model) -> int:
-    return model.n + model.numbering.forgotten
-
-
 def _remarks(
     block: Block, settings: Settings, findings: Findings, written: Written
 ) -> list[Notice]:
     findings.sentinels = suspected(block, settings.target, findings.sentinels)
     of_reading = reading_notices(settings, findings.passed_over, findings.sentinels)
     return batch_notices(settings, block, written.notices) + of_reading
-
-
-async def _label(
-    lanes: Lanes, name: str, model: Model, labels: Batch, claim: Claim | None, skip_unknown: bool
-) -> tuple[Batch, Written, list[str]]:
-    """Also gives the labels that were taken, and the ids of the others."""
-    receipt, rows = await lanes.log(name).recall(claim, labels.ids)
-    unknown: list[str] = []
-    if claim and receipt:
-        vet_receipt(claim, receipt)
-        if receipt.note:
-            labels, _, unknown = only_waiting(labels, noted(receipt.note))
-        seen = await lanes.view(name, lambda live: repeated(live, claim, receipt, len(labels.ids)))
-        return labels, seen.value, unknown
-    note = ""
-    unknown = [label for label, row in zip(labels.ids, rows, strict=True) if not row]
-    if skip_unknown and not labels.single:
-        note = note_of(rows) if claim else ""
-        labels, kept, unknown = only_waiting(labels, rows)
-        if not (rows := [rows[position] for position in kept]):
-            n = (await lanes.view(name, _newest)).value
-            if not await lanes.log(name).acknowledge(claim, note, n):
-                raise Outdated
-            return labels, Written(n, ()), unknown
-    elif unknown:
-        raise NotFound(
-            f"No row waits for the id {', '.join(map(shown, unknown[:5]))}"
-            f"{f' and {len(unknown) - 5:,} more' if unknown[5:] else ''}: it was never predicted,"
-            " has been labelled, or has expired. Nothing was learned; leave it out, or send a batch"
-            " with skip_unknown=true.",
-            code="unknown_id",
-            ids=unknown[:100],
-        )
-    basis = Basis(model.settings, model.layout.version)
-    batch, served = await computed((sum(map(len, rows)),), labelled, model, labels, rows)
-    stamps = [
-        (label, row[:STAMP_LENGTH].decode()) for label, row in zip(labels.ids, rows, strict=True)
-    ]
-    written = await _append(
-        lanes, name, model, basis, basis.settings, batch, claim, served, stamps, note
-    )
-    return labels, written, unknown
 
 
 async def _append(
@@ -147,7 +103,7 @@ async def _append(
     batch: Batch,
     claim: Claim | None,
     served: Floats | None = None,
-    labels: Sequence[tuple[str, str]] = (),
+    labels: Found | None = None,
     note: str = "",
 ) -> Written:
     """The batch was read under `settings`, which are those of `basis` and the request's own."""

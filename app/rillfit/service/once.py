@@ -58,7 +58,7 @@ def rereading(read: Callable[Given, Awaitable[Result]]) -> Callable[Given, Await
 
 
 async def receipt_of(log: Log, claim: Claim | None) -> Receipt | None:
-    if claim and (receipt := (await log.recall(claim, []))[0]):
+    if claim and (receipt := await log.receipt(claim.key)):
         vet_receipt(claim, receipt)
         return receipt
     return None

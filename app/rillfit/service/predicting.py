@@ -63,7 +63,7 @@ async def predict(
         return reply | {"stale": True} if stale else reply, rows
 
     reply, rows = await upload.served(lanes, name, serve)
-    if rows and not await lanes.log(name).remember(rows):
+    if rows and not await lanes.log(name).pending.remember(rows):
         raise not_found(name)
     return reply
 

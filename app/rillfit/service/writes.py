@@ -20,6 +20,7 @@ from rillfit.reading.readers import read_records
 from rillfit.reports.replies import Notice
 from rillfit.service.replica import FoldedAhead, Sized
 from rillfit.store.log import Append, Claim, Receipt
+from rillfit.store.pending import Found, Taken
 
 
 class Outdated(Unavailable):
@@ -59,7 +60,7 @@ class Bulk(msgspec.Struct, eq=False):
     records: list[Sized]
     stored: list[bytes]  # for each record, its data or the name of its part
     vet: Callable[[Model], bool]
-    labels: Sequence[tuple[str, str]]
+    labels: Found | None
     note: str = ""  # for its receipt
     ahead: FoldedAhead | None = None
     rechecked: bool = False
@@ -84,8 +85,10 @@ class Bulk(msgspec.Struct, eq=False):
         return sum(size for _, size in self.records)
 
     def needs_any(self, names: set[bytes]) -> bool:
-        """Of these parts and ids of pending rows."""
-        return not names.isdisjoint([*self.stored, *(name.encode() for name, _ in self.labels)])
+        """Of these parts and places of pending rows."""
+        return not names.isdisjoint(self.stored) or bool(
+            self.labels and self.labels.is_among(names)
+        )
 
 
 Write = Single | Bulk
@@ -136,7 +139,9 @@ class Commit:
             self.refused.append((bulk, error))
             return
         if self._admit([bulk], bulk.records, bulk.stored, grows):
-            self.append.labels += bulk.labels
+            if bulk.labels:
+                self.append.labels = self.append.labels or Taken()
+                self.append.labels.extend(bulk.labels.taken)
             self.append.frees = bulk.frees(self._model)
 
     def _add_singles(self, singles: list[Single]) -> bool:
@@ -184,8 +189,8 @@ class Commit:
 def _take_names(write: Write, taken: set[Any]) -> bool:
     """Redis checks keys and ids against earlier commits, so one commit may not repeat them."""
     names: set[object] = {(write.claim.key,)} if write.claim else set()
-    if isinstance(write, Bulk):
-        names.update(dict(write.labels))
+    if isinstance(write, Bulk) and write.labels:
+        names.update(write.labels.rows)
     if not taken.isdisjoint(names):
         return False
     taken |= names

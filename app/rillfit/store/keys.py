@@ -15,6 +15,8 @@ class Keys(NamedTuple):
     receipt_ages: bytes
     pending: bytes
     pending_ages: bytes
+    blocks: bytes
+    block_ages: bytes
 
     @classmethod
     def of(cls, name: str) -> "Keys":

@@ -40,6 +40,7 @@ OPTIONS = {
     "--appendfsync": "always",
     "--save": "",
     "--maxmemory-policy": "noeviction",
+    "--repl-diskless-sync-delay": "0",  # so that a backup by redis-cli --rdb starts at once
     "--loglevel": "warning",
 }
 INSTALL_COMMANDS = {

@@ -16,25 +16,23 @@ from rillfit.quotas import Quotas
 from rillfit.store.calls import Calls, Refused, Script
 from rillfit.store.checksums import Damaged, sealed, unsealed
 from rillfit.store.keys import Keys
+from rillfit.store.pending import Pending, Taken
 from rillfit.store.pipelines import Argument
 
 HOLD_SECONDS = 600
 PART = b"part:"  # no record begins so
 LAST_POSITION = 2**53
-PENDING_AT_ONCE = 5000
 
-EXCHANGE = Script.named("exchange")
+EXCHANGE = Script.named("pending", "exchange")
 CREATE = Script.named("marks", "create")
 INSTALL = Script.named("marks", "install")
 SNAPSHOT = Script.named("marks", "snapshot")
 REWRITE = Script.named("marks", "rewrite")
 HISTORY = Script.named("marks", "history")
 RECEIPT = Script.named("receipt")
-WITHDRAW = Script.named("withdraw")
 HOLD = Script.named("hold")
 DISCARD = Script.named("discard")
 PAGE = Script.named("page")
-REMEMBER = Script.named("remember")
 RECALL = Script.named("recall")
 SUMMARY = Script.named("summary")
 SUMMARISE = Script.named("summarise")
@@ -49,7 +47,7 @@ Status = Literal[
     "outdated",  # the records were vetted against a model that has changed
     "wait",  # another writer has the next turn
     "repeated",  # the detail has each claim's receipt, where there is one
-    "lost",  # the detail lists the parts that have gone, and the ids whose rows have changed
+    "lost",  # the detail lists the parts that have gone, and where pending rows have changed
 ]
 
 
@@ -165,7 +163,7 @@ class Append(msgspec.Struct):
     frees: bool = False  # it lets the log be trimmed, so even a full Redis takes it
     wants_turn: bool = False  # if it is turned away, other writers must wait for its next try
     claims: list[tuple[str, str, int, str]] = []  # key, digest, samples up to its end, ending
-    labels: list[tuple[str, str]] = []  # id, and how its pending row must begin
+    labels: Taken | None = None  # the pending rows that its records take the place of
 
     def add(self, count: int, data: bytes) -> None:
         self.records += count, data if data.startswith(PART) else sealed(data)
@@ -185,7 +183,7 @@ class Append(msgspec.Struct):
             terms["claim_cap"] = quotas.idempotency_keys
             terms["claim_seconds"] = limits.IDEMPOTENCY_SECONDS
         if self.labels:
-            terms["ids"], terms["stamps"] = zip(*self.labels, strict=True)
+            terms["labels"] = self.labels
         return msgspec.msgpack.encode(terms) if terms else b""
 
 
@@ -405,43 +403,18 @@ class Log:
                 break
         return found
 
-    async def remember(self, rows: dict[str, bytes]) -> bool:
-        """Keep rows for late labels, by id; false if there is no such model."""
-        pairs = [item for name, row in rows.items() for item in (name.encode(), row)]
-        size = sum(map(len, pairs))
-        cap = min(self._writer.quotas.pending_ids, limits.PENDING_BYTES * len(rows) // size)
-        bounds, size = (max(cap, len(rows)), limits.PENDING_SECONDS), size + 200 * len(rows)
-        return bool(await self._calls.run(REMEMBER, self._keys, *bounds, *pairs, size=size))
+    @property
+    def pending(self) -> Pending:
+        return Pending(self._calls, self._keys, self._writer.quotas.pending_ids)
 
-    async def recall(
-        self, claim: Claim | None, ids: Sequence[str]
-    ) -> tuple[Receipt | None, list[bytes]]:
-        """The claim's receipt, and each id's row or else nothing."""
-        seconds = limits.IDEMPOTENCY_SECONDS, limits.PENDING_SECONDS
-        arguments: list[Argument] = [claim.key if claim else "", *seconds, *ids]
-        receipt, rows = await self._calls.run(RECALL, self._keys, *arguments, size=200 * len(ids))
-        return Receipt.parse(receipt), [row or b"" for row in rows]
-
-    async def pending(self) -> AsyncIterator[dict[str, bytes]]:
-        """Every waiting row, by id. Newest first, as a removal then moves none out of the way."""
-        ages = self._keys.pending_ages
-        for stop in range(await self._calls.call("ZCARD", ages), 0, -PENDING_AT_ONCE):
-            found = await self._calls.call("ZRANGE", ages, max(stop - PENDING_AT_ONCE, 0), stop - 1)
-            if found:
-                rows = await self._calls.call("HMGET", self._keys.pending, *found)
-                yield {name.decode(): row for name, row in zip(found, rows, strict=True) if row}
-
-    async def withdraw(self, ids: Sequence[str]) -> None:
-        for start in range(0, len(ids), PENDING_AT_ONCE):
-            await self._calls.run(WITHDRAW, self._keys, *ids[start : start + PENDING_AT_ONCE])
+    async def receipt(self, key: str) -> Receipt | None:
+        seconds = limits.IDEMPOTENCY_SECONDS
+        return Receipt.parse(await self._calls.run(RECALL, self._keys, key, seconds))
 
     async def acknowledge(self, claim: Claim | None, note: str, n: int = 0) -> bool:
         """Leave a receipt for a write that stored nothing; false if it has one."""
         terms = self._terms(claim, note, n)
         return not claim or bool(await self._calls.run(RECEIPT, self._keys, terms))
-
-    async def has_pending(self) -> bool:
-        return bool(await self._calls.call("ZCARD", self._keys.pending_ages))
 
     async def exists(self) -> bool:
         return bool(await self._calls.call("HEXISTS", self._keys.head, "cursor"))

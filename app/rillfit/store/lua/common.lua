@@ -4,7 +4,7 @@
 -- and of its samples, and the token of its last record. A record's id is "n-position", and
 -- it holds the token of the one before it, so a rewound log cannot pass for the old one.
 -- A large record is sent ahead as a part, a field of the head, and the log holds only its name.
-local HEAD, LOG = KEYS[1], KEYS[2]
+local HEAD, LOG, RECEIPTS, RECEIPT_AGES = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local PAGE_BYTES = 1048576
 
 -- Older formats are read as they are. Each write stamps this one, which keeps older workers out.
@@ -33,6 +33,11 @@ end
 
 local function now()
   return tonumber(redis.call('TIME')[1])
+end
+
+local function exact_time()
+  local clock = redis.call('TIME')
+  return clock[1] + clock[2] / 1e6
 end
 
 -- A full Redis refuses a script's first write unless that is a deletion, and no later one.
@@ -94,51 +99,58 @@ local function append(at, n, token, data)
   if is_part(data) then redis.call('HSET', HEAD, 'place:' .. data, whole(at.position)) end
 end
 
--- A capped hash: `ages` orders its fields, and the oldest go when they expire or overflow.
-local function capped_get(hash, ages, field, oldest)
-  local value = redis.call('HGET', hash, field)
-  return value and tonumber(redis.call('ZSCORE', ages, field)) >= oldest and value
-end
-
 -- One command for each thousand items, as Lua can pass only so many; gives any lists, joined.
-local function call_with(command, key, items, first)
-  local found, before = {}, (first or 1) - 1
-  for start = before + 1, #items, 1000 do
+local function call_with(command, key, items)
+  local found = {}
+  for start = 1, #items, 1000 do
     local reply = redis.call(command, key, unpack(items, start, math.min(start + 999, #items)))
-    for index = 1, type(reply) == 'table' and #reply or 0 do
-      found[start - 1 - before + index] = reply[index]
-    end
+    for index = 1, type(reply) == 'table' and #reply or 0 do found[start - 1 + index] = reply[index] end
   end
   return found
 end
 
+-- A capped hash: `ages` orders its fields, and the oldest go when they expire or overflow.
 local function capped_remove(hash, ages, fields)
   call_with('HDEL', hash, fields)
   call_with('ZREM', ages, fields)
 end
 
--- `pairs` has field, value, field, value... from its item `first` on, and is used up.
-local function capped_put(hash, ages, pairs, cap, seconds, first)
-  local clock = redis.call('TIME')
-  local time = clock[1] + clock[2] / 1e6
-  local score = string.format('%.6f', time)
-  call_with('HSET', hash, pairs, first)
-  for index = first or 1, #pairs, 2 do pairs[index], pairs[index + 1] = score, pairs[index] end
-  call_with('ZADD', ages, pairs, first)
-  local surplus = math.max(
-    redis.call('ZCARD', ages) - cap, redis.call('ZCOUNT', ages, '-inf', time - seconds))
-  surplus = math.min(surplus, #pairs + 100)
+-- `pairs` has field, value, field, value... and is used up. They date from `time`, or else now.
+local function capped_put(hash, ages, pairs, cap, seconds, time)
+  local score = string.format('%.6f', time or exact_time())
+  call_with('HSET', hash, pairs)
+  for index = 1, #pairs, 2 do pairs[index], pairs[index + 1] = score, pairs[index] end
+  call_with('ZADD', ages, pairs)
+  local expired = redis.call('ZCOUNT', ages, '-inf', now() - seconds)
+  local surplus = math.min(math.max(redis.call('ZCARD', ages) - cap, expired), #pairs + 100)
   if surplus > 0 then capped_remove(hash, ages, redis.call('ZRANGE', ages, 0, surplus - 1)) end
 end
 
+local function receipt_of(key, seconds)
+  local receipt = redis.call('HGET', RECEIPTS, key)
+  return receipt and tonumber(redis.call('ZSCORE', RECEIPT_AGES, key)) >= now() - seconds and receipt
+end
 
 -- For a write other than an append: `packed` is '' or its key, digest, the receipts' bounds, and
 -- what follows the digest in its receipt.
 local function claim_of(packed)
   local claim = packed ~= '' and cmsgpack.unpack(packed)
-  return claim, claim and capped_get(KEYS[3], KEYS[4], claim[1], now() - claim[4])
+  return claim, claim and receipt_of(claim[1], claim[4])
 end
 
 local function keep_receipt(claim)
-  if claim then capped_put(KEYS[3], KEYS[4], {claim[1], claim[2] .. claim[5]}, claim[3], claim[4]) end
+  if claim then capped_put(RECEIPTS, RECEIPT_AGES, {claim[1], claim[2] .. claim[5]}, claim[3], claim[4]) end
+end
+
+-- The model's cursor, if this version may write to the model, and its log leads on from `at`.
+local function head_after(at)
+  local current, format = unpack(redis.call('HMGET', HEAD, 'cursor', 'format'))
+  local head = current and not refusal_of(format) and parse(current)
+  return head and head.generation == at.generation and follows(at, head) and head
+end
+
+-- Whether the call that starts this generation has been here before, and lost its reply.
+local function has_begun(generation)
+  local current = redis.call('HGET', HEAD, 'cursor')
+  return current and parse(current).generation == generation
 end

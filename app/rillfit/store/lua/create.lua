@@ -3,7 +3,7 @@
 -- `lay_down` takes.
 local current, format = unpack(redis.call('HMGET', HEAD, 'cursor', 'format'))
 if refusal_of(format) then return refusal_of(format) end
-if current and parse(current).generation == ARGV[2] then return 1 end
+if has_begun(ARGV[2]) then return 1 end
 if current and ARGV[1] ~= '*' and ARGV[1] ~= current then return 0 end
 local claim, repeated = claim_of(ARGV[3])
 if repeated then return 0 end
@@ -12,7 +12,7 @@ if repeated then return 0 end
 redis.call('HSET', HEAD, 'format', FORMAT)
 redis.call('UNLINK', HEAD, LOG)
 -- With no model, the only receipts are of its deletion, which must not happen again.
-for index = 3, 4 do redis.call(current and 'UNLINK' or 'PERSIST', KEYS[index]) end
+for _, key in ipairs({RECEIPTS, RECEIPT_AGES}) do redis.call(current and 'UNLINK' or 'PERSIST', key) end
 keep_receipt(claim)
 local at = {generation = ARGV[2], position = 0, n = 0, token = ''}
 lay_down(at, 4)

@@ -6,5 +6,5 @@ if refusal or repeated then return refusal or 0 end
 if redis.call('HEXISTS', HEAD, 'cursor') == 0 then claim = false end
 redis.call('UNLINK', unpack(KEYS))
 keep_receipt(claim)
-for index = 3, claim and 4 or 0 do redis.call('EXPIRE', KEYS[index], claim[4]) end
+for _, key in ipairs(claim and {RECEIPTS, RECEIPT_AGES} or {}) do redis.call('EXPIRE', key, claim[4]) end
 return 1

@@ -2,7 +2,6 @@
 -- ARGV: cursor, then either the cursor to catch up to, if not the newest, or to append:
 -- writer, sequence, terms, and each record's count and data.
 -- Replies 1 for "done, and nothing missed"; else status, cursor, snapshot, records, detail.
-local RECEIPTS, RECEIPT_AGES, PENDING, PENDING_AGES = KEYS[3], KEYS[4], KEYS[5], KEYS[6]
 local MOST_WRITERS, TURN_SECONDS = 256, 2
 
 local cursor, writer = ARGV[1], ARGV[3] and 'writer:' .. ARGV[2]
@@ -65,19 +64,16 @@ if waits then return reply('wait') end
 if holder then redis.call('HDEL', HEAD, 'turn') end
 
 if terms.claims then
-  local repeated, oldest = {}, now() - terms.claim_seconds
+  local repeated = {}
   for index, claim in ipairs(terms.claims) do
-    repeated[index] = capped_get(RECEIPTS, RECEIPT_AGES, claim[1], oldest) or ''
+    repeated[index] = receipt_of(claim[1], terms.claim_seconds) or ''
     repeated.any = repeated.any or repeated[index] ~= ''
   end
   if repeated.any then return reply('repeated', repeated) end
 end
 
 local lost = {}
-for index, row in ipairs(terms.ids and call_with('HMGET', PENDING, terms.ids) or {}) do
-  local stamp = terms.stamps[index]
-  if not row or string.sub(row, 1, #stamp) ~= stamp then lost[#lost + 1] = terms.ids[index] end
-end
+local left = terms.labels and check_taken(terms.labels, lost)
 for index = 6, #ARGV, 2 do
   local data = ARGV[index]
   if is_part(data) and redis.call('HEXISTS', HEAD, data) == 0 then lost[#lost + 1] = data end
@@ -101,7 +97,7 @@ if terms.claims then
   end
   capped_put(RECEIPTS, RECEIPT_AGES, receipts, terms.claim_cap, terms.claim_seconds)
 end
-if terms.ids then capped_remove(PENDING, PENDING_AGES, terms.ids) end
+if terms.labels then remove_taken(terms.labels, left) end
 if not sequence and #fields_of('writer:') > MOST_WRITERS then
   local idlest, least = writer, math.huge
   for _, field in ipairs(fields_of('writer:')) do

@@ -2,13 +2,10 @@
 -- ARGV: cursor, new generation, snapshot, the state to roll back to or '' if this is a rollback,
 -- claim, and the revision's mark or '' if it cannot be made again.
 local MOST_MARKS = 1000  -- more can amend samples from before more refits, and takes longer to
-local current, format = unpack(redis.call('HMGET', HEAD, 'cursor', 'format'))
-if not current or refusal_of(format) then return 0 end
-local at, head = parse(ARGV[1]), parse(current)
-if head.generation == ARGV[2] then return 1 end
-if head.generation ~= at.generation or not follows(at, head) then return 0 end
-local claim, repeated = claim_of(ARGV[5])
-if repeated then return 0 end
+if has_begun(ARGV[2]) then return 1 end
+local at = parse(ARGV[1])
+local head, claim, repeated = head_after(at), claim_of(ARGV[5])
+if not head or repeated then return 0 end
 
 redis.call('HSET', HEAD, 'format', FORMAT)  -- which a full Redis refuses
 local marks = read_marks()

@@ -1,13 +1,10 @@
 -- Replace a model's log up to a cursor, under a new generation; later records follow the new ones.
 -- The stream is made anew, because Redis keeps the bytes of an entry that is only deleted.
 -- ARGV: cursor, new generation, claim, then what `lay_down` takes.
-local current, format = unpack(redis.call('HMGET', HEAD, 'cursor', 'format'))
-if not current or refusal_of(format) then return 0 end
-local old, head = parse(ARGV[1]), parse(current)
-if head.generation == ARGV[2] then return 1 end
-if head.generation ~= old.generation or not follows(old, head) then return 0 end
-local claim, repeated = claim_of(ARGV[3])
-if repeated then return 0 end
+if has_begun(ARGV[2]) then return 1 end
+local old = parse(ARGV[1])
+local head, claim, repeated = head_after(old), claim_of(ARGV[3])
+if not head or repeated then return 0 end
 for index = 9, #ARGV, 2 do
   if is_part(ARGV[index]) and redis.call('HEXISTS', HEAD, ARGV[index]) == 0 then return 0 end
 end

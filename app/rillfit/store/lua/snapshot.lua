@@ -3,10 +3,10 @@
 -- for a rollback; 1 if `retain` was just lowered; and perhaps the n, position and bytes of a
 -- checkpoint to begin the history with. A job may read as many samples as a rollback, while as many
 -- again arrive. Replies with the n from which another snapshot would let more go, or else 0.
-local stored = redis.call('HMGET', HEAD, 'cursor', 'snapshot_cursor', 'previous_cursor', 'format')
-if not stored[1] or refusal_of(stored[4]) then return 0 end
-local at, head, saved = parse(ARGV[1]), parse(stored[1]), parse(stored[2])
-if at.generation ~= head.generation or not follows(at, head) then return 0 end
+local at = parse(ARGV[1])
+if not head_after(at) then return 0 end
+local saved, previous = unpack(redis.call('HMGET', HEAD, 'snapshot_cursor', 'previous_cursor'))
+saved, previous = parse(saved), previous and parse(previous)
 local is_newer, retain = ARGV[2] ~= '' and at.position > saved.position, tonumber(ARGV[3])
 if not is_newer and not ARGV[6] then return 0 end
 if not is_newer then at = saved end
@@ -38,10 +38,10 @@ if is_newer then
 end
 
 local reach = at.n - tonumber(ARGV[4])
-if stored[3] and parse(stored[3]).n < (needs_room and first - 1 or reach) then
+if previous and previous.n < (needs_room and first - 1 or reach) then
   redis.call('HDEL', HEAD, 'previous_cursor', 'previous')
-elseif stored[3] then
-  first = math.min(first, parse(stored[3]).n)
+elseif previous then
+  first = math.min(first, previous.n)
 end
 for _, field in ipairs(fields_of('hold:')) do
   if tonumber(redis.call('HGET', HEAD, field)) > now() then

@@ -1,2 +1,2 @@
--- Remove rows that wait for labels. ARGV: their ids.
-capped_remove(KEYS[5], KEYS[6], ARGV)
+-- Remove rows that are kept by id. ARGV: their ids.
+capped_remove(PENDING, PENDING_AGES, ARGV)

@@ -1,0 +1,159 @@
+"""The rows of one model that wait for their labels. They are opaque bytes here.
+
+To keep a row by its id costs Redis more than learning it costs us. So a batch is first kept in
+blocks, which labels find by fingerprints of their ids and read whole. A block that does not pay
+is spilled: its rows are kept by id from then on. Until then an id can have several rows, and its
+label gets the newest and takes them all.
+"""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+
+from rillfit import limits
+from rillfit.errors import Unavailable
+from rillfit.store.blocks import PRINT, decode_block, in_blocks, matches, spans
+from rillfit.store.calls import Calls, Script
+from rillfit.store.keys import Keys
+from rillfit.store.pipelines import Argument
+
+STAMP_LENGTH = 12  # a row that is kept by id begins with one, which tells it from a later row
+FEWEST_ROWS = 100  # to be kept in blocks; fewer would save less than the search costs
+MOST_BLOCKS = 128  # more serve labels that come later, and prolong every search and an erasure
+# A label may read so many rows of blocks, or fingerprints, before rows by id would cost it less.
+ROWS_A_LABEL, PRINTS_A_LABEL = 16, 1000
+ROWS_AT_ONCE = 5000
+ID_WORK = 200  # about how many bytes Redis could move in the time that it takes for one id
+
+REMEMBER = Script.named("pending", "remember")
+REMEMBER_BLOCKS = Script.named("pending", "remember_blocks")
+SPILL = Script.named("pending", "spill")
+WAITING = Script.named("pending", "waiting")
+WITHDRAW = Script.named("pending", "withdraw")
+
+
+class Taken(msgspec.Struct):
+    """Where rows were found. The append of their labels removes them, if they are still there."""
+
+    ids: list[str] = []  # of those kept by id
+    stamps: list[str] = []
+    spans: list[tuple[str, int, int]] = []  # a block, and where some of its rows start and stop
+
+    def extend(self, other: "Taken") -> None:
+        self.ids += other.ids
+        self.stamps += other.stamps
+        self.spans += other.spans
+
+
+class Found(NamedTuple):
+    rows: dict[str, bytes]  # by id
+    taken: Taken
+
+    def is_among(self, lost: set[bytes]) -> bool:
+        """These are the ids and blocks that an append found changed."""
+        places = *self.taken.ids, *(block for block, _, _ in self.taken.spans)
+        return not lost.isdisjoint(map(str.encode, places))
+
+
+class Pending:
+    def __init__(self, calls: Calls, keys: Keys, most: int) -> None:
+        self._calls, self._keys, self._most = calls, keys, most
+
+    async def remember(self, rows: Mapping[str, bytes]) -> bool:
+        """False if there is no such model."""
+        if len(rows) < FEWEST_ROWS:
+            return await self._put(REMEMBER, rows)
+        blocks = [*in_blocks(rows, _stamp())]
+        bounds, size = (MOST_BLOCKS, limits.PENDING_SECONDS), sum(map(len, blocks))
+        surplus = await self._calls.run(REMEMBER_BLOCKS, self._keys, *bounds, *blocks, size=size)
+        with suppress(Unavailable):  # the rows are kept, and the next batch will do this
+            await self._spill(surplus or ())
+        return surplus is not None
+
+    async def find(self, ids: Sequence[str]) -> Found:
+        may_spill = True
+        while True:
+            with suppress(_Moved):
+                found, wasteful = await self._search(ids)
+                if not (wasteful and may_spill):
+                    return found
+                await self._spill(wasteful)
+                may_spill = False
+
+    async def has_any(self) -> bool:
+        ages = self._keys.block_ages, self._keys.pending_ages
+        return any(await asyncio.gather(*(self._calls.call("ZCARD", key) for key in ages)))
+
+    async def spill_all(self) -> None:
+        """Before an erasure, as a block also holds the rows that labels have taken from it."""
+        await self._spill(await self._calls.call("ZRANGE", self._keys.block_ages, 0, -1))
+
+    async def pages(self) -> AsyncIterator[dict[str, bytes]]:
+        """The rows kept by id. Newest first, as a removal then moves none out of the way."""
+        ages = self._keys.pending_ages
+        for stop in range(await self._calls.call("ZCARD", ages), 0, -ROWS_AT_ONCE):
+            if ids := await self._calls.call("ZRANGE", ages, max(stop - ROWS_AT_ONCE, 0), stop - 1):
+                rows = await self._calls.call("HMGET", self._keys.pending, *ids)
+                pairs = zip(ids, rows, strict=True)
+                yield {name.decode(): row[STAMP_LENGTH:] for name, row in pairs if row}
+
+    async def withdraw(self, ids: Sequence[str]) -> None:
+        """Of the rows kept by id."""
+        for start in range(0, len(ids), ROWS_AT_ONCE):
+            await self._calls.run(WITHDRAW, self._keys, *ids[start : start + ROWS_AT_ONCE])
+
+    async def _search(self, ids: Sequence[str]) -> tuple[Found, list[bytes]]:
+        """Also gives the blocks that labels such as these would rather have spilled."""
+        arguments, size = (limits.PENDING_SECONDS, msgspec.msgpack.encode(ids)), ID_WORK * len(ids)
+        by_id, blocks = await self._calls.run(WAITING, self._keys, *arguments, size=size)
+        stamped = {name.decode(): row for name, row, _ in by_id}
+        rows = {name: row[STAMP_LENGTH:] for name, row in stamped.items()}
+        taken = Taken([*stamped], [row[:STAMP_LENGTH].decode() for row in stamped.values()])
+        if not blocks:
+            return Found(rows, taken), []
+        names, prints, times = zip(*blocks, strict=True)
+        dated = {name.decode(): float(time) for name, _, time in by_id}
+        too_long = sum(map(len, prints)) > PRINT.itemsize * PRINTS_A_LABEL * len(ids)
+        wanted, wasteful = set(ids), [names[-1]] if too_long else []
+        for index, alike in matches(prints, ids):
+            if not (data := await self._calls.call("HGET", self._keys.blocks, names[index])):
+                raise _Moved
+            block, time = decode_block(data), float(times[index])
+            places = [place for place in alike if block.ids[place] in wanted]
+            held = {block.ids[place]: block.rows[place] for place in places}
+            newer = {name: rows[name] for name in held.keys() & dated.keys() if dated[name] > time}
+            rows |= held | newer
+            taken.spans += [(names[index].decode(), start, stop) for start, stop in spans(places)]
+            if 0 < ROWS_A_LABEL * len(places) < len(block.ids):
+                wasteful.append(names[index])
+        return Found(rows, taken), wasteful
+
+    async def _spill(self, names: Sequence[bytes]) -> None:
+        for name in names:
+            while not await self._try_to_spill(name):  # a label took rows from it meanwhile
+                pass
+
+    async def _try_to_spill(self, name: bytes) -> bool:
+        prints, data = await self._calls.call("HMGET", self._keys.blocks, name + b":prints", name)
+        return not data or await self._put(SPILL, decode_block(data).waiting(prints), name, prints)
+
+    async def _put(self, script: Script, rows: Mapping[str, bytes], *before: Argument) -> bool:
+        stamp = _stamp()
+        pairs = [item for name, row in rows.items() for item in (name.encode(), stamp + row)]
+        size = sum(map(len, pairs))
+        cap = max(min(self._most, limits.PENDING_BYTES * len(rows) // size), len(rows))
+        arguments = cap, limits.PENDING_SECONDS, *before, *pairs
+        size += ID_WORK * len(rows)
+        return bool(await self._calls.run(script, self._keys, *arguments, size=size))
+
+
+class _Moved(Exception):
+    """A block went between the look at its fingerprints and that at its rows."""
+
+
+def _stamp() -> bytes:
+    return secrets.token_hex(STAMP_LENGTH // 2).encode()
