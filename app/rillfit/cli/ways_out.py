@@ -45,8 +45,10 @@ def cure_options(findings: Iterable[Mapping[str, Any]]) -> str:
     for cure in (finding.get("cure", {}) for finding in findings):
         options += [f"--missing={_spelled(value)}" for value in cure.get("missing_values", ())]
         options += [f"--ignore={name}" for name in cure.get("ignore", ())]
-        options += ["--robust"] if cure.get("robust") else []
-        options += ["--auto"] if cure.keys() & AUTO.keys() else []
+        if cure.get("robust"):
+            options.append("--robust")
+        if cure.keys() & AUTO.keys():
+            options.append("--auto")
     return shlex.join(dict.fromkeys(options))
 
 

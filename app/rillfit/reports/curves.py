@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from rillfit.arrays import Floats
 from rillfit.errors import InvalidInput
@@ -42,9 +42,10 @@ def curve(model: Model, name: str) -> Curve:
     along = sweep(model, name, CURVE_POINTS)
     average, centres, errors = _fit(model, [along])
     fit = goodness(model)
-    reach = special.stdtrit(fit.dof if fit else np.inf, 0.975) * errors
-    y, lower, upper = (model.learner.unscaled(centres + off)[0] for off in (0.0, -reach, reach))
-    return Curve(name, along.type, average, along.points, *(v.tolist() for v in (y, lower, upper)))
+    reach = scipy.special.stdtrit(fit.dof if fit else np.inf, 0.975) * errors
+    bands = centres, centres - reach, centres + reach
+    y, lower, upper = (model.learner.unscaled(values)[0].tolist() for values in bands)
+    return Curve(name, along.type, average, along.points, y, lower, upper)
 
 
 def surface(model: Model, names: Sequence[str]) -> Surface:

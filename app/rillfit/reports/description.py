@@ -63,10 +63,10 @@ class Description(Reply):
 
 def describe(model: Model, name: str, top: int | None = None) -> Description:
     """With `top`, only that many of the weightiest columns, and of features and their levels."""
-    first = int(model.settings.intercept)
-    shown = weightiest(model, top)
+    first, shown = int(model.settings.intercept), weightiest(model, top)
     names, fit, effects = _names(model, shown), goodness(model), model.learner.effects()
-    table = estimates(model, np.concatenate([np.arange(first), shown]), fit)
+    columns = np.concatenate([np.arange(first), shown])
+    table = estimates(model, columns, fit)
     intercept = Estimates._make(column[0] if first else np.nan for column in table)
 
     def keyed(column: Floats) -> ByColumn:
@@ -91,7 +91,7 @@ def describe(model: Model, name: str, top: int | None = None) -> Description:
         t_values=keyed(table.t),
         p_values=keyed(table.p),
         confidence_intervals=dict(zip(names, bounds, strict=True)),
-        importances=dict(zip(names, _importances(model)[shown].tolist(), strict=True)),
+        importances=keyed(_importances(model)[columns]),
         intercept_std_error=float(intercept.error),
         intercept_t_value=float(intercept.t),
         intercept_p_value=float(intercept.p),
@@ -101,10 +101,14 @@ def describe(model: Model, name: str, top: int | None = None) -> Description:
 
 
 def fitted(model: Model, top: int | None) -> dict[str, Any]:
-    coefficients, shown = model.coefficients(), weightiest(model, top)
+    return coefficients_of(model, weightiest(model, top))
+
+
+def coefficients_of(model: Model, columns: Indices) -> dict[str, Any]:
+    values, names = model.coefficients(), _names(model, columns)
     return {
-        "intercept": float(coefficients[0]) if model.settings.intercept else 0.0,
-        "coefficients": dict(zip(_names(model, shown), coefficients[shown].tolist(), strict=True)),
+        "intercept": float(values[0]) if model.settings.intercept else 0.0,
+        "coefficients": dict(zip(names, values[columns].tolist(), strict=True)),
     }
 
 
@@ -113,15 +117,12 @@ def weightiest(model: Model, top: int | None) -> Indices:
     first, width = int(model.settings.intercept), model.layout.width
     if top is None or top >= width - first:
         return np.arange(first, width)
-    sizes = np.abs(_importances(model) if model.learner.summary() else model.learner.weights())[
-        first:
-    ]
-    return np.sort(np.argpartition(-sizes, top)[:top]) + first
+    sizes = np.abs(_importances(model) if model.learner.summary() else model.learner.weights())
+    return np.sort(np.argpartition(-sizes[first:], top)[:top]) + first
 
 
 def _names(model: Model, columns: Indices) -> list[str]:
-    layout = model.layout
-    return distinct([layout.labels[column] for column in columns.tolist()])
+    return distinct([model.layout.labels[column] for column in columns.tolist()])
 
 
 def distinct(labels: list[str]) -> list[str]:

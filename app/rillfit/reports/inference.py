@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+import scipy
 
 from rillfit.arrays import Floats, Indices, Mask
 from rillfit.design.layout import Layout
@@ -44,7 +44,8 @@ def estimates(model: Model, columns: Indices, fit: Goodness | None) -> Estimates
         errors[errors == 0] = np.nan
     with np.errstate(all="ignore"):
         t = values / errors
-    p, reach = 2 * special.stdtr(dof, -np.abs(t)), errors * special.stdtrit(dof, 0.975)
+    p = 2 * scipy.special.stdtr(dof, -np.abs(t))
+    reach = errors * scipy.special.stdtrit(dof, 0.975)
     return Estimates(values, errors, t, p, values - reach, values + reach)
 
 
@@ -114,7 +115,8 @@ def _spread(model: Model, summary: Summary) -> Floats | None:
     if summary.corrected or model.learner.warming_up() or not pivots.any():
         return None
     spread = np.zeros((len(pivots), pivots.sum()))
-    spread[pivots] = linalg.solve_triangular(triangle[pivots][:, pivots], np.eye(pivots.sum()))
+    regular = triangle[pivots][:, pivots]
+    spread[pivots] = scipy.linalg.solve_triangular(regular, np.eye(pivots.sum()))
     return spread
 
 

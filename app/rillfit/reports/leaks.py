@@ -18,7 +18,7 @@ _FEWEST_FOR_BOUND = 100  # in fewer rows, a feature may stay above the target by
 _MOST_ROWS, _MOST_COLUMNS = 300, 200  # of a batch; more would slow every upload
 
 
-class Evidence(NamedTuple):
+class Candidates(NamedTuple):
     """Centred columns, or any matrix with the same cross products."""
 
     names: list[str]  # of each column's feature
@@ -39,8 +39,8 @@ def leaks_in_summary(model: Model) -> list[str]:
     names = [layout.names[owner] for owner in layout.owners[1:]]
     numbers = [column in own for column in range(1, layout.width)]
     totals = [bool(_TOTAL_NAME.search(name)) for name in names]
-    evidence = Evidence(names, centred[:, 1:-1], centred[:, -1], numbers, totals)
-    return _leaks(evidence, len(layout.names))
+    candidates = Candidates(names, centred[:, 1:-1], centred[:, -1], numbers, totals)
+    return _leaks(candidates, len(layout.names))
 
 
 def leaks_in_batch(block: Block) -> list[str]:
@@ -62,34 +62,35 @@ def leaks_in_batch(block: Block) -> list[str]:
     bounds = (least >= 0) & (least < 0.5 * extras.std(axis=0)) & (len(table) >= _FEWEST_FOR_BOUND)
     totals = [bool(bounds[at] or _TOTAL_NAME.search(name)) for at, name in enumerate(names)]
     table -= table.mean(axis=0)
-    evidence = Evidence(names, table[:, :-1], table[:, -1], [True] * len(names), totals)
-    return _leaks(evidence, len(set(header.names)))
+    candidates = Candidates(names, table[:, :-1], table[:, -1], [True] * len(names), totals)
+    return _leaks(candidates, len(set(header.names)))
 
 
-def _leaks(evidence: Evidence, features: int) -> list[str]:
+def _leaks(candidates: Candidates, features: int) -> list[str]:
     """A copy of the target, a few features that add up to it, or a total that includes it.
 
     If a copy or a sum takes all the features, it is just the relation that the user wants.
     """
-    columns, target = evidence.columns, evidence.target
+    columns, target = candidates.columns, candidates.target
     if not (length := np.linalg.norm(target)):
         return []
     squares, products = np.einsum("ij,ij->j", columns, columns), target @ columns
     explained = (products / length) ** 2
     copies = np.flatnonzero(explained > (1 - _BY_A_COPY) * squares).tolist()
-    guilty = copies or _terms_of_sum(evidence, squares)
-    names = [*dict.fromkeys(evidence.names[column] for column in sorted(guilty))]
+    guilty = copies or _terms_of_sum(candidates, squares)
+    names = [*dict.fromkeys(candidates.names[column] for column in sorted(guilty))]
     if 0 < len(names) < features and len(names) <= MOST_TERMS:
         return names
     close = (explained > (1 - _BY_A_TOTAL) * squares) & (products > 0.6 * squares)
-    close &= (products < 1.1 * squares) & evidence.are_totals & np.array(evidence.are_numbers)
-    return [evidence.names[column] for column in np.flatnonzero(close)[:MOST_TERMS]][: features - 1]
+    close &= (products < 1.1 * squares) & candidates.are_totals & np.array(candidates.are_numbers)
+    most = min(MOST_TERMS, features - 1)
+    return [candidates.names[column] for column in np.flatnonzero(close)[:most]]
 
 
-def _terms_of_sum(evidence: Evidence, squares: Floats) -> list[int]:
+def _terms_of_sum(candidates: Candidates, squares: Floats) -> list[int]:
     """Add or subtract the column that helps most, while one helps much."""
-    columns, target = evidence.columns, evidence.target
-    rest, free = target, np.array(evidence.are_numbers)
+    columns, target = candidates.columns, candidates.target
+    rest, free = target, np.array(candidates.are_numbers)
     terms: list[int] = []
     for _ in range(MOST_TERMS):
         products = rest @ columns

@@ -85,9 +85,9 @@ def describe_member(model: Model, key: str, now: float) -> MemberDescription:
 def _ranks(model: Model, numbers: Indices, order: Order, now: float) -> Floats:
     if order == "skill":
         return _skills(model.members.recent(numbers)[1])
-    return -(
-        model.members.cards["n"][numbers] if order == "n" else model.members.rates(numbers, now)
-    )
+    if order == "rate":
+        return -model.members.rates(numbers, now)
+    return -model.members.cards["n"][numbers]
 
 
 def _skills(errors: Floats) -> Floats:

@@ -38,6 +38,7 @@ def metrics(model: Model, now: float) -> dict[str, Any]:
     times = dict(timeline.drifts.tolist())
     drifts = [Event("drift", n, times.get(n)) for n in model.scores.drifts()]
     numbers, *paths = timeline.paths.T.tolist()
+    named_paths = dict(zip(model.layout.labels[first : len(paths)], paths[first:], strict=False))
     scores = score_report(model.scores)
     scores["latest"]["n"] = model.numbering.numbers(scores["latest"]["n"]).tolist()
     return {
@@ -48,10 +49,5 @@ def metrics(model: Model, now: float) -> dict[str, Any]:
         **standing(model),
         **scores,
         "events": sorted(timeline.events + drifts, key=lambda event: event.n),
-        "paths": {
-            "n": [int(n) for n in numbers],
-            "coefficients": dict(
-                zip(model.layout.labels[first : len(paths)], paths[first:], strict=False)
-            ),
-        },
+        "paths": {"n": [int(n) for n in numbers], "coefficients": named_paths},
     }

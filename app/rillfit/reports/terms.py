@@ -60,14 +60,13 @@ def _told(model: Model, effects: Effects, parts: Parts, shares: Floats) -> tuple
 
     high, low = spelled(values[shares.argmax()]), spelled(values[shares.argmin()])
     if role == Role.LEVELS or weekday:
-        return (
-            "levels",
-            f"{target} is highest where {name} is {high}, and lowest where it is {low}.",
-        )
+        words = f"{target} is highest where {name} is {high}, and lowest where it is {low}."
+        return "levels", words
     rise, height = shares[-1] - shares[0], np.ptp(shares)
     moves = f"{target} {'rises' if rise > 0 else 'falls'}"
     if abs(np.corrcoef(values, shares)[0, 1]) > STRAIGHT:
-        step, about = "day" if role == Role.DATE else "1", "about " * (model.learner.power() < 1)
+        step = "day" if role == Role.DATE else "1"
+        about = "about " if model.learner.power() < 1 else ""
         slope = _rounded(abs(rise) / (values[-1] - values[0]))
         return "line", f"{moves} by {about}{slope} for each {step} of {name}."
     if abs(rise) > (1 - TURN) * height:

@@ -6,10 +6,10 @@ from rillfit.arrays import Indices
 from rillfit.model.model import Model
 from rillfit.model.retrial import retry
 from rillfit.model.runs import Run
-from rillfit.reports.description import distinct, weightiest
+from rillfit.reports.description import coefficients_of, weightiest
 from rillfit.reports.evidence import current_rows
-from rillfit.reports.listing import plot
 from rillfit.reports.metrics import standing
+from rillfit.reports.plots import plot
 from rillfit.reports.replies import Standing, Trial
 
 
@@ -23,12 +23,10 @@ def trial(current: Model, preview: Model, runs: list[Run], top: int | None, name
 
 def _standing(model: Model, runs: list[Run], columns: Indices, feature: str | None) -> Standing:
     retry(model, runs)
-    rows, coefficients = current_rows(model), model.coefficients()
-    names = distinct([model.layout.labels[column] for column in columns.tolist()])
+    rows = current_rows(model)
     return Standing(
         mae=float(np.abs(rows["actual"] - rows["prediction"]).mean()) if len(rows) else None,
-        intercept=float(coefficients[0]) if model.settings.intercept else 0.0,
-        coefficients=dict(zip(names, coefficients[columns].tolist(), strict=True)),
         plot=plot(model, runs, feature),
+        **coefficients_of(model, columns),
         **standing(model),
     )

@@ -33,7 +33,8 @@ NOTICE_TITLES = {
 def verdict(model: Model, rows: Records[Served], notices: Sequence[Notice]) -> Verdict:
     """`rows` are the model's `current_rows`."""
     found = next(_findings(model, Evidence(model, rows), notices))
-    found.cure = found.cure if found.cure and would_change(model.settings, found.cure) else None
+    if not (found.cure and would_change(model.settings, found.cure)):
+        found.cure = None
     return found
 
 
@@ -52,8 +53,9 @@ def _findings(model: Model, seen: Evidence, notices: Sequence[Notice]) -> Iterat
     yield from _of_the_target(model, seen)
     yield from _of_the_weights(model)
     for code, title in NOTICE_TITLES.items():
-        for notice in (notice for notice in notices if notice.code == code):
-            yield Verdict(status, code, title, notice.cause, notice.cure)
+        for notice in notices:
+            if notice.code == code:
+                yield Verdict(status, code, title, notice.cause, notice.cure)
     if not judged:
         yield _too_early(model, seen)
     yield from _of_wild_values(model, status, failing or seen.last.beaten is False)
@@ -113,7 +115,8 @@ def _of_wild_values(model: Model, status: Status, failing: bool) -> Iterator[Ver
     if not model.settings.half_life and not model.settings.window:
         # A far row whose target is far too may lie right on the line.
         failing |= len({end.feature is None for end in wild}) == 1
-    for end in wild if failing else ():
+    if failing and wild:
+        end = wild[0]
         name, (low, high) = shown(end.feature or model.settings.target), sorted(end.others)
         detail = (
             f"{name} has been {_figure(end.value)}, and otherwise lies from {_figure(low)} to"

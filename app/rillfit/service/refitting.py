@@ -18,7 +18,7 @@ from rillfit.model.revisions import Refit
 from rillfit.model.rollback import continued, vet_replay, vet_rollback
 from rillfit.model.timeline import Event
 from rillfit.reports.description import fitted
-from rillfit.reports.listing import PLOTTED_SAMPLES, plot
+from rillfit.reports.plots import PLOTTED_SAMPLES, plot
 from rillfit.reports.trial import trial
 from rillfit.scoring.scores import LATEST_ROWS
 from rillfit.service.history import as_stored

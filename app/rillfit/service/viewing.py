@@ -11,11 +11,11 @@ from rillfit.model.model import Model
 from rillfit.model.numbering import Numbering
 from rillfit.model.runs import Run
 from rillfit.model.settings import Settings
-from rillfit.reports import description, listing
+from rillfit.reports import description, listing, plots
 from rillfit.reports.description import Description
-from rillfit.reports.listing import PLOTTED_SAMPLES
 from rillfit.reports.metrics import metrics as full_metrics
 from rillfit.reports.notices import batch_notices, samples_to_search
+from rillfit.reports.plots import PLOTTED_SAMPLES
 from rillfit.reports.replies import Brief, Features, ModelPage, Plot, SamplePage, Status
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
@@ -122,4 +122,4 @@ async def samples(lanes: Lanes, name: str, offset: int, limit: int) -> SamplePag
 async def plot(lanes: Lanes, name: str, feature: str | None) -> Plot:
     count, cursor, _ = await lanes.view(name, lambda model: min(model.retained, PLOTTED_SAMPLES))
     runs = await newest_runs(lanes, name, cursor, count)
-    return (await lanes.view(name, lambda model: listing.plot(model, runs, feature), count)).value
+    return (await lanes.view(name, lambda model: plots.plot(model, runs, feature), count)).value
