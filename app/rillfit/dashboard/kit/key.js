@@ -2,7 +2,7 @@
 
 import { hasKey, useKey } from "./api.js";
 import { h } from "./dom.js";
-import { button, dialog, field, form, submitButton } from "./widgets.js";
+import { field, formDialog, submitButton } from "./widgets.js";
 
 // Resolves when the dialog closes.
 export function askForKey(refused = hasKey()) {
@@ -20,11 +20,7 @@ export function askForKey(refused = hasKey()) {
     field("API key", key),
     refused && h("p.callout.bad", { role: "alert" }, "The service did not accept that key."),
   ];
-  const submit = () => {
-    useKey(key.value.trim());
-    element.close();
-  };
-  const buttons = [button("Cancel", () => element.close()), submitButton("Unlock")];
-  const element = dialog("This service needs a key", form(submit, content, buttons));
+  const unlock = async () => useKey(key.value.trim());
+  const element = formDialog("This service needs a key", content, submitButton("Unlock"), unlock);
   return new Promise((resolve) => element.addEventListener("close", resolve));
 }

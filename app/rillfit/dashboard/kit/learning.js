@@ -22,18 +22,11 @@ export function learningChoices({ shape = "linear", half_life = null, robust = f
   };
 }
 
-export function columnChoices(names, ignored = []) {
-  const ticks = new Map(names.map((name) => [name, tick(!ignored.includes(name))]));
-  const labels = names.map((name) => checkbox(ticks.get(name), name));
-  return {
-    element: h(
-      "fieldset",
-      h("legend", "Learn from"),
-      h("p.hint", "Untick ids, and anything that you will not know when you predict."),
-      h("div.columns", labels),
-    ),
-    leaveOut: (target) =>
-      labels.forEach((label, index) => (label.hidden = names[index] === target)),
-    unticked: () => names.filter((name) => !ticks.get(name).checked),
-  };
-}
+// Around the ticks of the columns.
+export const learnFrom = (list) =>
+  h(
+    "fieldset",
+    h("legend", "Learn from"),
+    h("p.hint", "Untick ids, and anything that you will not know when you predict."),
+    list,
+  );

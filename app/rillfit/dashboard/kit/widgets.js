@@ -15,21 +15,23 @@ export function notify(text, tone = "") {
   noticeTimer = setTimeout(() => fill(notice), NOTICE_MS);
 }
 
+export const complain = (error) => notify(explained(error), "bad");
+
 // Runs one action at a time. Disabling the element instead would drop the keyboard's focus.
-async function whileBusy(element, action, complain) {
+async function whileBusy(element, action, onError) {
   if (element.ariaBusy) return;
   element.ariaBusy = "true";
   try {
     await action();
   } catch (error) {
-    complain(explained(error));
+    onError(error);
   } finally {
     element.ariaBusy = null;
   }
 }
 
 export function button(label, action, style = "plain") {
-  const onclick = () => whileBusy(element, action, (message) => notify(message, "bad"));
+  const onclick = () => whileBusy(element, action, complain);
   const element = h(`button.${style}`, { type: "button", onclick }, label);
   return element;
 }
@@ -48,8 +50,8 @@ export function form(submit, content, buttons) {
   const onsubmit = (event) => {
     event.preventDefault();
     fill(complaint);
-    whileBusy(element, submit, (message) => {
-      fill(complaint, message);
+    whileBusy(element, submit, (error) => {
+      fill(complaint, explained(error));
       complaint.scrollIntoView({ block: "nearest" });
     });
   };
@@ -98,9 +100,6 @@ export function picker(label, choices, value, use) {
   return Object.assign(element, { value });
 }
 
-export const rowHeading = (name) =>
-  h("th", { scope: "row" }, name instanceof Node ? name : breakable(name));
-
 let chooser; // held, so that it is not collected while the user chooses
 
 export function chooseFile(accept, use) {
@@ -115,10 +114,4 @@ export function card(title, hint, content, control) {
     control,
   );
   return h("section.card", { "aria-label": title }, heading, content);
-}
-
-// The `roomy` columns, whose cells have that class too, are left out on a phone.
-export function table(headings, body, roomy = []) {
-  const heading = (text) => h(roomy.includes(text) ? "th.roomy" : "th", { scope: "col" }, text);
-  return h("table", h("thead", h("tr", headings.map(heading))), body);
 }

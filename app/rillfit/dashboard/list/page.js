@@ -2,11 +2,11 @@
 
 import { call, modelLink } from "../kit/api.js";
 import { exampleCommands } from "../kit/commands.js";
-import { breakable, fill, h, keyedChildren } from "../kit/dom.js";
+import { breakable, h } from "../kit/dom.js";
 import { count, number, percent, rate } from "../kit/format.js";
-import { pager } from "../kit/pager.js";
 import { refresh } from "../kit/polling.js";
-import { button, card, forWriters, picker, table } from "../kit/widgets.js";
+import { liveRows, pager, table } from "../kit/tables.js";
+import { button, card, forWriters, picker } from "../kit/widgets.js";
 import { dropZone, uploadButton } from "../upload/dialog.js";
 import { readView, writeView } from "./address.js";
 import { openCreate, openImport } from "./dialogs.js";
@@ -45,33 +45,14 @@ function welcome() {
   );
 }
 
-function modelRows() {
-  const element = h("tbody");
-  const rowsFor = keyedChildren(element, (name) =>
-    h(
-      "tr",
-      h("th", { scope: "row" }, h("a", { href: modelLink(name) }, breakable(name))),
-      h("td.words"),
-      h("td"),
-      ROOMY.map(() => h("td.roomy")),
-    ),
-  );
-  function show(models) {
-    const rows = rowsFor(models.map((model) => model.name));
-    for (const model of models) {
-      const values = [
-        h(`span.status.${model.verdict.status}`, model.verdict.title),
-        model.skill < -9 ? "under −900%" : percent(model.skill),
-        count(model.n),
-        rate(model.rate),
-        number(model.recent_mae),
-        sparkline(model.trend),
-      ];
-      values.forEach((value, index) => fill(rows.get(model.name).cells[index + 1], value));
-    }
-  }
-  return { element, show };
-}
+const figuresOf = (model) => [
+  h(`span.status.${model.verdict.status}`, model.verdict.title),
+  model.skill < -9 ? "under −900%" : percent(model.skill),
+  count(model.n),
+  rate(model.rate),
+  number(model.recent_mae),
+  sparkline(model.trend),
+];
 
 export function listPage() {
   let view = readView();
@@ -80,7 +61,9 @@ export function listPage() {
     refresh();
   }
 
-  const [empty, rows] = [welcome(), modelRows()];
+  const [empty, body] = [welcome(), h("tbody")];
+  const link = (name) => h("a", { href: modelLink(name) }, breakable(name));
+  const showRows = liveRows(body, link, ["td.words", "td", ...ROOMY.map(() => "td.roomy")]);
   const pages = pager("model", PAGE_SIZE, (offset) => look({ offset }));
   const loading = h("p.hint", "Loading…");
   const search = h("input", {
@@ -96,7 +79,7 @@ export function listPage() {
     "section.card.models",
     { hidden: true },
     h("div.filters", search, filter, order),
-    table(["Model", "Verdict", "Skill", ...ROOMY], rows.element, ROOMY),
+    table(["Model", "Verdict", "Skill", ...ROOMY], body, ROOMY),
     pages.element,
   );
   const actions = [button("Import", openImport), button("New model", openCreate)].map(forWriters);
@@ -114,7 +97,7 @@ export function listPage() {
     loading.remove();
     list.hidden = !reply.total && !view.search && !view.status;
     empty.hidden = !list.hidden;
-    rows.show(reply.models);
+    showRows(new Map(reply.models.map((model) => [model.name, figuresOf(model)])));
     pages.show(reply.offset, reply.total);
   }
 

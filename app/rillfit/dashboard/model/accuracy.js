@@ -23,15 +23,9 @@ function eventMarks(events) {
     ),
     hovertemplate: "%{text}<extra></extra>",
   });
-  const isDrift = (event) => event.kind === "drift";
-  return [
-    marks("Drift", "orange", events.filter(isDrift)),
-    marks(
-      "Refit",
-      "violet",
-      events.filter((event) => !isDrift(event)),
-    ),
-  ];
+  const drifts = events.filter(({ kind }) => kind === "drift");
+  const others = events.filter(({ kind }) => kind !== "drift");
+  return [marks("Drift", "orange", drifts), marks("Refit", "violet", others)];
 }
 
 // A young model's first misses can dwarf all later ones, so the axis ends above most values.
@@ -91,10 +85,8 @@ function residualsFigure({ latest: { actual, prediction } }) {
 
 function coverageFigure({ coverage, coverage_by_level }) {
   if (coverage === null) return null;
-  const [levels, shares] = [
-    Object.keys(coverage_by_level).map(Number),
-    Object.values(coverage_by_level),
-  ];
+  const levels = Object.keys(coverage_by_level).map(Number);
+  const shares = Object.values(coverage_by_level);
   const bars = (name, y, tone) => ({
     type: "bar",
     name,

@@ -3,7 +3,8 @@
 import { chart, line } from "../kit/chart.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
 import { count, number, range } from "../kit/format.js";
-import { card, option, rowHeading, table } from "../kit/widgets.js";
+import { rowHeading, table } from "../kit/tables.js";
+import { card, option } from "../kit/widgets.js";
 
 const SCALES = { log: ", for the target’s logarithm", sqrt: ", for the target’s square root" };
 
@@ -60,11 +61,10 @@ export function coefficientsPanel() {
     const lines = model.terms ? " These are straight lines; its curves are below." : "";
     const certain = columns.some((column) => column.lower !== null);
     content.classList.toggle("no-intervals", !certain);
-    fill(
-      hint,
-      `${which}${SCALES[model.scale] ?? ""}. ${certain ? "Grey rows may have no effect at all." : "This fit gives no confidence intervals."}`,
-      lines,
-    );
+    const doubt = certain
+      ? "Grey rows may have no effect at all."
+      : "This fit gives no confidence intervals.";
+    fill(hint, `${which}${SCALES[model.scale] ?? ""}. ${doubt}${lines}`);
   }
   return {
     element: card("Coefficients", hint, h("div.scroller.coefficients", { tabIndex: 0 }, content)),

@@ -4,7 +4,7 @@ import { call, modelPath } from "../kit/api.js";
 import { band, chart, colour, dots, level, line, plain } from "../kit/chart.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
 import { percent } from "../kit/format.js";
-import { card, notify, option } from "../kit/widgets.js";
+import { card, complain, option } from "../kit/widgets.js";
 import { axisOf } from "./fit.js";
 
 const HINT = "The prediction, with the other features at their average.";
@@ -64,7 +64,7 @@ export function curvesPanel(name, closed) {
     canvas.show(() => figure(reply, model.settings.target));
   }
 
-  picker.onchange = () => draw().catch((error) => notify(error.message, "bad"));
+  picker.onchange = () => draw().catch(complain);
   const element = card("Effect of a feature", hint, canvas.element, picker);
 
   async function show(state) {

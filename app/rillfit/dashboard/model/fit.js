@@ -4,7 +4,7 @@ import { call, caller, modelPath } from "../kit/api.js";
 import { chart, dots, line, plain } from "../kit/chart.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
 import { count } from "../kit/format.js";
-import { button, card, forWriters, notify, option } from "../kit/widgets.js";
+import { button, card, complain, forWriters, option } from "../kit/widgets.js";
 import { openSample } from "./sample.js";
 
 const MOST_TICKS = 24;
@@ -36,10 +36,8 @@ function points(plot, place, outliers) {
   const rows = [...plot.n.keys()].filter((row) => plot.outlier[row] === outliers);
   const spread = (row) =>
     plot.type === "category" ? 0.5 * (((plot.n[row] * GOLDEN_RATIO) % 1) - 0.5) : 0;
-  const [x, y] = [
-    rows.map((row) => place(plot.x[row]) + spread(row)),
-    rows.map((row) => plot.y[row]),
-  ];
+  const x = rows.map((row) => place(plot.x[row]) + spread(row));
+  const y = rows.map((row) => plot.y[row]);
   return {
     ...(outliers
       ? dots("Outliers", x, y, "red", { symbol: "x", size: 6 })
@@ -110,7 +108,7 @@ export function fitPanel(name, closed) {
 
   picker.onchange = () => {
     feature = picker.value;
-    draw().catch((error) => notify(error.message, "bad"));
+    draw().catch(complain);
   };
 
   return {

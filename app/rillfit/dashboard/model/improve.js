@@ -3,11 +3,12 @@
 import { call, modelPath } from "../kit/api.js";
 import { fill, h } from "../kit/dom.js";
 import { count, number, percent } from "../kit/format.js";
-import { button, rowHeading, table } from "../kit/widgets.js";
+import { rowHeading, table } from "../kit/tables.js";
+import { button } from "../kit/widgets.js";
 import { rebuild, rebuildDialog, whatRebuildUndoes } from "./rebuild.js";
 import { inWords } from "./settings.js";
 
-const WORTHWHILE = 0.02; // a smaller gain may be chance
+export const CLEAR_GAIN = 0.02; // of the error; less may be chance
 
 const label = ({ settings }) => inWords(settings).join(" + ") || "As it is now";
 
@@ -42,7 +43,7 @@ export function improvement(name, state) {
     const present = results.find(({ settings }) => !Object.keys(settings).length);
     const [best] = results;
     const gain = present?.mae ? 1 - best.mae / present.mae : 0;
-    const helps = gain >= WORTHWHILE;
+    const helps = gain >= CLEAR_GAIN;
     const finding = helps
       ? [h("b", label(best)), ` has ${percent(gain)} less error`]
       : "Nothing tried is clearly better than the present settings";

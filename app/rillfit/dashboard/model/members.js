@@ -1,25 +1,26 @@
 // A fleet's members, and one member's own fit.
 
 import { call, modelPath } from "../kit/api.js";
-import { fill, h, keyedChildren } from "../kit/dom.js";
+import { h } from "../kit/dom.js";
 import { count, number, percent } from "../kit/format.js";
-import { pager } from "../kit/pager.js";
 import { refresh } from "../kit/polling.js";
+import { fitsTable, liveRows, pager, table } from "../kit/tables.js";
 import {
   button,
   card,
+  complain,
   dialog,
   formDialog,
   forWriters,
   notify,
   picker,
-  rowHeading,
   submitButton,
-  table,
 } from "../kit/widgets.js";
 
 const PAGE_SIZE = 10;
 const ORDERS = { skill: "Worst first", n: "Most samples", name: "By name" };
+
+const figuresOf = ({ n, recent_mae, skill }) => [count(n), number(recent_mae), percent(skill)];
 
 const memberPath = (name, key) => modelPath(name, `/members/${encodeURIComponent(key)}`);
 
@@ -34,33 +35,18 @@ function openErase(name, { key, n }) {
 
 async function openMember(model, key) {
   const member = await call(memberPath(model.name, key));
-  const row = (name, ...values) =>
-    h(
-      "tr",
-      rowHeading(name),
-      values.map((value) => h("td", number(value))),
-    );
-  const rows = Object.entries(model.coefficients).map(([name, pooled]) =>
-    row(name, member.coefficients[name], pooled),
-  );
-  const intercept = row(h("em", "Intercept"), member.intercept, model.intercept);
   const close = () => element.close();
   const erase = () => {
     close();
     openErase(model.name, member);
   };
-  const element = dialog(
-    key,
-    h(
-      "div.stack",
-      h(
-        "p.hint",
-        `${count(member.n, "sample")}, with a recent error of ${number(member.recent_mae)}.`,
-      ),
-      table(["Column", "This member", "The fleet"], h("tbody", rows, intercept)),
-      h("div.buttons", button("Close", close), forWriters(button("Erase", erase, "plain.risky"))),
-    ),
-  );
+  const facts = `${count(member.n, "sample")}, with a recent error of ${number(member.recent_mae)}.`;
+  const content = [
+    h("p.hint", facts),
+    fitsTable(["The fleet", "This member"], [model, member], model.settings.intercept),
+    h("div.buttons", button("Close", close), forWriters(button("Erase", erase, "plain.risky"))),
+  ];
+  const element = dialog(key, h("div.stack", content));
 }
 
 export function membersPanel(name) {
@@ -69,14 +55,12 @@ export function membersPanel(name) {
 
   function look(changes) {
     query = { ...query, offset: 0, ...changes };
-    draw().catch((error) => notify(error.message, "bad"));
+    draw().catch(complain);
   }
 
   const body = h("tbody");
-  const rowsFor = keyedChildren(body, (key) => {
-    const open = button(key, () => openMember(model, key), "link");
-    return h("tr", rowHeading(open), h("td"), h("td"), h("td"));
-  });
+  const opener = (key) => button(key, () => openMember(model, key), "link");
+  const showRows = liveRows(body, opener, ["td", "td", "td"]);
   const pages = pager("member", PAGE_SIZE, (offset) => look({ offset }));
   const search = h("input", {
     type: "search",
@@ -89,11 +73,7 @@ export function membersPanel(name) {
     const asked = query;
     const { members, total } = await call(modelPath(name, "/members"), { query });
     if (asked !== query) return;
-    const rows = rowsFor(members.map(({ key }) => key));
-    for (const { key, n, recent_mae, skill } of members)
-      [count(n), number(recent_mae), percent(skill)].forEach((value, index) =>
-        fill(rows.get(key).cells[index + 1], value),
-      );
+    showRows(new Map(members.map((member) => [member.key, figuresOf(member)])));
     pages.show(query.offset, total);
   }
 

@@ -64,15 +64,8 @@ export function modelPage(name) {
     [predictions, residuals],
     [pathsPanel(closed), coverage],
   ];
-  const panels = h(
-    "div.stack",
-    rows.map((row) =>
-      h(
-        "div.row",
-        row.map((panel) => panel.element),
-      ),
-    ),
-  );
+  const rowOf = (row) => h("div.row", ...row.map((panel) => panel.element));
+  const panels = h("div.stack", rows.map(rowOf));
   const shows = rows.flat().map(contained);
   const body = h("div", h("p.hint", "Loading…"));
 

@@ -3,7 +3,8 @@
 import { call, modelPath, TOP } from "../kit/api.js";
 import { fill, h, keyedChildren } from "../kit/dom.js";
 import { count, number, percent, range } from "../kit/format.js";
-import { card, field, form, option, rowHeading, submitButton } from "../kit/widgets.js";
+import { rowHeading } from "../kit/tables.js";
+import { card, field, form, option, submitButton } from "../kit/widgets.js";
 import { effectBar } from "./coefficients.js";
 import { lastChange } from "./rebuild.js";
 
@@ -89,9 +90,8 @@ export function predictPanel(name) {
   function featureNames() {
     const { learner, by, ignore } = model.settings;
     const known = learner === "sgd" && features.size > TOP ? example.keys() : features.keys();
-    return [
-      ...new Set([[by ?? []].flat(), [...known].filter((one) => !ignore.includes(one))].flat()),
-    ];
+    const used = [...known].filter((one) => !ignore.includes(one));
+    return [...new Set([by ?? [], used].flat())];
   }
 
   async function predict() {

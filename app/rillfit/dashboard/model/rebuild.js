@@ -3,7 +3,7 @@
 import { call, modelPath, putSettings } from "../kit/api.js";
 import { h } from "../kit/dom.js";
 import { count } from "../kit/format.js";
-import { columnChoices, learningChoices } from "../kit/learning.js";
+import { learnFrom, learningChoices } from "../kit/learning.js";
 import { refresh } from "../kit/polling.js";
 import { checkbox, field, formDialog, notify, submitButton, tick } from "../kit/widgets.js";
 import { METHODS } from "./methods.js";
@@ -82,18 +82,17 @@ export async function openRebuild(state, cure = {}) {
   const wanted = { ...settings, ...cure };
   const flagged = notices.flatMap(({ columns = [] }) => columns);
   const names = [...new Set([...wanted.ignore, ...flagged, ...Object.keys(features)])];
-  const columns = columnChoices(
-    names.filter((column) => column !== settings.target),
-    wanted.ignore,
-  );
+  const columns = names.filter((column) => column !== settings.target);
+  const ticks = columns.map((column) => tick(!wanted.ignore.includes(column)));
+  const list = h("div.columns", ...ticks.map((box, place) => checkbox(box, columns[place])));
   const [learning, missing] = [learningChoices(wanted), missingValues(wanted.missing_values)];
   const gaps =
     settings.ignore.length > 0 &&
     h("p.hint", "A column that you tick again is missing from samples that came while it was off.");
-  rebuildDialog(state, [columns.element, gaps, learning.element, missing.element], () => ({
+  rebuildDialog(state, [learnFrom(list), gaps, learning.element, missing.element], () => ({
     ...cure,
     ...learning.settings(),
-    ignore: columns.unticked(),
+    ignore: columns.filter((_, place) => !ticks[place].checked),
     missing_values: missing.values(),
   }));
 }

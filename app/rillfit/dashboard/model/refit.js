@@ -5,6 +5,7 @@ import { chart } from "../kit/chart.js";
 import { fill, h } from "../kit/dom.js";
 import { count, number } from "../kit/format.js";
 import { refresh } from "../kit/polling.js";
+import { fitsTable } from "../kit/tables.js";
 import {
   button,
   card,
@@ -13,15 +14,12 @@ import {
   forWriters,
   notify,
   option,
-  rowHeading,
   submitButton,
-  table,
 } from "../kit/widgets.js";
 import { fitFigure } from "./fit.js";
+import { CLEAR_GAIN } from "./improve.js";
 import { METHODS, told } from "./methods.js";
 import { lastChange, openRollBack } from "./rebuild.js";
-
-const CLEAR_CHANGE = 0.02; // of the error; less may be chance
 
 function methodChoices(onChange) {
   const method = h(
@@ -56,34 +54,21 @@ function methodChoices(onChange) {
   return { elements: [fields, purpose], values };
 }
 
-function comparison({ current, preview }, { intercept }) {
-  const row = (name, ...values) =>
-    h(
-      "tr",
-      rowHeading(name),
-      values.map((value) => h("td", number(value))),
-    );
-  const rows = Object.entries(current.coefficients).map(([name, value]) =>
-    row(name, value, preview.coefficients[name]),
-  );
-  const last = intercept && row(h("em", "Intercept"), current.intercept, preview.intercept);
-  return table(["Column", "Current", "Preview"], h("tbody", rows, last));
+function gainOf(error, errorBefore) {
+  if (error < errorBefore * (1 - CLEAR_GAIN)) return ["good", "It helps."];
+  if (error > errorBefore * (1 + CLEAR_GAIN)) return ["bad", "It is worse."];
+  return ["unknown", "It makes little difference."];
 }
 
 function judgement({ n, current, preview }) {
   if (current.mae === null || preview.mae === null)
     return h("p.callout.unknown", "There are too few samples to tell whether it helps.");
-  const [tone, finding] =
-    preview.mae < current.mae * (1 - CLEAR_CHANGE)
-      ? ["good", "It helps."]
-      : preview.mae > current.mae * (1 + CLEAR_CHANGE)
-        ? ["bad", "It is worse."]
-        : ["unknown", "It makes little difference."];
-  const errors = `On the newest ${count(n, "sample")} it misses by ${number(preview.mae)}, and the current fit by ${number(current.mae)}.`;
+  const [tone, finding] = gainOf(preview.mae, current.mae);
   return h(
     `p.callout.${tone}`,
     h("b", finding),
-    ` ${errors} Its verdict: ${preview.verdict.title}.`,
+    ` On the newest ${count(n, "sample")} it misses by ${number(preview.mae)},`,
+    ` and the current fit by ${number(current.mae)}. Its verdict: ${preview.verdict.title}.`,
   );
 }
 
@@ -91,20 +76,16 @@ function judgement({ n, current, preview }) {
 function sideBySide({ current, preview }, settings) {
   const heights = [current, preview].flatMap(({ plot }) => [...plot.y, ...plot.fitted]);
   const scale = { autorangeoptions: { include: [Math.min(...heights), Math.max(...heights)] } };
-  return [
-    [current, "accent"],
-    [preview, "orange"],
-  ].map(([{ plot }, tone]) => () => {
+  const figureOf = (plot, tone) => () => {
     const figure = fitFigure(plot, settings, tone);
     return figure && { ...figure, y: { ...figure.y, ...scale } };
-  });
+  };
+  return [figureOf(current.plot, "accent"), figureOf(preview.plot, "orange")];
 }
 
 export function refitPanel(name, plottedFeature, closed) {
-  const [outcome, numbers] = [
-    h("div.stack", { role: "status" }),
-    h("div.scroller", { tabIndex: 0 }),
-  ];
+  const outcome = h("div.stack", { role: "status" });
+  const numbers = h("div.scroller", { tabIndex: 0 });
   const titles = ["The current fit", "The preview"];
   const canvases = titles.map((title) => chart(title, closed));
   const choices = methodChoices(() => (preview.hidden = true));
@@ -119,10 +100,9 @@ export function refitPanel(name, plottedFeature, closed) {
     const fit = await post({ ...previewed, apply: false }, { trial: true, plot: plottedFeature() });
     const used = ` used ${count(fit.n_used, "sample")}. ${told(fit)} Nothing has changed yet.`;
     fill(outcome, h("p", h("b", METHODS[fit.method].label), used), judgement(fit.trial));
-    fill(numbers, comparison(fit.trial, state.model.settings));
-    sideBySide(fit.trial, state.model.settings).forEach((figure, side) =>
-      canvases[side].show(figure),
-    );
+    const [{ settings }, fits] = [state.model, [fit.trial.current, fit.trial.preview]];
+    fill(numbers, fitsTable(["Current", "Preview"], fits, settings.intercept));
+    sideBySide(fit.trial, settings).forEach((figure, side) => canvases[side].show(figure));
     preview.hidden = false;
     preview.scrollIntoView({ block: "nearest" });
   }

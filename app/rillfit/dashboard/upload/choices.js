@@ -15,7 +15,7 @@ const spelling = (name, names) =>
 // `model` is the one whose page is open, if any. The rows go to it, or else to a new one.
 export function learningForm(file, model) {
   const name = h("input", { required: true, value: modelNameFor(file) });
-  const target = h("select", { required: true, onchange: arrange });
+  const target = h("select", { required: true, onchange: changeTarget });
   const [columns, missing, learning] = [columnList(), missingChoices(), learningChoices()];
   const nameField = field("Model name", name);
   const [note, toggle] = [h("p"), button("", switchModel)];
@@ -46,7 +46,7 @@ export function learningForm(file, model) {
   function switchModel() {
     wantsNew = Boolean(destination());
     if (!wantsNew && ownTarget()) target.value = ownTarget();
-    arrange(true);
+    arrange();
   }
 
   function explain(into) {
@@ -59,8 +59,12 @@ export function learningForm(file, model) {
     toggle.hidden = !into && model.n > 0 && Boolean(ownTarget()) && target.value !== ownTarget();
   }
 
-  function arrange(switched) {
-    if (switched !== true && wantsNew === false) wantsNew = null;
+  function changeTarget() {
+    if (wantsNew === false) wantsNew = null; // "Add them anyway" was said of another target
+    arrange();
+  }
+
+  function arrange() {
     const into = destination();
     columns.show(preview, into);
     columns.leaveOut(target.value);
@@ -91,7 +95,7 @@ export function learningForm(file, model) {
       );
       const likely = found.columns.find((column) => LIKELY_TARGET.test(column));
       target.value = chosen || (model && ownTarget()) || likely || "";
-      arrange(true);
+      arrange();
       element.hidden = element.disabled = false;
       if (isFirst) target.focus();
     },

@@ -2,6 +2,7 @@
 
 import { h } from "../kit/dom.js";
 import { count, percent } from "../kit/format.js";
+import { learnFrom } from "../kit/learning.js";
 import { checkbox, field, option, tick } from "../kit/widgets.js";
 
 const TYPE_NAMES = { number: "Number", date: "Date", category: "Category" };
@@ -40,12 +41,7 @@ export function columnList() {
   const named = (name) => rows.find((row) => row.name === name);
   const features = () => rows.filter((row) => row.name !== target);
   return {
-    element: h(
-      "fieldset",
-      h("legend", "Learn from"),
-      h("p.hint", "Untick ids, and anything that you will not know when you predict."),
-      list,
-    ),
+    element: learnFrom(list),
     named,
     show({ columns, details }, model) {
       const earlier = (name, index) => (rows.length === columns.length ? rows[index] : named(name));

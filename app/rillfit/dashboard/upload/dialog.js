@@ -38,7 +38,7 @@ export function takeDropped(files, model) {
   } else openUpload(files[0], model);
 }
 
-export async function openUpload(file, model) {
+async function openUpload(file, model) {
   try {
     const format = await formatOf(file);
     if (format === EXPORT) return openImportOf(file);

@@ -38,7 +38,7 @@ export function statusPanel(waysOut) {
       try {
         await action();
       } catch (error) {
-        progress.hidden = true;
+        progress.hidden = true; // first, or it would shift what `complain` scrolls to
         complain(error);
       } finally {
         [busy, progress.hidden] = [false, true];
