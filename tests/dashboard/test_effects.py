@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button, drawn, model_address, panel, traces
+from tests.support.browser import barriers, button, drawn, model_address, panel, traces
 from tests.support.models import ok
 
 
@@ -34,8 +34,12 @@ def test_a_fleets_worst_member_is_found_and_erased(page, new_model):
     members = panel(page, "Members")
     expect(members.get_by_role("rowheader").first).to_have_text("s/7")
     expect(page.locator(".callout.bad:visible")).to_have_count(0)
+    assert barriers(page, within='[aria-label="Members"]') == []
     button(members, "s/7").click()
     expect(page.get_by_role("dialog")).to_contain_text("60 samples")
+    assert barriers(page, within="dialog") == []
+    own = ok(model.get("/members/s%2F7"))["intercept"]
+    expect(page.get_by_role("dialog").locator("td").last).to_have_text(f"{own:.4g}")
     button(page, "Erase").click()
     button(page.get_by_role("dialog", name="Erase s/7?"), "Erase").click()
     expect(members).to_contain_text("1–10 of 11 members")

@@ -49,3 +49,4 @@ def test_axe_finds_no_barrier(page, sensor):
     button(page, "Cancel").click()
     page.emulate_media(color_scheme="dark")
     assert barriers(page, only="color-contrast") == []
+    page.emulate_media(color_scheme="light")

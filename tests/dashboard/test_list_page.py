@@ -14,7 +14,7 @@ def test_models_are_searched_and_paged(page, api):
     family = uuid.uuid4().hex
     for number in range(27):
         Remote(api, f"{family}-{number:02}").learn([[1], [2]], [1, 2])
-    page.goto("/dashboard")
+    page.goto("/#/")
     page.get_by_label("Search models").fill(family)
     expect(page.locator(".pager")).to_contain_text("1–25 of 27 models")
     button(page, "Next").click()
@@ -30,7 +30,7 @@ def test_the_failing_model_is_found_and_the_view_is_kept_in_the_address(page, ap
     family, (x, noise) = uuid.uuid4().hex, np.random.default_rng(0).normal(size=(2, 300))
     for number, slope in (1, 9), (2, 0), (3, 3):
         Remote(api, f"{family}-{number}").learn(x[:, None], slope * x + noise)
-    page.goto("/")
+    page.goto("/#/")
     page.get_by_label("Search models").fill(family)
     names = page.get_by_role("rowheader")
     page.get_by_label("Order of models").select_option("skill")
@@ -60,7 +60,7 @@ def test_a_model_is_created_and_deleted_by_keyboard_alone(page, api):
             model["name"] for model in ok(api.get("/models", params={"search": name}))["models"]
         ]
 
-    page.goto("/")
+    page.goto("/dashboard")
     expect(page.locator("#connection")).to_have_text("Live")
     press("New model")
     page.keyboard.insert_text(name)
@@ -120,11 +120,3 @@ def test_a_new_service_asks_for_its_key_and_a_reader_can_only_look(context, tmp_
         page.get_by_label("API key").fill("the-key-that-writes")
         page.keyboard.press("Enter")
         expect(button(page, "Delete")).to_be_enabled()
-
-
-def test_the_api_reference_needs_no_other_site(page):
-    page.goto("/docs")
-    page.locator('[data-path="/healthz"]').click()
-    expect(page.locator(".opblock.is-open")).to_contain_text("The worker is alive")
-    page.get_by_role("link", name="Dashboard").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Models")

@@ -157,6 +157,7 @@ def test_a_narrow_interval_keeps_its_digits_and_a_quantile_is_given(page, new_mo
 
 def test_a_lost_connection_shows_and_heals(page, context, sensor):
     page.goto(model_address(sensor.name))
+    expect(page.locator(".facts")).to_contain_text("200 samples")
     expect(page.locator("#connection")).to_have_text("Live")
     context.set_offline(True)
     try:

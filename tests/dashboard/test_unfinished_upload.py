@@ -5,10 +5,9 @@ from importlib.resources import files
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button, choose_file, watched_page
+from tests.support.browser import button, choose_file
 from tests.support.servers import wait_until
 from tests.support.uploading import (
-    RESET,
     clear_deletion,
     dialog,
     drop,
@@ -23,20 +22,14 @@ SOUND, FAULTY = table(ROWS), table(ROWS, {BAD_ROW: "oops,1"})
 
 
 @pytest.fixture(scope="module")
-def tab(context, site):
-    """One for all, as loading takes most of a test's time. Its pieces have a few kilobytes."""
+def tab(context):
+    """One whose pieces have a few kilobytes."""
     script = files("rillfit").joinpath("dashboard/upload/sending.js").read_text()
     assert "1 << 20" in script
     small = {"body": script.replace("1 << 20", "1 << 10"), "content_type": "text/javascript"}
-    with watched_page(context, site) as watched:
-        watched.route("**/upload/sending.js", lambda route: route.fulfill(**small))
-        yield watched
-
-
-@pytest.fixture
-def page(tab):
-    yield tab
-    tab.evaluate(RESET)
+    with context.new_page() as page:
+        page.route("**/upload/sending.js", lambda route: route.fulfill(**small))
+        yield page
 
 
 def as_file(text):

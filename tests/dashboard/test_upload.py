@@ -8,10 +8,9 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import button, choose_file, watched_page
+from tests.support.browser import button, choose_file
 from tests.support.data import shared_file
 from tests.support.uploading import (
-    RESET,
     clear_deletion,
     dialog,
     drop,
@@ -25,19 +24,6 @@ ROW_ENDS = """async (bytes) => {
     const { rowEndsFrom } = await import("./assets/upload/rows.js");
     return rowEndsFrom(new Blob([new Uint8Array(bytes)]), 0, bytes.length, '"');
 }"""
-
-
-@pytest.fixture(scope="module")
-def tab(context, site):
-    """One for all, as loading takes most of a test's time."""
-    with watched_page(context, site) as watched:
-        yield watched
-
-
-@pytest.fixture
-def page(tab):
-    yield tab
-    tab.evaluate(RESET)
 
 
 def test_a_dropped_file_becomes_a_model_and_takes_more_rows(page, new_model):

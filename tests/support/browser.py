@@ -37,9 +37,9 @@ def launch(playwright, executable):
 
 
 @contextlib.contextmanager
-def watched_page(context, origin):
+def watched(page, origin):
     """Fails on a script or console error, a breach of the CSP, or a request to another origin."""
-    page, faults = context.new_page(), []
+    faults = []
 
     def on_console(message):
         refused = REFUSED_CALL in message.text and "/assets/" not in message.location["url"]
@@ -50,18 +50,28 @@ def watched_page(context, origin):
         if not request.url.removeprefix("blob:").startswith((f"{origin}/", "data:")):
             faults.append(request.url)
 
-    page.on("console", on_console)
-    page.on("request", on_request)
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    with contextlib.closing(page):
-        yield page
+    def on_error(error):
+        faults.append(error.stack)
+
+    listeners = {"console": on_console, "request": on_request, "pageerror": on_error}
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    yield page
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert faults == []
 
 
-def barriers(page, only=None):
+@contextlib.contextmanager
+def watched_page(context, origin):
+    with context.new_page() as page, watched(page, origin):
+        yield page
+
+
+def barriers(page, only=None, within=None):
     """What axe finds in the way of people who use a keyboard or a screen reader."""
     options = {"resultTypes": ["violations"]} | ({"runOnly": [only]} if only else {})
-    found = Axe().run(page, options=options).response["violations"]
+    found = Axe().run(page, within, options=options).response["violations"]
     return [(rule["id"], node["target"]) for rule in found for node in rule["nodes"]]
 
 

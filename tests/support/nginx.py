@@ -25,10 +25,13 @@ http {{
 """
 
 
+def find_nginx():
+    found = shutil.which("nginx") or shutil.which("nginx", path=UNPACKED)
+    return found or pytest.skip("no nginx on PATH")
+
+
 class Nginx(Process):
-    def __init__(self, folder, upstream):
-        if not (program := shutil.which("nginx") or shutil.which("nginx", path=UNPACKED)):
-            pytest.skip("no nginx on PATH")
+    def __init__(self, program, folder, upstream):
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         settings = SETTINGS.format(port=port, upstream=upstream, prefix=PREFIX)

@@ -24,14 +24,6 @@ LOSE_REPLIES = """([mark, first, last]) => {
     };
 }"""
 
-RESET = """() => {
-    window.fetch = window.plainFetch ?? fetch;
-    localStorage.clear();
-    document.querySelectorAll("dialog").forEach((dialog) => dialog.remove());
-    document.getElementById("notice").replaceChildren();
-    location.hash = "/";
-}"""
-
 
 def table(rows, faults=None):
     """A CSV. `faults` has other lines for some rows, which count from 1."""
