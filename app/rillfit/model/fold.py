@@ -47,6 +47,7 @@ def _learn(model: Model, record: Observation) -> Floats:
     if model.settings.missing_values:
         known, weights = np.nan_to_num(targets), np.where(np.isnan(targets), 0.0, weights)
     most, scored, start = rows_at_once(model.layout, block), np.empty(block.rows), 0
+    model.timeline.thin_for(model.n, model.n + block.rows, model.layout.width)
     while start < block.rows:
         to_point = model.timeline.until_next_point(model.n, model.layout.width)
         stop = min(start + min(to_point, most), block.rows)
@@ -61,7 +62,7 @@ def _learn(model: Model, record: Observation) -> Floats:
             outcomes, promises = model.learner.learn(examples), NO_PROMISES
         else:
             outcomes, promises = _learn_late(model, examples, record.served[:, rows].T)
-        if model.settings.by:
+        if len(design.members):
             model.members.record(design.members, targets[rows], outcomes, promises, record.time)
         model.scores.record(model.n + 1, design, targets[rows], outcomes, promises)
         scored[rows] = outcomes["ahead"]

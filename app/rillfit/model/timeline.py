@@ -58,16 +58,26 @@ class Timeline(Part):
         self.drifts = np.vstack([self.drifts, *([number, now] for number in numbers)])[-EVENTS:]
         self.drift_count += len(numbers)
 
+    def thin_for(self, n: int, end: int, width: int) -> None:
+        """Make room for the points of the samples after `n`, up to `end`."""
+        while True:
+            spacing = self._spacing(width)
+            coming = end // spacing - n // spacing
+            if not coming or len(self.paths) + coming <= PATH_POINTS:
+                return
+            self.stride *= 2
+            self.paths = self.paths[self.paths[:, 0] % self.stride == 0]
+
     def until_next_point(self, n: int, width: int) -> int:
-        """A point costs a solve, so a wide model gets them no closer than its width."""
-        stride = self.stride << (min(width, 4096) // self.stride).bit_length()
-        return stride - n % stride
+        spacing = self._spacing(width)
+        return spacing - n % spacing
 
     def add_point(self, n: int, coefficients: Floats) -> None:
-        point = np.concatenate([[n], coefficients[:PATH_COLUMNS]])
-        paths = np.full((len(self.paths) + 1, max(len(point), self.paths.shape[1])), np.nan)
-        paths[:-1, : self.paths.shape[1]], paths[-1, : len(point)] = self.paths, point
-        while len(paths) > PATH_POINTS:
-            self.stride *= 2
-            paths = paths[paths[:, 0] % self.stride == 0]
+        shown, (count, known) = coefficients[:PATH_COLUMNS], self.paths.shape
+        paths = np.full((count + 1, max(1 + len(shown), known)), np.nan)
+        paths[:-1, :known], paths[-1, 0], paths[-1, 1 : 1 + len(shown)] = self.paths, n, shown
         self.paths = paths
+
+    def _spacing(self, width: int) -> int:
+        """A point costs a solve, so a wide model gets them no closer than its width."""
+        return self.stride << (min(width, 4096) // self.stride).bit_length()
