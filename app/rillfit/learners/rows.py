@@ -31,10 +31,12 @@ class Examples(NamedTuple):
 
     def extended(self, more: "Examples") -> "Examples":
         """With those of more rows that have a weight."""
-        counted = more.weights > 0
-        targets = np.append(self.targets, more.targets[counted])
-        weights = np.append(self.weights, more.weights[counted])
-        return Examples(stacked([self.design, more.design.where(counted)]), targets, weights)
+        more = more.where(more.weights > 0)
+        targets, weights = (
+            np.append(self.targets, more.targets),
+            np.append(self.weights, more.weights),
+        )
+        return Examples(stacked([self.design, more.design]), targets, weights)
 
     def shifted(self, matrix: Floats) -> "Examples":
         x = sparse.csr_array(as_sparse(self.design, len(matrix)) @ matrix)

@@ -210,9 +210,8 @@ def _choose(
 
 @inlined
 def _compare(contest: Contest, which: int, gain: float, rate: float) -> None:
-    gain = (
-        min(max(gain / contest.usual, -3.0), 3.0) if abs(gain) < np.inf and contest.usual else 0.0
-    )
+    known = abs(gain) < np.inf and contest.usual
+    gain = min(max(gain / contest.usual, -3.0), 3.0) if known else 0.0
     contest.gains[which] = (1.0 - rate) * contest.gains[which] + gain
     contest.squares[which] = (1.0 - rate) ** 2 * contest.squares[which] + gain * gain
 

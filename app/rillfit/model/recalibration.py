@@ -30,7 +30,7 @@ class Standing(NamedTuple):
 
     def has_changed(self, model: Model) -> bool:
         if not (summary := model.learner.summary()):
-            return not model.settings.by  # a fleet's intervals follow each member's own errors
+            return not model.learner.fleet()  # a fleet's intervals follow each member's own errors
         now, live = Standing.of(model), summary.live
         moves = live.triangle()[:, :-1] @ (now.weights - self.weights)
         moved = np.linalg.norm(moves) / np.sqrt(max(live.tally.weight, 1e-300))
@@ -41,6 +41,7 @@ def recalibrate(model: Model, runs: list[Run]) -> None:
     rows, summary = sparse_rows(model, newest(runs, CALIBRATING_ROWS)), model.learner.summary()
     fitted = summary.live.tally.count if summary else model.learned
     terms = summary.live.tally.rank if summary else model.layout.width
+    # Past a horizon of 1 the widths are learned alike, and soonest at 2.
     trial = Scores(min(model.settings.horizon, 2), model.scores.noise)
     trial.grow(model.layout.width)
     if len(rows.targets) and fitted > 2 * terms:

@@ -2,22 +2,20 @@
 
 import math
 
-from rillfit.arrays import Floats, Slots
+from rillfit.arrays import GOLDEN, Floats, Slots
 from rillfit.compiled import inlined
 from rillfit.scoring import calibration
 from rillfit.scoring.board import ABSURD, Board, Served, resolution
 from rillfit.scoring.bounds import HOLDS_PREDICTION, floor_of
-from rillfit.scoring.calibration import COUNT, HEADLINE, LEVELS, Calibration
+from rillfit.scoring.calibration import COUNT, HEADLINE, LEVELS
 from rillfit.scoring.frames import NOWHERE, TINY, Frame, Place, in_spreads, score_of, target_at
 from rillfit.scoring.profile import follow_row, learn_error, place_row
-from rillfit.scoring.promise import Promise
+from rillfit.scoring.promise import OVERLAP, Promise, pace_at
 
 # A fit that has been exact so far gives a spread of nothing.
 MOST_SPREADS = 100.0
-# In rows. Errors that come later than this count for less: more follows a change, and stale spells.
-OVERLAP = 3.0
 # Past so many rows the profile learns from a falling share of them: quicker, and slower to adapt.
-UNPROVEN_ROWS, PROVEN_ROWS, LEAST_SHARE, GOLDEN = 1_000, 20_000, 0.06, 0.6180339887498949
+UNPROVEN_ROWS, PROVEN_ROWS, LEAST_SHARE = 1_000, 20_000, 0.06
 
 
 @inlined
@@ -29,12 +27,8 @@ def score_interval(
     delay: float,
     modelled: bool,
 ) -> None:
-    profile, late, seen = board.profile, not math.isnan(promise.asked), board.past.turns[0]
-    proven, place, pace = profile.common.proven, NOWHERE, OVERLAP / (OVERLAP + delay)
-    # A longer horizon would have to keep the profile of each row ago.
-    studied = len(board.past.slots) == 1 and not served.rejected and promise.spread > TINY
-    eager = PROVEN_ROWS if proven else UNPROVEN_ROWS
-    studied &= seen * GOLDEN % 1.0 < max(eager / (seen + 1.0), LEAST_SHARE)
+    profile, late = board.profile, not math.isnan(promise.asked)
+    proven, studied, place = profile.common.proven, _is_studied(board, served, promise), NOWHERE
     if studied or proven:
         place = place_row(profile, served.prediction, promise.latest, *row)
     as_served = place if proven else NOWHERE
@@ -46,31 +40,57 @@ def score_interval(
         misses = _misses_as_served(served, promise)
     else:
         misses = _misses(board, served, promise, frame, score, modelled)
-    judged = not math.isnan(served.lower)
-    board.sums.intervals += judged
-    for level in range(COUNT if judged else 0):
-        board.sums.covered[level] += level >= misses
     # A promise from before the profile was proven says nothing of the widths since.
     comparable = proven != math.isnan(as_served.centre)
-    if not served.rejected:
-        board.intervals.judged += judged
-        for level in range(COUNT if judged else 0):
-            calibration.count_served(board.intervals, level, level < misses, comparable)
+    if not math.isnan(served.lower):
+        _count(board, served, misses, comparable)
     if comparable and not served.rejected:
-        if judged:
-            _judge(board.intervals, promise, abs(score), delay, modelled)
-            # Late labels slow the profile down, so its misses are made up for as they come.
-            board.intervals.corrected |= proven and delay > OVERLAP
-        least = 0.0 if proven else resolution(served) / max(frame.spread, TINY)
-        size = min(max(abs(score), least), MOST_SPREADS if modelled else ABSURD)
-        calibration.follow_size(board.intervals, size, pace if proven else 1.0)
+        _calibrate(board, served, promise, abs(score), delay, modelled)
     if studied:
         error = min(max(in_spreads(frame, served.actual), -ABSURD), ABSURD)
         recent = proven and comparable and 5.0 * delay < profile.common.count
-        learn_error(profile, row[0], error, place, as_served if recent else place, pace)
+        learn_error(profile, row[0], error, place, as_served if recent else place, pace_at(delay))
         follow_row(profile, served.prediction, abs(served.actual - served.prediction), *row)
         if profile.common.proven and not proven:
             calibration.expect_normal_scores(board.intervals, modelled)
+
+
+@inlined
+def _is_studied(board: Board, served: Served, promise: Promise) -> bool:
+    """Whether the profile learns from this row. A longer horizon would need each past profile."""
+    if len(board.past.slots) > 1 or served.rejected or not promise.spread > TINY:
+        return False
+    seen, eager = board.past.turns[0], PROVEN_ROWS if board.profile.common.proven else UNPROVEN_ROWS
+    lot = seen * GOLDEN - math.floor(seen * GOLDEN)
+    return bool(lot < max(eager / (seen + 1.0), LEAST_SHARE))
+
+
+@inlined
+def _count(board: Board, served: Served, misses: int, comparable: bool) -> None:
+    board.sums.intervals += 1.0
+    board.intervals.judged += not served.rejected
+    for level in range(COUNT):
+        board.sums.covered[level] += level >= misses
+        if not served.rejected:
+            calibration.count_served(board.intervals, level, level < misses, comparable)
+
+
+@inlined
+def _calibrate(
+    board: Board, served: Served, promise: Promise, size: float, delay: float, modelled: bool
+) -> None:
+    intervals, proven = board.intervals, board.profile.common.proven
+    if not math.isnan(served.lower):
+        pace = min(1.0, 30.0 / (1.0 + delay))  # on late feedback, a quick one would overshoot
+        for level in range(COUNT):
+            calibration.track_quantile(intervals, level, size > promise.tracked[level], pace)
+        if modelled:
+            calibration.review_student(intervals, size, promise.dof)
+        # Late labels slow the profile down, so its misses are made up for as they come.
+        intervals.corrected |= proven and delay > OVERLAP
+    least = 0.0 if proven else resolution(served) / max(promise.spread, TINY)
+    size = min(max(size, least), MOST_SPREADS if modelled else ABSURD)
+    calibration.follow_size(intervals, size, pace_at(delay) if proven else 1.0)
 
 
 @inlined
@@ -102,14 +122,3 @@ def _misses(
             served.lower = min(lower, served.prediction)
             served.upper = max(target_at(frame, common.knots, reach), served.prediction)
     return misses
-
-
-@inlined
-def _judge(
-    intervals: Calibration, promise: Promise, size: float, delay: float, modelled: bool
-) -> None:
-    pace = min(1.0, 30.0 / (1.0 + delay))  # on late feedback, a quick one would overshoot
-    for level in range(COUNT):
-        calibration.track_quantile(intervals, level, size > promise.tracked[level], pace)
-    if modelled:
-        calibration.review_student(intervals, size, promise.dof)

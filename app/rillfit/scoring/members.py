@@ -98,12 +98,8 @@ def _record_rows(
     for index, member in enumerate(members):
         if member < 0:
             continue
-        card, past, target, outcome = (
-            cards[member],
-            baselines[member],
-            targets[index],
-            outcomes[index],
-        )
+        card, past = cards[member], baselines[member]
+        target, outcome = targets[index], outcomes[index]
         card.pace = card.pace * math.exp(min(card.updated - now, 0.0) / pace_seconds)
         card.n, card.pace, card.updated = card.n + 1, card.pace + 1.0 / pace_seconds, now
         if not abs(target) <= ABSURD:
@@ -112,10 +108,8 @@ def _record_rows(
         outcome.has_baselines = card.targets >= len(past)
         outcome.average, outcome.last_target = past[slot, 0], past[slot, 1]
         if index < len(promises) and not math.isnan(promises[index].asked):
-            outcome.average, outcome.last_target = (
-                promises[index].average,
-                promises[index].last_target,
-            )
+            promise = promises[index]
+            outcome.average, outcome.last_target = promise.average, promise.last_target
         if outcome.has_baselines and abs(outcome.ahead) + abs(outcome.average) <= ABSURD:
             card.scored += 1
             for which, guess in enumerate((outcome.ahead, outcome.average, outcome.last_target)):

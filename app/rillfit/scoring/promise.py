@@ -1,12 +1,18 @@
 """What was served for a row, to judge it by when its label comes."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 
 from rillfit.arrays import Floats
+from rillfit.compiled import inlined
 from rillfit.scoring.calibration import COUNT
 from rillfit.state import Record, Records
+
+# In rows. Errors that come later than this count for less: more follows a change, and stale spells.
+OVERLAP = 3.0
+
+Delay = TypeVar("Delay", float, Floats)
 
 
 class Promise(Record):
@@ -28,6 +34,12 @@ class Promise(Record):
 
 NUMBERS, ASKED = np.asarray(Promise.many(1)).itemsize // 8, 2
 NO_PROMISES = Promise.many(0)
+
+
+@inlined
+def pace_at(delay: Delay) -> Delay:
+    """What an error counts for when its label came so many rows late."""
+    return OVERLAP / (OVERLAP + delay)
 
 
 def as_numbers(promises: Records[Promise]) -> Floats:

@@ -115,10 +115,8 @@ class Scores(Part):
 
     def interval(self, frames: Frames, dof: float, level: float) -> tuple[Floats, Floats]:
         tail = (1 - level) / 2
-        reach, normal = (
-            calibration.multiplier(self.board.intervals, dof, tail),
-            -cython_special.ndtri(tail),
-        )
+        reach = calibration.multiplier(self.board.intervals, dof, tail)
+        normal = -cython_special.ndtri(tail)
         bounds = np.empty((2, len(frames.predictions)))
         write_interval(
             frames, self.board.profile.common, reach, normal, level >= HOLDS_PREDICTION, bounds

@@ -16,8 +16,6 @@ FLOOR = 0.01
 # wild value, or a flicker of an idle feature, count for more.
 USUAL_STEP = 2.0
 LEAD_STRIDE = 16  # rows between two updates of the lead, each of which takes two solves
-
-
 LEAST_DECAY = 1e-30
 
 

@@ -14,11 +14,11 @@ from rillfit.learners.tracked.inputs import FIRST_COLUMN, LAGS, Input
 from rillfit.learners.tracked.steps import BLEND, FIRST_REGRET, Tracker, Usual, track_rows
 from rillfit.ring import Ring, newest
 from rillfit.scoring.outcome import Outcome
+from rillfit.scoring.promise import pace_at
 from rillfit.state import Records, widened
 
 NOT_LATE = np.empty((0, FILTERS + 2))
-# In rows, and as a share. More caution gives up real gains; less follows stale errors.
-WARY_DELAY, MARGIN = 3.0, 0.3
+MARGIN = 0.3  # for a late correction. More gives up real gains; less follows stale errors.
 
 
 class Tracked(Wrapper):
@@ -67,7 +67,7 @@ class Tracked(Wrapper):
     def recall(self, proposals: Floats, delays: Floats) -> None:
         """A late correction must be right by a margin, and errors that overlap count for less."""
         if proposals.shape[1] == FILTERS + 1:  # or else they were made under other settings
-            paces = WARY_DELAY / (WARY_DELAY + delays)
+            paces = pace_at(delays)
             self._late = np.ascontiguousarray(np.column_stack([proposals, paces]))
             self._late[:, 1:-1] *= 1.0 + MARGIN * (1.0 - paces)[:, None]
 
