@@ -127,7 +127,7 @@ class Model(Part):
 
     def slot_map(self, header: Header) -> SlotMap:
         kept = self._slot_map
-        if not kept or kept.version != self.layout.version or kept.header != header:
+        if not (kept and kept.serves(self.layout, header)):
             kept = self._slot_map = map_slots(self.layout, header)
         return kept
 
