@@ -15,6 +15,13 @@ import polars as pl
 from tests.support.servers import RedisServer, Service
 
 WRK_SCRIPT = Path(__file__).with_name("cycle.lua")
+FASTEST_OPTIONS = {
+    "uvicorn": [
+        *("--http", "httptools", "--no-access-log", "--no-proxy-headers"),
+        *("--no-server-header", "--no-date-header"),
+    ],
+    "granian": ["--interface", "asgi", "--http", "1", "--no-ws"],
+}
 CSV = {"content-type": "text/csv"}
 JSON = {"content-type": "application/json"}
 
@@ -26,27 +33,26 @@ class Load(NamedTuple):
 
 
 @contextmanager
-def rillfit():
-    """One worker on its private Redis, which syncs every write, as `rillfit serve` runs it."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        RedisServer(Path(folder), "--unixsocket", f"{folder}/socket") as _,
-        Service(f"unix://{folder}/socket", output=subprocess.DEVNULL) as service,
-    ):
-        yield service
+def rillfit(server=None):
+    """One worker on a Redis that syncs every write: `rillfit serve`, or else under a server."""
+    with tempfile.TemporaryDirectory() as folder:
+        url = f"unix://{folder}/socket"
+        service = Service(url, environment={"RILLFIT_REDIS_URL": url}, output=subprocess.DEVNULL)
+        with (
+            RedisServer(Path(folder), "--unixsocket", f"{folder}/socket"),
+            _under(server, "rillfit.asgi:app", service) if server else service,
+        ):
+            yield service
 
 
-@contextmanager
-def river(app="app"):
-    """The peer gets the same server options as Rillfit."""
-    peer = Service("")
-    peer.command = [
-        *(sys.executable, "-m", "uvicorn", f"benchmarks.river_app:{app}", "--log-level", "error"),
-        *("--port", peer.url.rpartition(":")[2], "--loop", "uvloop", "--http", "httptools"),
-        *("--no-access-log", "--no-proxy-headers", "--no-server-header", "--no-date-header"),
-    ]
-    with peer:
-        yield peer
+def river(app="app", server="uvicorn"):
+    return _under(server, f"benchmarks.river_app:{app}", Service(""))
+
+
+def _under(server, app, service):
+    options = "--port", service.url.rpartition(":")[2], "--loop", "uvloop", "--log-level", "error"
+    service.command = [sys.executable, "-m", server, app, *options, *FASTEST_OPTIONS[server]]
+    return service
 
 
 def load(server, lines, connections=64, seconds=3):

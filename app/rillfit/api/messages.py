@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from string import ascii_letters, digits
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -31,11 +32,13 @@ STATUS = {
     errors.Unavailable: 503,
 }
 JSON = (b"content-type", b"application/json")
+REPEATED = [(b"idempotent-replayed", b"true")]
 ERROR_HEADERS = {
     401: [(b"www-authenticate", b"Bearer")],
     408: [(b"connection", b"close")],
     503: [(b"retry-after", b"1")],
 }
+UNESCAPED = f"{ascii_letters}{digits}-._~:,/=&".encode()
 
 
 class Answer(msgspec.Struct, gc=False):
@@ -67,6 +70,7 @@ def _as_list(array: np.ndarray[Any, Any] | np.generic) -> object:
 
 
 to_json = msgspec.json.Encoder(enc_hook=_as_list).encode
+_from_json = msgspec.json.Decoder(dict[str, str]).decode
 _unquoted = partial(unquote_plus, errors="strict")
 
 
@@ -103,7 +107,15 @@ def query_pairs(query: bytes) -> list[tuple[str, str]]:
         ) from None
 
 
-REPEATED = [(b"idempotent-replayed", b"true")]
+def plain_fields(query: bytes) -> dict[str, str] | None:
+    """If it is distinct `name=value` fields with nothing escaped, twice as fast, by way of JSON."""
+    if query.translate(None, UNESCAPED):
+        return None
+    try:
+        fields = _from_json(b'{"%b"}' % query.replace(b"=", b'":"').replace(b"&", b'","'))
+    except msgspec.DecodeError:
+        return None
+    return fields if len(fields) == query.count(b"=") else None
 
 
 async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:

@@ -1,5 +1,6 @@
 """/observe and /predict. They are served in front of the router, which would halve their rate."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from rillfit.api.messages import (
     Handler,
     claim_of,
     json_answer,
+    plain_fields,
     query_pairs,
     to_json,
 )
@@ -24,6 +26,7 @@ from rillfit.api.streaming_options import (
 )
 from rillfit.api.telemetry import TALLY
 from rillfit.errors import Forbidden
+from rillfit.model.forecast import Ask
 from rillfit.model.validation import from_text
 from rillfit.reading.continuing import next_piece
 from rillfit.reading.readers import parse_json
@@ -42,11 +45,11 @@ QUERY_OPTIONS = {
     "_decimal": "decimal",
     "_date_format": "date_format",
 }
+NOT_PLAIN_FEATURES = {*QUERY_OPTIONS, "x"}  # which may list a whole row
 
 _observe_options = TypeAdapter(ObserveOptions)
 _predict_options = TypeAdapter(PredictOptions)
-_NO_OPTIONS = PredictOptions.model_validate({})
-_USUAL = _NO_OPTIONS.ask
+_USUAL = Ask()
 
 
 async def observe(call: Call, lanes: Lanes) -> Answer:
@@ -93,17 +96,18 @@ async def observe(call: Call, lanes: Lanes) -> Answer:
 
 
 async def predict_query(call: Call, lanes: Lanes) -> Answer:
-    pairs, options = query_pairs(call.query), _NO_OPTIONS
-    if b"_" in call.query and (given := [pair for pair in pairs if pair[0] in QUERY_OPTIONS]):
-        options = from_text(_predict_options, {QUERY_OPTIONS[key]: value for key, value in given})
-        pairs = [pair for pair in pairs if pair[0] not in QUERY_OPTIONS]
+    if (row := plain_fields(call.query)) and row.keys().isdisjoint(NOT_PLAIN_FEATURES):
+        reply = await predicting.predict_one(lanes, call.name, _USUAL, {"x": row})
+        return json_answer(to_json(reply))
+    given = query_pairs(call.query)
+    options = _row_options(*[pair for pair in given if pair[0] in QUERY_OPTIONS])
+    pairs = [pair for pair in given if pair[0] not in QUERY_OPTIONS]
     if options.explain or options.decimal or options.date_format:
-        upload = _upload(call, options)
-        reply = predicting.predict(lanes, call.name, upload, options.ask, options.explain, pairs)
-        return json_answer(to_json(await reply))
-    return json_answer(
-        to_json(await predicting.predict_one(lanes, call.name, options.ask, pairs=pairs))
-    )
+        upload, ask = _upload(call, options), options.ask
+        reply = await predicting.predict(lanes, call.name, upload, ask, options.explain, pairs)
+    else:
+        reply = await predicting.predict_one(lanes, call.name, options.ask, pairs=pairs)
+    return json_answer(to_json(reply))
 
 
 async def predict_body(call: Call, lanes: Lanes) -> Answer:
@@ -127,11 +131,16 @@ HANDLERS: dict[tuple[str, str], Handler] = {
 def _lone_record(call: Call) -> dict[str, Any] | None:
     """One JSON object without an id, which can be typed along with others that wait."""
     small = len(call.body) <= limits.SMALL_BODY_BYTES and call.body[:1] == b"{"
-    if small and call.headers.get(b"content-type", b"") in JSON_TYPES:
+    if small and call.headers.get(b"content-type", b"").partition(b";")[0] in JSON_TYPES:
         record = parse_json(call.body)
         if isinstance(record, dict) and "id" not in record:
             return record
     return None
+
+
+@lru_cache(maxsize=64)
+def _row_options(*pairs: tuple[str, str]) -> PredictOptions:
+    return from_text(_predict_options, {QUERY_OPTIONS[key]: value for key, value in pairs})
 
 
 def _upload(call: Call, options: TableOptions) -> Upload:
