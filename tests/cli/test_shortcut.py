@@ -12,8 +12,8 @@ import uvicorn
 from starlette.applications import Starlette
 
 from rillfit.api.gateway import Gateway
-from rillfit.api.messages import json_answer
-from rillfit.api.streaming import HANDLERS
+from rillfit.api.messages import Endpoint, json_answer
+from rillfit.api.streaming import ENDPOINTS
 from rillfit.cli.protocol import Http1
 from rillfit.config import Config
 
@@ -53,6 +53,8 @@ def conversation(path):
         request(observe, sample % (3, 4), b"Origin: https://other.example"),
         request(observe, b"a,y\n1,2\n3,4\n", b"Content-Type: text/csv"),
         request(observe, b"", b"transfer-encoding: chunked").replace(b"GET", b"POST") + chunks,
+        request(observe, b'{"x": {"a": 1, "b": "3 kg"}, "y": 2}'),
+        request(observe, b"{nonsense"),
         request(path + b"%2Fb/predict?a=1"),
         request(b"/healthz"),
         request(path + b"/predict?a=9", b"", b"connection: close"),
@@ -81,8 +83,8 @@ async def test_the_replies_are_the_same_however_the_requests_arrive(api, new_mod
 
     chance, in_turn = random.Random(0), await replies(None)
     statuses = [int(status.split()[1]) for status, _, _ in in_turn]
-    assert statuses == [*[200] * 8, 422, 200, 200, 200, 403, 200, 200, 422, 200, 200]
-    assert json.loads(in_turn[-1][2])["n"] == 10
+    assert statuses == [*[200] * 8, 422, 200, 200, 200, 403, 200, 200, 200, 422, 422, 200, 200]
+    assert json.loads(in_turn[-1][2])["n"] == 11
     for cut in [lambda data: [data], *[anywhere] * 6]:
         assert await replies(cut) == in_turn
 
@@ -121,7 +123,7 @@ class Site:
 @pytest.fixture
 def site(monkeypatch):
     site = Site()
-    monkeypatch.setitem(HANDLERS, ("GET", "predict"), site.predict)
+    monkeypatch.setitem(ENDPOINTS, ("GET", "predict"), Endpoint(lambda *_: None, site.predict))
     return site
 
 

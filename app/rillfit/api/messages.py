@@ -1,6 +1,7 @@
 """Requests and responses, as thin as the busiest routes need them."""
 
 import hashlib
+from asyncio import Future
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from string import ascii_letters, digits
@@ -47,7 +48,11 @@ class Answer(msgspec.Struct, gc=False):
     headers: HeaderList
 
 
-Handler = Callable[["Call", Lanes], Awaitable[Answer]]
+class Endpoint(msgspec.Struct):
+    """A route in front of the router: the way of a lone row, if it is one, and the general way."""
+
+    queue: Callable[["Call", Lanes], Future[Any] | None]
+    serve: Callable[["Call", Lanes], Awaitable[Answer]]
 
 
 class Call(msgspec.Struct, gc=False):
@@ -59,8 +64,8 @@ class Call(msgspec.Struct, gc=False):
     server: Address  # where it came in
     arrived: float
     route: str = "other"  # as it is counted
-    handler: Handler | None = None
-    name: str = ""  # of the model, if it has a handler
+    endpoint: Endpoint | None = None
+    name: str = ""  # of the model, if it has an endpoint
     may_write: bool = False
     body: bytes = b""
 
@@ -119,6 +124,12 @@ def plain_fields(query: bytes) -> dict[str, str] | None:
 
 
 async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:
+    if b"idempotency-key" not in headers:
+        return None
+    return await computed((len(body),), small_claim, headers, query, body)
+
+
+def small_claim(headers: Headers, query: bytes, body: bytes) -> Claim | None:
     key = headers.get(b"idempotency-key")
     if key is None:
         return None
@@ -127,5 +138,5 @@ async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:
             f"An Idempotency-Key has 1 to {limits.NAME_LENGTH} characters.", "bad_key"
         )
     digest = hashlib.sha256(query + b"\n")
-    await computed((len(body),), digest.update, body)
+    digest.update(body)
     return Claim(key.decode("latin-1"), digest.hexdigest()[:16])

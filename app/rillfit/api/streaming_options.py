@@ -1,13 +1,26 @@
 """The options that /observe and /predict take in their query strings."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
-from pydantic import BaseModel, Field, Json, StrictFloat
+from pydantic import BaseModel, Field, Json, StrictFloat, TypeAdapter
 
+from rillfit.api.messages import query_pairs
 from rillfit.api.queries import FileOptions
 from rillfit.model.forecast import Ask
 from rillfit.model.settings import Name
+from rillfit.model.validation import from_text
+
+Pairs = list[tuple[str, str]]
+
+# Of a row to predict in a query string, whose other fields are its features.
+QUERY_OPTIONS = {
+    "_level": "_level",
+    "_quantile": "_quantile",
+    "_explain": "_explain",
+    "_decimal": "decimal",
+    "_date_format": "date_format",
+}
 
 
 def _listed(names: str | None) -> list[str]:
@@ -74,3 +87,33 @@ class PredictOptions(TableOptions):
     @cached_property
     def ask(self) -> Ask:
         return Ask(self.level, self.quantile)
+
+
+_observe_options = TypeAdapter(ObserveOptions)
+_predict_options = TypeAdapter(PredictOptions)
+
+
+def observe_options(query: bytes) -> ObserveOptions:
+    return from_text(_observe_options, _fields(query))
+
+
+def predict_options(query: bytes) -> PredictOptions:
+    return from_text(_predict_options, _fields(query))
+
+
+def row_options(query: bytes) -> tuple[PredictOptions, Pairs]:
+    """The options of a row in a query string, and its features."""
+    pairs = query_pairs(query)
+    options = _row_options(*[pair for pair in pairs if pair[0] in QUERY_OPTIONS])
+    return options, [pair for pair in pairs if pair[0] not in QUERY_OPTIONS]
+
+
+@lru_cache(maxsize=64)
+def _row_options(*pairs: tuple[str, str]) -> PredictOptions:
+    return from_text(_predict_options, {QUERY_OPTIONS[key]: value for key, value in pairs})
+
+
+def _fields(query: bytes) -> dict[str, str]:
+    pairs = query_pairs(query)
+    ignored = ",".join(value for key, value in pairs if key == "ignore")
+    return dict(pairs) | {"ignore": ignored}

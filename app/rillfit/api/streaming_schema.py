@@ -7,8 +7,7 @@ from fastapi import APIRouter, Body, Query
 from rillfit.api import examples, schemas
 from rillfit.api.openapi import REFUSALS, replies, takes
 from rillfit.api.routing import IdempotencyKey
-from rillfit.api.streaming import QUERY_OPTIONS
-from rillfit.api.streaming_options import ObserveOptions, PredictOptions
+from rillfit.api.streaming_options import QUERY_OPTIONS, ObserveOptions, PredictOptions
 
 FEATURES = {
     "name": "features",

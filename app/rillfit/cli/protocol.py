@@ -15,7 +15,7 @@ from rillfit import limits
 
 if TYPE_CHECKING:  # a supervisor imports this module, and never the application
     from rillfit.api.gateway import Gateway
-    from rillfit.api.messages import Call, Handler
+    from rillfit.api.messages import Answer, Call
 
 CLOSING = b"connection", b"close"
 
@@ -136,7 +136,7 @@ class Http1(NoUpgrades):
             url, method = httptools.parse_url(self.url), self.parser.get_method().decode()
             path, headers = url.path.decode("ascii"), dict(self.headers)
             call = self._gateway.call_of(method, path, url.query or b"", headers, self.server)
-            if call.handler and "%" not in path and b"content-encoding" not in headers:
+            if call.endpoint and "%" not in path and b"content-encoding" not in headers:
                 self._call = call
                 return
         self._leave_to_uvicorn()
@@ -156,7 +156,7 @@ class Http1(NoUpgrades):
 
     def on_message_complete(self) -> None:
         call, self._call = self._call, None
-        if not (call and call.handler):
+        if not call:
             super().on_message_complete()
             return
         cycle = self.cycle = self._own_cycle
@@ -164,14 +164,9 @@ class Http1(NoUpgrades):
         cycle.keep_alive = (
             self.parser.should_keep_alive() and self.parser.get_http_version() != "1.0"
         )
-        self._task = self.loop.create_task(self._answer(call, call.handler))
-        self.tasks.add(self._task)
+        self._gateway.take(call, self._reply)
 
-    async def _answer(self, call: "Call", handler: "Handler") -> None:
-        try:
-            answer = await self._gateway.answer(call, handler)
-        finally:
-            self.tasks.discard(self._task)
+    def _reply(self, answer: "Answer") -> None:
         cycle, transport = self._own_cycle, self.transport
         cycle.response_complete = True
         if transport.is_closing():
