@@ -21,6 +21,7 @@ from rillfit.service.offloading import computed, timed
 from rillfit.store.log import LAST_POSITION, Append, Checkpoint, Cursor, Exchange, Log
 
 RELOAD_WEIGHT = 50  # a model that had to be loaded may soon be again, so its replay counts more
+STORED_BYTES_A_SECOND = 100e6  # about what Redis takes in and syncs, while the lane waits
 
 Sized = tuple[LogRecord, int]  # a record, and its bytes in the log
 
@@ -81,9 +82,9 @@ class Replica:
     __slots__ = (
         "_checkpoint",
         "_due_n",
-        "_dump_seconds",
         "_quotas",
         "_replay_seconds",
+        "_save_seconds",
         "_saved_n",
         "cursor",
         "log",
@@ -94,7 +95,7 @@ class Replica:
         self.log, self._quotas = log, quotas
         self.model: Model | None = None
         self.cursor: Cursor | None = None
-        self._replay_seconds = self._dump_seconds = 0.0
+        self._replay_seconds = self._save_seconds = 0.0
         self._saved_n, self._due_n = 0, math.inf
         self._checkpoint: Checkpoint | None = None  # to be stored with the next snapshot
 
@@ -127,7 +128,7 @@ class Replica:
         quotas, replay, model = self._quotas, self._replay_seconds, self.model
         if model is None:
             return False
-        if replay >= quotas.replay_seconds and replay * quotas.snapshot_share >= self._dump_seconds:
+        if replay >= quotas.replay_seconds and replay * quotas.snapshot_share >= self._save_seconds:
             return True
         unsaved = model.n - self._saved_n
         if unsaved < quotas.trim_samples:
@@ -140,7 +141,8 @@ class Replica:
         assert model
         assert cursor
         self._replay_seconds, self._saved_n = 0.0, model.n
-        snapshot, self._dump_seconds = await computed((model.nbytes,), _timed_dump, model)
+        snapshot, seconds = await computed((model.nbytes,), _timed_dump, model)
+        self._save_seconds = seconds + len(snapshot) / STORED_BYTES_A_SECOND
         bounds = model.retained, rollback_reach(model, self._quotas)
         checkpoint, self._checkpoint, self._due_n = self._checkpoint, None, math.inf
         with contextlib.suppress(Unavailable):  # the log holds it all, and the next one will do
