@@ -1,17 +1,12 @@
-"""The peer: River in memory behind plain FastAPI routes. It stores nothing."""
+"""The peers: River in memory behind FastAPI. They validate nothing, and store nothing."""
 
 from collections import defaultdict
 
 from fastapi import FastAPI, Request
-from pydantic import BaseModel
+from fastapi.responses import JSONResponse
 from river import linear_model, preprocessing
 
 CATEGORY_PREFIX = "c"
-
-
-class Sample(BaseModel):
-    x: dict[str, float | str]
-    y: float
 
 
 def new_model():
@@ -28,52 +23,51 @@ def encoded(x):
     }
 
 
-app = FastAPI()
-models = defaultdict(new_model)
+def learned(model, x, y):
+    prediction = model.predict_one(x)
+    model.learn_one(x, y)
+    return JSONResponse({"prediction": prediction})
+
+
+app, models = FastAPI(openapi_url=None), defaultdict(new_model)
+
+
+@app.post("/models/{name}/observe")
+async def observe(request: Request):
+    sample = await request.json()
+    return learned(models[request.path_params["name"]], encoded(sample["x"]), sample["y"])
+
+
+@app.get("/models/{name}/predict")
+async def predict(request: Request):
+    model = models[request.path_params["name"]]
+    return JSONResponse({"prediction": model.predict_one(encoded(request.query_params))})
+
+
+# For one model of numbers, which needs no path parameter and no encoding.
+lean, only_model = FastAPI(openapi_url=None), new_model()
+
+
+@lean.post("/models/m-0/observe")
+async def observe_numbers(request: Request):
+    sample = await request.json()
+    return learned(only_model, sample["x"], sample["y"])
+
+
+@lean.get("/models/m-0/predict")
+async def predict_numbers(request: Request):
+    x = {name: float(value) for name, value in request.query_params.items()}
+    return JSONResponse({"prediction": only_model.predict_one(x)})
 
 
 @app.get("/healthz")
+@lean.get("/healthz")
 async def healthz():
     return {}
 
 
-@app.post("/models/{name}/observe")
-async def observe(name: str, sample: Sample):
-    model, x = models[name], encoded(sample.x)
-    prediction = model.predict_one(x)
-    model.learn_one(x, sample.y)
-    return {"prediction": prediction}
-
-
-@app.get("/models/{name}/predict")
-async def predict(name: str, request: Request):
-    return {"prediction": models[name].predict_one(encoded(request.query_params))}
-
-
-lean, only_model = FastAPI(), new_model()
-lean.get("/healthz")(healthz)
-
-
-async def observe_numbers(request: Request):
-    """The leanest honest peer: one model, with no path parameter, validation or encoding."""
-    sample = await request.json()
-    prediction = only_model.predict_one(sample["x"])
-    only_model.learn_one(sample["x"], sample["y"])
-    return {"prediction": prediction}
-
-
-async def predict_numbers(request: Request):
-    x = {name: float(value) for name, value in request.query_params.items()}
-    return {"prediction": only_model.predict_one(x)}
-
-
-for name in "m0-0", "m1-0":
-    lean.post(f"/models/{name}/observe")(observe_numbers)
-    lean.get(f"/models/{name}/predict")(predict_numbers)
-
-
 async def empty(scope, receive, send):
-    """The most that uvicorn can serve."""
+    """The most that uvicorn can serve through ASGI."""
     if scope["type"] == "http":
         await receive()
         headers = [(b"content-length", b"2")]

@@ -12,6 +12,7 @@ from benchmarks.harness import as_dicts, linear_data, load, rillfit, river, tabl
 from tests.support.data import SHARED_DATA
 
 ROUNDS = 3
+ROUTES = "observe", "predict"
 CASES = [  # label, features, categories among them, models
     ("10 features", 10, 0, 1),
     ("100 features", 100, 0, 1),
@@ -63,9 +64,12 @@ def memory(models=10_000):
     return f"A worker holds {', '.join(figures)}."
 
 
-def side_by_side(label, ours, peer, both):
-    for route, lines in zip(("observe", "predict"), both, strict=True):
-        rate, peers = compared((ours, peer), lines, "rate")
+def side_by_side(label, servers, both, warm_seconds=2):
+    """`both` may lack the lines that predict."""
+    for server in servers:
+        load(server, both[0], seconds=warm_seconds)
+    for route, lines in zip(ROUTES, both, strict=False):
+        rate, peers = compared(servers, lines, "rate")
         yield [
             f"`/{route}`, {label}",
             f"{rate:,.0f} a second",
@@ -74,36 +78,47 @@ def side_by_side(label, ours, peer, both):
         ]
 
 
-def shaped(ours):
+def plain():
+    for label, features, categories, models in CASES:
+        both = requests("m", features, categories, models)
+        with rillfit() as ours, river("app" if categories or models > 1 else "lean") as peer:
+            yield from side_by_side(label, (ours, peer), both, 2 if models == 1 else 25)
+
+
+def shaped():
     """Text is marked as the peer needs it, to be one-hot encoded."""
     frame = pl.read_csv(AMES).drop_nulls()
     frame = frame.rename(lambda name: ("c" if frame[name].dtype == pl.String else "n") + name)
-    both = lines_of(
-        ["/models/ames"] * len(frame), frame[:, :-1].to_dicts(), frame[:, -1].to_numpy()
-    )
-    with ours.client() as client, river() as peer:
+    paths = ["/models/ames"] * len(frame)
+    both = lines_of(paths, frame[:, :-1].to_dicts(), frame[:, -1].to_numpy())
+    with rillfit() as ours, ours.client() as client, river() as peer:
         client.put("/models/ames", json={"shape": "auto"}).raise_for_status()
-        for server in ours, peer:
-            load(server, both[0], seconds=2)
-        yield from side_by_side('`ames.csv`, `"shape": "auto"`', ours, peer, both)
+        yield from side_by_side('`ames.csv`, `"shape": "auto"`', (ours, peer), both)
+
+
+def through_asgi():
+    """Here both sides run on the same server."""
+    for server, title in ("uvicorn", "stock uvicorn"), ("granian", "Granian"):
+        with rillfit(server) as ours, river("lean", server) as peer:
+            label = f"10 features, both as ASGI under {title}"
+            yield from side_by_side(label, (ours, peer), requests("m", 10)[:1])
+
+
+def one_connection():
+    with rillfit() as ours, river("lean") as peer:
+        for route, lines in zip(ROUTES, requests("m", 10), strict=True):
+            median, peers = compared((ours, peer), lines, "median_ms", connections=1)
+            figures = f"{median:.3f} ms", f"{peers:.3f} ms", times(peers / median)
+            yield [f"`/{route}`, one connection, median", *figures]
 
 
 def report():
-    rows = []
-    with rillfit() as ours:
-        for index, (label, features, categories, models) in enumerate(CASES):
-            both = requests(f"m{index}", features, categories, models)
-            with river("app" if categories or models > 1 else "lean") as peer:
-                for server in ours, peer:
-                    load(server, both[0], seconds=2 if models == 1 else 25)
-                rows += side_by_side(label, ours, peer, both)
-        rows += shaped(ours) if AMES.exists() else []
-        with river("lean") as peer:
-            for route, lines in zip(("observe", "predict"), requests("m0", 10), strict=True):
-                median, peers = compared((ours, peer), lines, "median_ms", connections=1)
-                figures = f"{median:.3f} ms", f"{peers:.3f} ms", times(peers / median)
-                rows.append([f"`/{route}`, one connection, median", *figures])
+    rows = [*plain(), *(shaped() if AMES.exists() else ()), *through_asgi(), *one_connection()]
     with river("empty") as server:
-        limit = compared([server], requests("m0", 10)[0], "rate")[0]
+        limit = compared([server], requests("m", 10)[0], "rate")[0]
     header = ["Work", "Rillfit", "River behind FastAPI", "Ratio"]
-    return f"{table(header, rows)}\n\nuvicorn gives {limit:,.0f} empty replies a second. {memory()}"
+    return (
+        f"{table(header, rows)}\n\nUnless a row says otherwise, Rillfit runs as `rillfit serve`,"
+        " whose uvicorn passes these requests on without ASGI, and River under stock uvicorn with"
+        f" uvloop and httptools. That gives {limit:,.0f} empty replies a second. {memory()}"
+    )
