@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rillfit.api.messages import plain_fields, query_pairs
+from rillfit.api.query_strings import plain_fields, query_pairs
 
 PIECES = ["a=1", "&b=2", "&a=3", "&c=", *'ab=&&",:+\\é', "%20", "%3D"]
 

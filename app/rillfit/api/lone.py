@@ -12,10 +12,10 @@ from rillfit.api.messages import (
     Answer,
     Call,
     json_answer,
-    plain_fields,
     small_claim,
     to_json,
 )
+from rillfit.api.query_strings import plain_fields
 from rillfit.api.streaming_options import QUERY_OPTIONS, row_options
 from rillfit.api.telemetry import TALLY
 from rillfit.model.forecast import Ask

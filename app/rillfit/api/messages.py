@@ -3,10 +3,7 @@
 import hashlib
 from asyncio import Future
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
-from string import ascii_letters, digits
 from typing import Any
-from urllib.parse import unquote_plus
 
 import msgspec
 import numpy as np
@@ -39,7 +36,6 @@ ERROR_HEADERS = {
     408: [(b"connection", b"close")],
     503: [(b"retry-after", b"1")],
 }
-UNESCAPED = f"{ascii_letters}{digits}-._~:,/=&".encode()
 
 
 class Answer(msgspec.Struct, gc=False):
@@ -75,8 +71,6 @@ def _as_list(array: np.ndarray[Any, Any] | np.generic) -> object:
 
 
 to_json = msgspec.json.Encoder(enc_hook=_as_list).encode
-_from_json = msgspec.json.Decoder(dict[str, str]).decode
-_unquoted = partial(unquote_plus, errors="strict")
 
 
 def json_answer(body: bytes, status: int = 200, headers: HeaderList = ()) -> Answer:
@@ -97,30 +91,6 @@ def refusal(error: RillfitError) -> Answer:
     return error_answer(
         status, str(error), ERROR_HEADERS.get(status, ()), code=error.code, **error.fields
     )
-
-
-def query_pairs(query: bytes) -> list[tuple[str, str]]:
-    """As parse_qsl, which would take half the time of predicting a row of 100 features."""
-    try:
-        pairs = [field.partition("=")[::2] for field in query.decode().split("&") if field]
-        if b"%" in query or b"+" in query:
-            return [(_unquoted(name), _unquoted(value)) for name, value in pairs]
-        return pairs
-    except UnicodeError:
-        raise InvalidInput(
-            "The query string is not UTF-8. Percent-encode it as UTF-8.", "bad_option"
-        ) from None
-
-
-def plain_fields(query: bytes) -> dict[str, str] | None:
-    """If it is distinct `name=value` fields with nothing escaped, twice as fast, by way of JSON."""
-    if query.translate(None, UNESCAPED):
-        return None
-    try:
-        fields = _from_json(b'{"%b"}' % query.replace(b"=", b'":"').replace(b"&", b'","'))
-    except msgspec.DecodeError:
-        return None
-    return fields if len(fields) == query.count(b"=") else None
 
 
 async def claim_of(headers: Headers, query: bytes, body: bytes) -> Claim | None:

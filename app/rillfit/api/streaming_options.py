@@ -5,13 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field, Json, StrictFloat, TypeAdapter
 
-from rillfit.api.messages import query_pairs
 from rillfit.api.queries import FileOptions
+from rillfit.api.query_strings import Pairs, query_pairs
 from rillfit.model.forecast import Ask
 from rillfit.model.settings import Name
 from rillfit.model.validation import from_text
-
-Pairs = list[tuple[str, str]]
 
 # Of a row to predict in a query string, whose other fields are its features.
 QUERY_OPTIONS = {

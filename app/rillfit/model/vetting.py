@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats
+from rillfit.arrays import Floats, Mask
 from rillfit.design.bases import Basis, Spline
 from rillfit.design.binding import Binding
 from rillfit.design.block import Kind
@@ -20,6 +20,8 @@ from rillfit.model.model import Model
 from rillfit.model.settings import CHANGEABLE, Settings
 from rillfit.reading.reading import Batch
 from rillfit.reading.values import shown
+
+FIRST_ROW = np.ones(1, bool)  # stands for a fault that all rows have
 
 
 def vet_samples(model: Model, batch: Batch, binding: Binding) -> None:
@@ -38,15 +40,15 @@ def vet_roles(settings: Settings, batch: Batch) -> None:
     if not block.rows:
         return
     for name in settings.key_columns:
-        lacking = np.isnan(block.column(names.index(name))) if name in names else np.ones(1, bool)
+        lacking = np.isnan(block.column(names.index(name))) if name in names else FIRST_ROW
         _refuse(batch, lacking, name, "is missing, and it names the member. Give every row one")
     if time and time in names and kinds[names.index(time)] == Kind.CATEGORY:
-        _refuse(batch, np.ones(1, bool), time, "is not a time. Send an ISO 8601 timestamp")
+        _refuse(batch, FIRST_ROW, time, "is not a time. Send an ISO 8601 timestamp")
     if time and (in_days(settings.half_life) or in_days(settings.window)):
         _refuse(batch, np.isnan(block.times(time)), time, "is missing. Give every row its time")
         if kinds[names.index(time)] != Kind.DATE:
             fault = "is a number, and a duration needs dates. Send an ISO 8601 timestamp"
-            _refuse(batch, np.ones(1, bool), time, fault)
+            _refuse(batch, FIRST_ROW, time, fault)
     if settings.transform in ("log", "sqrt"):
         outside = block.targets <= 0 if settings.transform == "log" else block.targets < 0
         bound = "above 0" if settings.transform == "log" else "0 or more"
@@ -55,18 +57,16 @@ def vet_roles(settings: Settings, batch: Batch) -> None:
 
 
 def vet_knots(model: Model, batch: Batch, binding: Binding) -> None:
-    if binding.steps:
-        for slot in binding.slot_map.fresh if model.settings.features else ():
-            name = batch.block.header.names[slot]
-            spec = model.settings.features.get(name)
-            placed = name in model.layout.history.knots
-            if isinstance(spec, Spline) and not (
-                placed or spec.positions(batch.block.column(slot))
-            ):
-                raise InvalidInput(
-                    f"{shown(name)} has too few different values here to place {spec.knots} knots."
-                    " Send a larger first batch, or give the knots as a list in the settings."
-                )
+    if not (binding.steps and model.settings.features):
+        return
+    for slot in binding.slot_map.fresh:
+        name = batch.block.header.names[slot]
+        spec, placed = model.settings.features.get(name), name in model.layout.history.knots
+        if isinstance(spec, Spline) and not (placed or spec.positions(batch.block.column(slot))):
+            raise InvalidInput(
+                f"{shown(name)} has too few different values here to place {spec.knots} knots."
+                " Send a larger first batch, or give the knots as a list in the settings."
+            )
 
 
 def vet_growth(model: Model, steps: list[Step]) -> None:
@@ -143,7 +143,7 @@ def vet_reach(model: Model, batch: Batch) -> None:
         _refuse(batch, total > np.log10(limits.MAGNITUDE), "*".join(sides), fault)
 
 
-def _refuse(batch: Batch, faulty: Any, name: str, fault: str) -> None:
+def _refuse(batch: Batch, faulty: Mask, name: str, fault: str) -> None:
     if faulty.any():
         row = int(faulty.argmax())
         number = batch.row_numbers[row] if batch.row_numbers else row + 1
@@ -158,9 +158,8 @@ def _refuse(batch: Batch, faulty: Any, name: str, fault: str) -> None:
 def vet_refit(model: Model, fit: Fit) -> None:
     """Retained samples do not say what time has left of them."""
     settings, reads_rows = model.settings, fit.reads != "digest" or fit.last is not None
-    if settings.window and (
-        reads_rows or fit.model_fields_set - {"method", "apply"} or fit.method != "svd"
-    ):
+    plain_svd = fit.method == "svd" and fit.model_fields_set <= {"method", "apply"}
+    if settings.window and (reads_rows or not plain_svd):
         raise Conflict(
             "A model with a window is always the exact fit of that window, and takes only a plain"
             ' "svd" refit. For a penalty, rebuild it with the setting "ridge".'
@@ -178,30 +177,24 @@ def vet_change(model: Model, changes: dict[str, Any]) -> Settings:
     if not model.n:
         return wanted
     current, learned = model.settings, model.layout.index
-    keys = [
-        key for key, value in wanted if key not in CHANGEABLE and value != getattr(current, key)
-    ]
+    fields = Settings.model_fields
+    changed = [key for key in fields if getattr(wanted, key) != getattr(current, key)]
+    keys = [key for key in changed if key not in CHANGEABLE]
     for feature in (wanted.features.keys() | current.features.keys()) & learned.keys():
         before, after = current.features.get(feature), wanted.features.get(feature)
-        restated = not isinstance(before, Basis) and not isinstance(after, Basis)
-        if before != after and not (
-            restated and after and after.kind == model.layout.kinds[feature]
-        ):
+        has_basis = isinstance(before, Basis) or isinstance(after, Basis)
+        restated = not has_basis and after and after.kind == model.layout.kinds[feature]
+        if before != after and not restated:
             keys.append(f"features.{feature}")
-    for key, columns in (
-        ("ignore", wanted.ignore),
-        ("target", [wanted.target]),
-        ("weight", [wanted.weight]),
-    ):
-        if getattr(wanted, key) != getattr(current, key):
-            keys += [
-                f"{key} to the feature {shown(column)}" for column in columns if column in learned
-            ]
+    for key in ("ignore", "target", "weight"):
+        if key in changed:
+            names = wanted.ignore if key == "ignore" else [getattr(wanted, key)]
+            keys += [f"{key} to the feature {shown(name)}" for name in names if name in learned]
     if keys:
         raise Conflict(
             f"Changing {', '.join(keys)} needs relearning, and the model has {model.n:,} samples."
-            f' PUT the settings with "from": {shown(model.name)} to rebuild it,'
-            " or use another model.",
+            f' PUT the settings with "from": {json.dumps(model.name, ensure_ascii=False)} to'
+            " rebuild it, or use another model.",
             code="needs_rebuild",
             settings=keys,
         )

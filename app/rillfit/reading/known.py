@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 
-from rillfit.design.layout import LEVEL, Layout, Step
+from rillfit.design.layout import LEVEL, Layout, Recipe, Step
 
 # Case may be all that tells two codes apart (Aa, aB3x), but not two words. "No" goes with "Yes".
 _WORD = re.compile(r"[^\W\d_]{3}|^no$", re.IGNORECASE)
 _LETTER_BY_DIGIT = re.compile(r"[^\W\d_]\d|\d[^\W\d_]")
 _NAMES = -1  # in place of a feature's number, whose levels are otherwise meant
+_EMPTY = Layout(Recipe(False, False, False, specs={}, interactions=(), ignore=frozenset()))
 
 
 def is_word(level: str) -> bool:
@@ -20,16 +21,16 @@ class Known:
 
     __slots__ = ("_capitalised", "_layout", "_steps", "_twins")
 
-    def __init__(self, layout: Layout | None = None) -> None:
+    def __init__(self, layout: Layout = _EMPTY) -> None:
         self._layout = layout
         self._steps = 0
         self._capitalised: dict[tuple[int, str], tuple[str, ...]] = {}
         self._twins: dict[int, tuple[str, str]] = {}
-        for name in layout.recipe.specs if layout else ():
+        for name in layout.recipe.specs:
             self._enter(_NAMES, name)
 
     def features_like(self, name: str) -> tuple[str, ...]:
-        return self._like(_NAMES, name, self._layout.kinds) if self._layout else ()
+        return self._like(_NAMES, name, self._layout.kinds)
 
     def has_capitals(self) -> bool:
         self._catch_up()
@@ -37,7 +38,7 @@ class Known:
 
     def level(self, name: str, text: str) -> str | None:
         """The level of this feature that the text stands for, if it has one."""
-        if not self._layout or (feature := self._layout.index.get(name)) is None:
+        if (feature := self._layout.index.get(name)) is None:
             return None
         levels = self._layout.levels.get(feature, {})
         if text in levels:
@@ -48,12 +49,12 @@ class Known:
     def twin_levels(self) -> dict[str, tuple[str, str]]:
         """For each feature that has any, two levels that differ only in case."""
         self._catch_up()
-        names = self._layout.names if self._layout else []
+        names = self._layout.names
         return {names[feature]: pair for feature, pair in self._twins.copy().items()}
 
     def has_twin_of(self, steps: Iterable[Step]) -> bool:
         """Whether these steps would add a name or a word that the layout has in another case."""
-        names = self._layout.names if self._layout else []
+        names = self._layout.names
         return any(
             feature < len(names) and self.level(names[int(feature)], text)
             if change == LEVEL
@@ -72,17 +73,17 @@ class Known:
 
     def _catch_up(self) -> None:
         """It reads only lists that grow at their end, since another thread may be folding."""
-        if self._layout:
-            history = self._layout.history
-            end = len(history.numbers)
-            for step in range(self._steps, end):
-                owner = int(history.numbers[step]) if history.changes[step] == LEVEL else _NAMES
-                self._enter(owner, text := history.texts[step])
-                if owner != _NAMES and owner not in self._twins:
-                    alike = self._entered_like(owner, text, self._layout.levels[owner])
-                    if len(alike) > 1:
-                        self._twins[owner] = alike[0], alike[1]
-            self._steps = end
+        history = self._layout.history
+        end = len(history.numbers)
+        for step in range(self._steps, end):
+            text = history.texts[step]
+            owner = int(history.numbers[step]) if history.changes[step] == LEVEL else _NAMES
+            self._enter(owner, text)
+            if owner != _NAMES and owner not in self._twins:
+                alike = self._entered_like(owner, text, self._layout.levels[owner])
+                if len(alike) > 1:
+                    self._twins[owner] = alike[0], alike[1]
+        self._steps = end
 
     def _enter(self, owner: int, text: str) -> None:
         if (folded := text.casefold()) != text:

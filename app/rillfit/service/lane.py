@@ -1,28 +1,23 @@
 """Group commit: all that waits for one model shares a round trip, one at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-import numpy as np
-
-from rillfit.arrays import Floats
 from rillfit.errors import NotFound, TooLarge, Unavailable
 from rillfit.model.model import Model
 from rillfit.reading.values import shown
-from rillfit.reports.notices import notices_of
+from rillfit.service.commit import Commit
 from rillfit.service.offloading import computed
 from rillfit.service.reads import Question, Read, Seen, View, answers
 from rillfit.service.replica import Replica
-from rillfit.service.writes import Bulk, Commit, Outdated, Write, Written, repeated
+from rillfit.service.writes import Write
 from rillfit.store.calls import Refused
-from rillfit.store.log import Exchange, Receipt
 
-GROUP_SIZE = 512
+GROUP_SIZE = 512  # a larger round shares its fixed cost among more, and keeps them waiting longer
 GROUP_BYTES = 16 << 20
-TURN_PAUSE_SECONDS = 0.002
-PROBE_SECONDS = 0.5
-WARNED_BATCH = 10
+TURN_PAUSE_SECONDS = 0.002  # before trying again, while another worker has the turn
+PROBE_SECONDS = 0.5  # less refuses sooner during an outage, and may miss a slow recovery
 ERRATIC_WIDTH = 300  # from here a look that needs a fit of its own, at O(d³), is no longer quick
 
 
@@ -33,7 +28,7 @@ class Lane:
         self,
         name: str,
         replica: Replica,
-        create: Callable[["Lane"], Awaitable[object]],
+        create: Callable[[str], Awaitable[object]],
         idle: Callable[["Lane"], None],
         changed: Callable[[str, Model], None],
     ) -> None:
@@ -43,7 +38,7 @@ class Lane:
         self._reads: list[Read] = []
         self._task: asyncio.Task[None] | None = None
         self._outage: Unavailable | None = None
-        self._turned_away = False
+        self._turned_away = False  # its last append lost to another worker's
 
     @property
     def busy(self) -> bool:
@@ -69,10 +64,10 @@ class Lane:
         self._idle(self)
 
     def _next_writes(self) -> list[Write]:
-        size, count = 0, GROUP_SIZE
-        for index, write in enumerate(self._writes[:GROUP_SIZE]):
-            if isinstance(write, Bulk) and (size := size + write.size) > GROUP_BYTES:
-                count = index + 1
+        count = size = 0
+        for write in self._writes:
+            count, size = count + 1, size + write.size
+            if count == GROUP_SIZE or size > GROUP_BYTES:
                 break
         writes = [write for write in self._writes[:count] if not write.future.done()]
         del self._writes[:count]
@@ -112,9 +107,8 @@ class Lane:
         self._outage = None
 
     async def _serve_stale(self, reads: list[Read], error: Exception) -> None:
-        for read in reads:
-            if not self.replica.model or (isinstance(read, View) and not read.may_be_stale):
-                _settle(read.future, error)
+        fresh_only = [read for read in reads if isinstance(read, View) and not read.may_be_stale]
+        _settle_all(fresh_only if self.replica.model else reads, error)
         await self._answer([read for read in reads if not read.future.done()], stale=True)
 
     async def _commit(self, writes: list[Write]) -> None:
@@ -134,68 +128,35 @@ class Lane:
             self._changed(self.name, replica.model)
             if commit.append.frees and reply.status in ("done", "resent"):
                 await replica.save(frees=True)  # the room is there when the request is answered
-        again = self._conclude(commit, reply, predictions)
+        outcomes = commit.outcomes(reply, replica.model, predictions)
+        again = [write for write in commit.members if write not in outcomes]
         for write, error in commit.refused:
             # The model that refused it may have been out of date.
             if (reply.missed or reply.snapshot or not replica.model) and not write.rechecked:
                 write.rechecked = True
                 again.append(write)
             else:
-                _settle(write.future, error)
+                outcomes[write] = error
         self._writes[:0] = again + commit.deferred
+        self._deliver(outcomes.items())
         if reply.status == "wait":
             await asyncio.sleep(TURN_PAUSE_SECONDS)
 
     async def _create_for(self, writes: list[Write]) -> None:
         """A request that is refused must not leave a model behind."""
         trial = await _prepared(Model(), writes)
-        for write, error in trial.refused:
-            _settle(write.future, error)
+        _settle_each(trial.refused)
         if trial.members:
-            await self._create(self)
+            await self._create(self.name)
             await self.replica.exchange()
         self._writes[:0] = writes
 
-    def _conclude(self, commit: Commit, reply: Exchange, predictions: list[Floats]) -> list[Write]:
-        """Answer the commit's members; returns those that must be sent again."""
-        model, samples = self.replica.model, commit.append.samples
-        if reply.status == "done" and model and commit.members:
-            scored = predictions[0] if len(predictions) == 1 else np.concatenate(predictions)
-            self._acknowledge(commit, model, model.n - samples, scored)
-            return []
-        if reply.status == "resent":
-            model, before = model or Model(), reply.detail - samples
-            self._acknowledge(commit, model, before, model.scores.recall(before + 1, samples))
-            return []
-        if reply.status == "repeated" and model:
-            claimants = [write for write in commit.members if write.claim]
-            for write, text in zip(claimants, reply.detail, strict=True):
-                if receipt := Receipt.parse(text):
-                    outcome = _outcome(repeated, model, write.claim, receipt, write.samples)
-                    _settle(write.future, outcome)
-        elif reply.status == "lost":
-            lost = set(reply.detail)
-            for write in commit.members:
-                if isinstance(write, Bulk) and write.needs_any(lost):
-                    _settle(write.future, Outdated())
-        return [write for write in commit.members if not write.future.done()]
-
-    def _acknowledge(self, commit: Commit, model: Model, before: int, scored: Floats) -> None:
-        start, outcomes, before = 0, [], before + model.numbering.forgotten
-        for write in commit.members:
-            count = write.samples
-            notices = notices_of(model) if count >= WARNED_BATCH else []
-            end = start + count
-            outcomes.append(Written(before + end, scored[start:end], False, notices))
-            start = end
-        self._deliver(commit.members, outcomes)
-
-    def _deliver(self, jobs: Sequence[Write | Read], outcomes: Sequence[object]) -> None:
+    def _deliver(self, outcomes: Iterable[tuple[Write | Read, object]]) -> None:
         """If more work waits, it is sent first, so that Redis is busy while replies go out."""
         if self._writes or self._reads:
-            asyncio.get_running_loop().call_soon(_settle_each, jobs, outcomes)
+            asyncio.get_running_loop().call_soon(_settle_each, outcomes)
         else:
-            _settle_each(jobs, outcomes)
+            _settle_each(outcomes)
 
     async def _answer(self, reads: list[Read], stale: bool) -> None:
         model = self.replica.model
@@ -208,10 +169,10 @@ class Lane:
             replies = await computed(sizes, answers, model, questions, erratic=erratic)
             if stale:
                 replies = [r | {"stale": True} if isinstance(r, dict) else r for r in replies]
-            self._deliver(questions, replies)
-        for view in reads if len(questions) < len(reads) else ():
+            self._deliver(zip(questions, replies, strict=True))
+        for view in reads:
             if isinstance(view, View):
-                _settle(view.future, await self._seen(view, model, stale, erratic))
+                _settle_each([(view, await self._seen(view, model, stale, erratic))])
 
     async def _seen(self, view: View, model: Model, stale: bool, erratic: bool) -> object:
         assert self.replica.cursor
@@ -232,32 +193,19 @@ def not_found(name: str) -> NotFound:
 
 
 async def _prepared(model: Model, writes: list[Write]) -> Commit:
-    size = sum(write.size for write in writes if isinstance(write, Bulk))
+    size = sum([write.size for write in writes])
     return await computed((size,), Commit, model, writes) if size else Commit(model, writes)
 
 
-def _outcome(work: Callable[..., object], *arguments: object) -> object:
-    """One request's failure must not fail those that share its round."""
-    try:
-        return work(*arguments)
-    except Exception as error:
-        return error
+def _settle_all(jobs: Iterable[Write | Read], error: Exception) -> None:
+    _settle_each((job, error) for job in jobs)
 
 
-def _settle_each(jobs: Sequence[Write | Read], outcomes: Sequence[object]) -> None:
-    for job, outcome in zip(jobs, outcomes, strict=True):
-        _settle(job.future, outcome)
-
-
-def _settle_all(jobs: Sequence[Write | Read], error: Exception) -> None:
-    for job in jobs:
-        _settle(job.future, error)
-
-
-def _settle(future: asyncio.Future[Any], outcome: object) -> None:
-    if future.done():
-        return
-    if isinstance(outcome, Exception):
-        future.set_exception(outcome)
-    else:
-        future.set_result(outcome)
+def _settle_each(outcomes: Iterable[tuple[Write | Read, Any]]) -> None:
+    for job, outcome in outcomes:
+        if job.future.done():
+            continue
+        if isinstance(outcome, Exception):
+            job.future.set_exception(outcome)
+        else:
+            job.future.set_result(outcome)

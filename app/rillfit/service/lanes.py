@@ -149,8 +149,8 @@ class Lanes:
             if model := self.cached(name):
                 self.summaries.note_change(name, model)
 
-    async def _create_blank(self, lane: Lane) -> None:
-        await self.create(lane.name, None)
+    async def _create_blank(self, name: str) -> None:
+        await self.create(name, None)
 
     def _rest(self, lane: Lane) -> None:
         """Weigh a lane that has run out of work, and evict the idlest while over the bound."""
@@ -163,9 +163,9 @@ class Lanes:
         self._bytes += size - self._sizes.get(lane.name, 0)
         self._sizes[lane.name] = size
         self._lanes.move_to_end(lane.name)
-        for _ in range(len(self._lanes) - 1 if self._bytes > self.quotas.cache_bytes else 0):
+        while self._bytes > self.quotas.cache_bytes:
             name, idlest = next(iter(self._lanes.items()))
-            if self._bytes <= self.quotas.cache_bytes or idlest is lane:
+            if idlest is lane:
                 break
             if idlest.busy:
                 self._lanes.move_to_end(name)

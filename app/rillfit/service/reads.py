@@ -60,7 +60,7 @@ def answers(model: Model, questions: list[Question]) -> list[Reply | Exception]:
             batch = read_records([question.as_record(reading) for question in questions], reading)
             result = forecast(model, batch, ask)
             if alone or not (result.missing or result.unseen):
-                return list(row_replies(model, result))
+                return [*row_replies(model, result)]
     except Exception as error:
         if alone:
             return [error]
@@ -75,8 +75,9 @@ def row_replies(model: Model, result: Forecast) -> list[Reply]:
         for prediction, lower, upper in zip(*numbers, strict=True)
     ]
     for field, values in ("quantile", result.quantiles), ("member_n", result.counts):
-        for reply, value in () if values is None else zip(replies, values.tolist(), strict=True):
-            reply[field] = value
+        if values is not None:
+            for reply, value in zip(replies, values.tolist(), strict=True):
+                reply[field] = value
     for remark in REMARKS:
         for name, rows in getattr(result, remark).items():
             for row in np.flatnonzero(rows):

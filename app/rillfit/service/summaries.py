@@ -58,14 +58,13 @@ class Summaries:
         self.survey = Survey(self.briefs)
 
     def note_change(self, name: str, model: Model) -> None:
-        (self._changed_large if model.nbytes > LARGE_BYTES else self._changed_small)[name] = None
+        changed = self._changed_large if model.nbytes > LARGE_BYTES else self._changed_small
+        changed[name] = None
 
     async def publish(self, patience: float = PUBLISH_SECONDS) -> None:
         """A model whose lane is at work for longer than `patience` is left to finish alone."""
-        for changed, most in (self._changed_large, None), (self._changed_small, SMALL_AT_ONCE):
-            for name in [*islice((name for name in changed if name not in self._publishing), most)]:
-                del changed[name]
-                self._publishing[name] = asyncio.create_task(self._publish(name))
+        self._begin(self._changed_large, len(self._changed_large))
+        self._begin(self._changed_small, SMALL_AT_ONCE)
         if self._publishing:
             await asyncio.wait(self._publishing.values(), timeout=patience)
 
@@ -79,6 +78,12 @@ class Summaries:
             return None
 
         return [found for found in await asyncio.gather(*map(listed, names)) if found]
+
+    def _begin(self, changed: dict[str, None], most: int) -> None:
+        waiting = (name for name in changed if name not in self._publishing)
+        for name in list(islice(waiting, most)):
+            del changed[name]
+            self._publishing[name] = asyncio.create_task(self._publish(name))
 
     async def _publish(self, name: str) -> None:
         try:
