@@ -5,7 +5,7 @@ import importlib
 
 from benchmarks.harness import rillfit
 
-SPEED = ["single", "bulk", "refits", "isolation", "growth", "writer", "fleets"]
+SPEED = ["single", "bulk", "refits", "isolation", "growth", "writer", "fleets", "start"]
 ACCURACY = ["nist", "streams", "late", "tables"]
 
 parser = argparse.ArgumentParser("benchmark", description=__doc__)

@@ -8,11 +8,13 @@ import asyncio
 import logging
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from rillfit.kernel_cache import NotCached, only_cached
 from rillfit.model.settings import DEFAULTS, Settings
+from rillfit.periodic import repeating
 from rillfit.service.rehearsals import rehearsal_for, rehearse
 
 log = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ POLL_SECONDS = 0.05
 
 _rehearsals: dict[str, asyncio.Task[None]] = {}
 _ready: set[str] = set()
-_cache_was_short = False
+_cache_is_short = threading.Event()
 
 
 async def ready_for(settings: Settings) -> None:
@@ -36,41 +38,43 @@ async def ready_for(settings: Settings) -> None:
 
 @asynccontextmanager
 async def kernels_ready() -> AsyncIterator[None]:
-    """Those of a plain model. If they had to be compiled, all others follow in the background."""
+    """Those of a plain model. Once any has had to be compiled, all follow in the background."""
     await ready_for(DEFAULTS)
-    with ExitStack() as background:
-        if _cache_was_short:
-            background.enter_context(_compiler("everything", "--idle"))
+    async with repeating(_fill_the_cache, pause=1.0):
         yield
 
 
+async def _fill_the_cache() -> None:
+    if _cache_is_short.is_set():
+        await _compile("everything", "--idle")
+        _cache_is_short.clear()
+
+
 async def _prepare(name: str) -> None:
-    global _cache_was_short
     try:
         with only_cached():
             await asyncio.to_thread(rehearse, name)
     except NotCached:
-        _cache_was_short = True
         plain = name == rehearsal_for(DEFAULTS)
         log.info("Compiling for %s. This happens once.", "plain models" if plain else name)
-        parts = PLAIN_HALVES if plain else (name,)
-        with ExitStack() as stack:
-            compilers = [stack.enter_context(_compiler(part)) for part in parts]
-            while any(compiler.poll() is None for compiler in compilers):
-                await asyncio.sleep(POLL_SECONDS)
+        await asyncio.gather(*map(_compile, PLAIN_HALVES if plain else [name]))
         await asyncio.to_thread(rehearse, name)
+        _cache_is_short.set()
     finally:
         del _rehearsals[name]
     _ready.add(name)
 
 
-@contextmanager
-def _compiler(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    """If it fails, the worker compiles for itself, and reports what went wrong."""
+async def _compile(*arguments: str) -> None:
+    """If this fails, the worker compiles for itself, and reports what goes wrong.
+
+    The event loop's own subprocesses would fork the worker, which holds it up.
+    """
     command = [sys.executable, "-P", "-m", "rillfit.cli.kernels", *arguments]
     silent = subprocess.DEVNULL
     with subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent) as process:
         try:
-            yield process
+            while process.poll() is None:
+                await asyncio.sleep(POLL_SECONDS)
         finally:
             process.kill()
