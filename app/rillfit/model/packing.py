@@ -1,8 +1,12 @@
-"""The two forms in which a row waits: packed from a table's, or spelled out as JSON."""
+"""The two forms in which a row waits: packed from a table's, or spelled out as JSON.
+
+A packed row has its shape, its values, what was served, and the text of each category. Rows of
+one shape are packed and unpacked together, with no work for each value.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, repeat
-from operator import attrgetter
+from operator import add
 from typing import NamedTuple
 
 import msgspec
@@ -13,14 +17,7 @@ from rillfit.design.block import Block, Header, Kind
 from rillfit.reading.spelling import Value, feature_rows
 
 STORED = np.dtype("<f8")
-
-
-class Packed(msgspec.Struct, array_like=True, gc=False):
-    """Rows of one shape are packed and unpacked together, with no work for each value."""
-
-    shape: bytes  # a header without levels, and how many numbers were served
-    numbers: bytes  # its values, then what was served
-    levels: tuple[str, ...]  # for each category; empty if it is missing
+LENGTH_BYTES = 4  # before a shape, which is a header without levels and how many were served
 
 
 class Spelled(msgspec.Struct, array_like=True):
@@ -35,8 +32,8 @@ class Table(NamedTuple):
     served: Floats  # a row for each
 
 
-_decode_packed = msgspec.msgpack.Decoder(Packed).decode
 _decode_shape = msgspec.msgpack.Decoder(tuple[Header, int]).decode
+_decode_levels = msgspec.msgpack.Decoder(list[str]).decode
 _decode_spelled = msgspec.json.Decoder(Spelled).decode
 
 
@@ -49,57 +46,60 @@ def encoded(block: Block, served: Floats) -> Iterator[bytes]:
     shape = msgspec.msgpack.encode((Header(header.names, header.kinds), served.shape[1]))
     numbers = np.ascontiguousarray(np.hstack([values, served]), STORED)
     each = numbers.view(f"V{numbers[0].nbytes}").ravel().tolist()
-    codes = np.nan_to_num(values[:, _categories(header)], nan=-1).astype(int)
+    rows = map(add, repeat(len(shape).to_bytes(LENGTH_BYTES) + shape), each)
+    if not (categories := _categories(header)):
+        return rows
+    codes = np.nan_to_num(values[:, categories], nan=-1).astype(int)
     levels = np.array([*header.levels, ""], object)[codes].tolist()
-    return map(msgspec.msgpack.encode, map(Packed, repeat(shape), each, levels))
+    return map(add, rows, map(msgspec.msgpack.encode, levels))
 
 
 def as_table(rows: Sequence[bytes]) -> Table | None:
     """None unless all were packed in one shape."""
-    try:
-        tables = _tables([*map(_decode_packed, rows)])
-    except msgspec.DecodeError:  # one is spelled out
-        return None
-    return tables[0] if len(tables) == 1 else None
+    shape = _shape_of(rows[0])
+    return (
+        _table(shape, rows) if shape and all(map(bytes.startswith, rows, repeat(shape))) else None
+    )
 
 
 def as_features(rows: Sequence[bytes]) -> tuple[list[dict[str, Value]], Floats]:
     """Also a row of what was served for each, filled up with NaN."""
     xs: list[dict[str, Value]] = []
     each: list[Floats] = []
-    for is_spelled, alike in groupby(rows, _is_spelled):
-        for row in map(_decode_spelled, alike) if is_spelled else ():
+    for shape, alike in groupby(rows, _shape_of):
+        if shape:
+            table = _table(shape, [*alike])
+            xs += feature_rows(table.block)
+            each += [*table.served]
+            continue
+        for row in map(_decode_spelled, alike):
             xs.append(row.x)
             head = np.array([row.prediction, row.spread], float)
             each.append(np.concatenate([head, np.frombuffer(row.rest, STORED)]))
-        for table in () if is_spelled else _tables([*map(_decode_packed, alike)]):
-            xs += feature_rows(table.block)
-            each += [*table.served]
     served = np.full((len(each), max(map(len, each))), np.nan)
     for place, numbers in enumerate(each):
         served[place, : len(numbers)] = numbers
     return xs, served
 
 
-def _is_spelled(row: bytes) -> bool:
-    return row.startswith(b"[")
+def _shape_of(row: bytes) -> bytes:
+    """With its length; nothing for a row that is spelled out."""
+    return b"" if row.startswith(b"[") else row[: LENGTH_BYTES + int.from_bytes(row[:LENGTH_BYTES])]
 
 
-def _tables(rows: list[Packed]) -> list[Table]:
-    return [_table(shape, [*alike]) for shape, alike in groupby(rows, attrgetter("shape"))]
-
-
-def _table(shape: bytes, rows: list[Packed]) -> Table:
-    header, count = _decode_shape(shape)
-    width, categories = len(header.names), _categories(header)
-    data = b"".join([row.numbers for row in rows])
+def _table(shape: bytes, rows: Sequence[bytes]) -> Table:
+    header, count = _decode_shape(shape[LENGTH_BYTES:])
+    width, start = len(header.names), len(shape)
+    stop = start + (width + count) * STORED.itemsize
+    data = b"".join([row[start:stop] for row in rows])
     numbers = np.frombuffer(data, STORED).reshape(len(rows), width + count)
     values = numbers[:, :width].astype(float)
-    texts = [*chain.from_iterable(row.levels for row in rows)] if categories else []
-    codes = {text: float(code) for code, text in enumerate(filter(None, dict.fromkeys(texts)))}
-    values[:, categories] = np.reshape([*map(codes.get, texts, repeat(np.nan))], (len(rows), -1))
-    block = Block(Header(header.names, header.kinds, tuple(codes)), len(rows), values.ravel())
-    return Table(block, numbers[:, width:].astype(float))
+    if categories := _categories(header):
+        texts = [*chain.from_iterable(_decode_levels(row[stop:]) for row in rows)]
+        codes = {text: float(code) for code, text in enumerate(filter(None, dict.fromkeys(texts)))}
+        values[:, categories] = np.reshape([codes.get(t, np.nan) for t in texts], (len(rows), -1))
+        header = Header(header.names, header.kinds, tuple(codes))
+    return Table(Block(header, len(rows), values.ravel()), numbers[:, width:].astype(float))
 
 
 def _categories(header: Header) -> list[int]:

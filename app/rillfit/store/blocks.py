@@ -41,11 +41,12 @@ def in_blocks(rows: Mapping[str, bytes], stamp: bytes) -> Iterator[bytes]:
 
 def matches(blocks: Sequence[bytes], ids: Sequence[str]) -> Iterator[tuple[int, list[int]]]:
     """Of these blocks' fingerprints, the index of each that may have such ids, and their places."""
-    prints, wanted = np.frombuffer(b"".join(blocks), PRINT), _prints(ids)
-    sieve = np.zeros(1 << 16, bool)  # spares `isin` from sorting them all
+    prints, wanted = np.frombuffer(b"".join(blocks), PRINT), np.sort(_prints(ids))
+    sieve = np.zeros(1 << 16, bool)  # few pass it, and only those are looked up
     sieve[wanted >> 16] = True
     places = np.flatnonzero(sieve.take(prints >> 16))
-    places = places[np.isin(prints[places], wanted)]
+    sifted = prints[places]
+    places = places[wanted.take(np.searchsorted(wanted, sifted), mode="clip") == sifted]
     starts = np.cumsum([0, *map(len, blocks)]) // PRINT.itemsize
     bounds = np.searchsorted(places, starts)
     for index in np.flatnonzero(np.diff(bounds)).tolist():

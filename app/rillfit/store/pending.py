@@ -113,7 +113,7 @@ class Pending:
         stamped = {name.decode(): row for name, row, _ in by_id}
         rows = {name: row[STAMP_LENGTH:] for name, row in stamped.items()}
         taken = Taken([*stamped], [row[:STAMP_LENGTH].decode() for row in stamped.values()])
-        if not blocks:
+        if not (blocks and ids):
             return Found(rows, taken), []
         names, prints, times = zip(*blocks, strict=True)
         dated = {name.decode(): float(time) for name, _, time in by_id}
