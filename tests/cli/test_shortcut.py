@@ -149,6 +149,13 @@ async def test_a_connection_is_closed_only_when_it_has_been_idle(site):
         assert not await reader.read()
 
 
+@pytest.mark.parametrize("sent", [b"", b"GET /pre"])
+async def test_a_connection_that_brings_no_request_is_closed(site, sent):
+    async with site.connected(keep_alive=0.2) as (reader, writer):
+        writer.write(sent)
+        assert not await reader.read()
+
+
 async def test_an_old_client_has_its_connection_closed(site):
     site.may_answer.set()
     async with site.connected() as (reader, writer):

@@ -111,7 +111,7 @@ class Http1(NoUpgrades):
         self._gateway, self._write = cast("Gateway", self.config.app), transport.write
         self._own_cycle = cast(RequestResponseCycle, _Cycle())
         self._call: Call | None = None  # while the parser is in its body
-        self._is_small, self._active_at = False, self.loop.time()
+        self._is_small, self._answered_at = False, self.loop.time()
         self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -131,8 +131,8 @@ class Http1(NoUpgrades):
         self.url, self.headers, self.expect_100_continue = b"", [], False
 
     def on_headers_complete(self) -> None:
-        owes_reply = (self.cycle and not self.cycle.response_complete) or self.flow.write_paused
-        if self._is_small and not owes_reply and not self.parser.should_upgrade():
+        is_free = not (self._owes_reply() or self.flow.write_paused)
+        if is_free and self._is_small and not self.parser.should_upgrade():
             url, method = httptools.parse_url(self.url), self.parser.get_method().decode()
             path, headers = url.path.decode("ascii"), dict(self.headers)
             call = self._gateway.call_of(method, path, url.query or b"", headers, self.server)
@@ -168,7 +168,7 @@ class Http1(NoUpgrades):
 
     def _reply(self, answer: "Answer") -> None:
         cycle, transport = self._own_cycle, self.transport
-        cycle.response_complete = True
+        cycle.response_complete, self._answered_at = True, self.loop.time()
         if transport.is_closing():
             return
         headers = answer.headers if cycle.keep_alive else (*answer.headers, CLOSING)
@@ -179,17 +179,22 @@ class Http1(NoUpgrades):
             transport.close()
         elif self.pipeline:
             self.on_response_complete()
-        else:
-            self._active_at = self.loop.time()
+
+    def on_response_complete(self) -> None:
+        self._answered_at = self.loop.time()
+        super().on_response_complete()
 
     def _close_if_idle(self) -> None:
-        """Uvicorn would set a timer after each reply, and cancel it at each request."""
-        left = self._active_at + self.timeout_keep_alive - self.loop.time()
-        if self.cycle is self._own_cycle and self.cycle.response_complete and left <= 0:
+        """One timer, where uvicorn sets one after each reply and none before the first."""
+        rested = 0 if self._owes_reply() else self.loop.time() - self._answered_at
+        if rested >= self.timeout_keep_alive:
             self.transport.close()
         else:
-            delay = left if left > 0 else self.timeout_keep_alive
-            self._idle_timer = self.loop.call_later(delay, self._close_if_idle)
+            left = self.timeout_keep_alive - rested
+            self._idle_timer = self.loop.call_later(left, self._close_if_idle)
+
+    def _owes_reply(self) -> bool:
+        return self.cycle is not None and not self.cycle.response_complete
 
 
 @lru_cache(maxsize=256)
