@@ -12,7 +12,7 @@ from rillfit.errors import Conflict, Unavailable
 from rillfit.service.lanes import open_lanes
 from rillfit.service.learning import observe_one
 from rillfit.store.inspection import Durability, check_redis
-from rillfit.store.log import Claim
+from rillfit.store.receipts import Claim
 from tests.support.proxy import Proxy
 from tests.support.servers import (
     ClusterNode,

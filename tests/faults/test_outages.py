@@ -11,8 +11,8 @@ from urllib.parse import quote
 import pytest
 
 from rillfit.service.lanes import open_lanes
+from rillfit.store.appends import PART
 from rillfit.store.keys import Keys
-from rillfit.store.log import PART
 from tests.support.models import Remote, ok, refused
 from tests.support.servers import RedisServer, Service, free_port
 

@@ -5,6 +5,7 @@ import pytest
 from rillfit.errors import InvalidInput
 from rillfit.service import configuring, viewing
 from rillfit.store import log
+from rillfit.store.appends import PART
 from rillfit.store.keys import Keys
 from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy
 
@@ -13,9 +14,7 @@ pytestmark = [pytest.mark.anyio, pytest.mark.quotas(**EAGER_STAGING)]
 
 @pytest.fixture
 def parts(store, name):
-    return lambda: [
-        field for field in store.hkeys(Keys.of(name).head) if field.startswith(log.PART)
-    ]
+    return lambda: [field for field in store.hkeys(Keys.of(name).head) if field.startswith(PART)]
 
 
 async def test_parts_are_replayed_and_read_back_like_any_record(first, second, parts, name):

@@ -11,6 +11,7 @@ import httpx
 import psutil
 
 from rillfit.store import log
+from rillfit.store.appends import PART
 from tests.support.models import Remote, ok
 from tests.support.proxy import Proxy
 from tests.support.servers import START_SECONDS, RedisServer, Service, follow, wait_until
@@ -23,7 +24,7 @@ REQUESTS_BETWEEN = 20
 # What marks each moment in a call to Redis, and in the HTTP request that leads to it.
 MOMENTS = {
     "observe": (b"claims", b"/observe"),
-    "large upload": (log.PART, b"/doomed-large/observe"),
+    "large upload": (PART, b"/doomed-large/observe"),
     "snapshot and trim": (log.SNAPSHOT.sha, b"/brief/observe"),
     "refit": (log.INSTALL.sha, b"/refit"),
     "create": (log.CREATE.sha, b"/doomed/observe"),

@@ -6,8 +6,8 @@ from anyio.from_thread import start_blocking_portal
 
 from rillfit.errors import Conflict
 from rillfit.service.lanes import open_lanes
+from rillfit.store.appends import PART
 from rillfit.store.keys import MODELS, Keys
-from rillfit.store.log import PART
 from tests.support.servers import wait_until
 
 SETTLE_SECONDS = 2  # a job may outlast the client that gave up on it

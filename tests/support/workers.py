@@ -18,6 +18,7 @@ from rillfit.service.uploads import Upload
 from rillfit.store import log
 from rillfit.store.calls import Calls
 from rillfit.store.connection import connect
+from rillfit.store.receipts import Claim
 from tests.support.models import least_squares
 
 EAGER_SNAPSHOTS = {"replay_seconds": 1e-9, "snapshot_share": 1e9}
@@ -146,4 +147,4 @@ def _upload(rows, stated):
 
 
 def _claim(key, body):
-    return log.Claim(key, str(hash(json.dumps(body)))) if key else None
+    return Claim(key, str(hash(json.dumps(body)))) if key else None

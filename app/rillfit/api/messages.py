@@ -13,7 +13,7 @@ from rillfit.api.stalls import Stalled
 from rillfit.errors import InvalidInput, RillfitError
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
-from rillfit.store.log import Claim
+from rillfit.store.receipts import Claim
 
 Address = tuple[str, int | None] | None
 Headers = dict[bytes, bytes]

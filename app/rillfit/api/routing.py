@@ -13,7 +13,7 @@ from rillfit.api.messages import REPEATED, claim_of, to_json
 from rillfit.errors import InvalidInput
 from rillfit.reading.readers import parse_json
 from rillfit.service.lanes import Lanes
-from rillfit.store.log import Claim
+from rillfit.store.receipts import Claim
 
 Name = Annotated[str, Path(examples=["houses"])]
 IdempotencyKey = Annotated[

@@ -18,7 +18,9 @@ from rillfit.model.runs import between
 from rillfit.service.history import Past, as_stored, read_past
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once
-from rillfit.store.log import Checkpoint, Claim, Contents, Previous, Rewritten
+from rillfit.store.contents import Checkpoint, Contents, Previous
+from rillfit.store.log import Rewritten
+from rillfit.store.receipts import Claim
 
 Reply = dict[str, int]
 Eraser = Callable[[Model], int]  # changes a model, and gives how many samples it took out

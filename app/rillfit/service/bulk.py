@@ -10,8 +10,8 @@ from rillfit.model.records import LogRecord
 from rillfit.service.lanes import Lanes
 from rillfit.service.replica import FoldedAhead, fold_all
 from rillfit.service.writes import Bulk, Written
-from rillfit.store.log import Claim
 from rillfit.store.pending import Found
+from rillfit.store.receipts import Claim
 
 
 async def write(

@@ -17,8 +17,9 @@ from rillfit.reading.readers import read_records
 from rillfit.reports.notices import notices_of
 from rillfit.service.replica import FoldedAhead, Sized
 from rillfit.service.writes import Bulk, Outdated, Single, Write, Written, repeated
-from rillfit.store.log import Append, Exchange, Receipt
+from rillfit.store.appends import Append, Exchange
 from rillfit.store.pending import Taken
+from rillfit.store.receipts import Receipt
 
 WARNED_BATCH = 10  # a smaller write is told no warnings, which take longer than it does
 

@@ -25,7 +25,9 @@ from rillfit.service.history import as_stored, make_room
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once
 from rillfit.service.viewing import newest_runs
-from rillfit.store.log import Checkpoint, Claim, Cursor
+from rillfit.store.contents import Checkpoint
+from rillfit.store.cursor import Cursor
+from rillfit.store.receipts import Claim
 
 NO_ROWS = Block(Header((), b""), 0, NO_FLOATS)
 

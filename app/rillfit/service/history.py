@@ -14,7 +14,9 @@ from rillfit.model.revisions import Revision
 from rillfit.service.lane import not_found
 from rillfit.service.lanes import Lanes
 from rillfit.service.replica import loaded, rollback_reach
-from rillfit.store.log import Checkpoint, Cursor, Entry, Revised, Rewritten
+from rillfit.store.contents import Checkpoint, Entry, Revised
+from rillfit.store.cursor import Cursor
+from rillfit.store.log import Rewritten
 
 
 class Past(NamedTuple):

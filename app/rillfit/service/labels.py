@@ -16,7 +16,8 @@ from rillfit.service.offloading import computed
 from rillfit.service.once import receipt_of
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Outdated, Written, repeated
-from rillfit.store.log import Claim, Log
+from rillfit.store.log import Log
+from rillfit.store.receipts import Claim
 
 
 async def read_samples_or_labels(

@@ -23,8 +23,11 @@ from rillfit.service.summaries import PUBLISH_SECONDS, Summaries
 from rillfit.store.calls import Calls
 from rillfit.store.catalogue import Catalogue
 from rillfit.store.connection import Client, connect_when_up
-from rillfit.store.log import Checkpoint, Claim, Contents, Cursor, Entry, Log, Revised, Writer
+from rillfit.store.contents import Checkpoint, Contents, Entry, Revised
+from rillfit.store.cursor import Cursor
+from rillfit.store.log import Log, Writer
 from rillfit.store.readiness import WATCH_SECONDS, probe, watch
+from rillfit.store.receipts import Claim
 from rillfit.store.usage import memory_usage
 
 RUNNING_JOBS = 2

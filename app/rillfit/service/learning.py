@@ -29,8 +29,8 @@ from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Outdated, Single, Written
-from rillfit.store.log import Claim
 from rillfit.store.pending import Found
+from rillfit.store.receipts import Claim
 
 
 class Basis(NamedTuple):

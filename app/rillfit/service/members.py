@@ -15,7 +15,7 @@ from rillfit.reports.members import (
 from rillfit.service import amending
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once
-from rillfit.store.log import Claim
+from rillfit.store.receipts import Claim
 
 
 async def page(lanes: Lanes, name: str, selection: Selection) -> MemberPage:

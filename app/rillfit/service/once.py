@@ -8,7 +8,8 @@ from typing import Generic, NamedTuple, ParamSpec
 from rillfit.errors import Conflict, RillfitError
 from rillfit.service.offloading import Result
 from rillfit.service.writes import vet_receipt
-from rillfit.store.log import Claim, Log, Receipt, Rewritten
+from rillfit.store.log import Log, Rewritten
+from rillfit.store.receipts import Claim, Receipt
 
 TRIES = 20
 

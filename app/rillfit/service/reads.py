@@ -14,7 +14,7 @@ from rillfit.model.model import Model
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Reading
 from rillfit.service.offloading import Result
-from rillfit.store.log import Cursor
+from rillfit.store.cursor import Cursor
 
 Reply = dict[str, Any]
 REMARKS = "missing", "unseen", "extrapolated"

@@ -28,7 +28,8 @@ from rillfit.service.once import once
 from rillfit.service.reads import NO_SAMPLES
 from rillfit.service.replica import decode_all, loaded
 from rillfit.service.viewing import newest_runs
-from rillfit.store.log import Claim, Entry
+from rillfit.store.contents import Entry
+from rillfit.store.receipts import Claim
 
 
 async def refit_model(

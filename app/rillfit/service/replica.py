@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from time import thread_time
 from typing import NamedTuple
 
+import msgspec
+
 from rillfit.arrays import Floats
 from rillfit.errors import Unavailable
 from rillfit.formats import snapshots
@@ -18,7 +20,10 @@ from rillfit.model.records import LogRecord
 from rillfit.quotas import Quotas
 from rillfit.service.compiling import ready_for
 from rillfit.service.offloading import computed, timed
-from rillfit.store.log import LAST_POSITION, Append, Checkpoint, Cursor, Exchange, Log
+from rillfit.store.appends import Append, Exchange
+from rillfit.store.contents import Checkpoint
+from rillfit.store.cursor import Cursor
+from rillfit.store.log import LAST_POSITION, Log
 
 RELOAD_WEIGHT = 50  # a model that had to be loaded may soon be again, so its replay counts more
 STORED_BYTES_A_SECOND = 100e6  # about what Redis takes in and syncs, while the lane waits
@@ -26,7 +31,7 @@ STORED_BYTES_A_SECOND = 100e6  # about what Redis takes in and syncs, while the 
 Sized = tuple[LogRecord, int]  # a record, and its bytes in the log
 
 
-class Folded(NamedTuple):
+class Folded(msgspec.Struct):
     predictions: list[Floats]  # for each record
     seconds: float
     checkpoint: Checkpoint | None = None
@@ -95,8 +100,8 @@ class Replica:
         self.log, self._quotas = log, quotas
         self.model: Model | None = None
         self.cursor: Cursor | None = None
-        self._replay_seconds = self._save_seconds = 0.0
-        self._saved_n, self._due_n = 0, math.inf
+        self._replay_seconds = self._save_seconds = 0.0  # since the last snapshot, and of it
+        self._saved_n, self._due_n = 0, math.inf  # from `_due_n` a snapshot lets more be trimmed
         self._checkpoint: Checkpoint | None = None  # to be stored with the next snapshot
 
     def drop(self) -> None:
@@ -117,10 +122,11 @@ class Replica:
             self._checkpoint = ahead.folded.checkpoint or self._checkpoint
             return reply, ahead.folded.predictions
         predictions = await self._take(reply, own if reply.status == "done" else ())
-        following = reply
-        while following.status in ("behind", "resent"):
-            goal = [following.detail] if following.status == "behind" else []
-            await self._take(following := await self.log.exchange(self.cursor, goal=goal), ())
+        latest = reply
+        while latest.status in ("behind", "resent"):
+            goal = [latest.detail] if latest.status == "behind" else []
+            latest = await self.log.exchange(self.cursor, goal=goal)
+            await self._take(latest, ())
         return reply, predictions
 
     def snapshot_is_due(self) -> bool:
@@ -173,9 +179,13 @@ class Replica:
     async def _fold(self, records: Sequence[Sized], trim_samples: float = math.inf) -> list[Floats]:
         model = self.model
         assert model
-        sizes = model.nbytes, len(records), sum(size for _, size in records)
-        erratic = model.learner.pauses_within(sum(record.samples for record, _ in records))
-        erratic |= any(record.changes for record, _ in records)  # which may need other kernels
+        samples = size = 0
+        configures = False  # and so may need other kernels
+        for record, record_size in records:
+            samples, size = samples + record.samples, size + record_size
+            configures = configures or bool(record.changes)
+        sizes = model.nbytes, len(records), size
+        erratic = configures or model.learner.pauses_within(samples)
         folded = await computed(sizes, fold_all, model, records, trim_samples, erratic=erratic)
         if erratic:
             await ready_for(model.settings)

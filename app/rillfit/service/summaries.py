@@ -21,7 +21,8 @@ from rillfit.reports.replies import Brief
 from rillfit.service.offloading import computed
 from rillfit.service.ranking import Survey
 from rillfit.service.replica import Replica
-from rillfit.store.log import Cursor, Log, Summarised
+from rillfit.store.cursor import Cursor
+from rillfit.store.log import Log, Summarised
 
 if TYPE_CHECKING:
     from rillfit.service.lanes import Lanes

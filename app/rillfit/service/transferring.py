@@ -16,7 +16,8 @@ from rillfit.service.configuring import vacancy
 from rillfit.service.history import Past, as_stored, moved_on, read_past
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once, rereading
-from rillfit.store.log import Checkpoint, Claim
+from rillfit.store.contents import Checkpoint
+from rillfit.store.receipts import Claim
 
 
 @rereading

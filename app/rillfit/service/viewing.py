@@ -21,7 +21,7 @@ from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.once import rereading
 from rillfit.service.ranking import FRESH_MODELS, ORDERS, Order, Rank, in_natural_order
-from rillfit.store.log import Cursor
+from rillfit.store.cursor import Cursor
 
 PAGE_BYTES = 8 * limits.MIB
 

@@ -13,8 +13,8 @@ from rillfit.model.model import Model
 from rillfit.model.records import Observation
 from rillfit.reports.replies import Notice
 from rillfit.service.replica import FoldedAhead, Sized
-from rillfit.store.log import Claim, Receipt
 from rillfit.store.pending import Found
+from rillfit.store.receipts import Claim, Receipt
 
 
 class Outdated(Unavailable):

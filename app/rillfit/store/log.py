@@ -11,16 +11,19 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from rillfit import limits
-from rillfit.errors import Conflict, Unavailable
+from rillfit.errors import Unavailable
 from rillfit.quotas import Quotas
+from rillfit.store.appends import PART, Append, Exchange, exchange_of
 from rillfit.store.calls import Calls, Refused, Script
 from rillfit.store.checksums import Damaged, sealed, unsealed
+from rillfit.store.contents import Checkpoint, Contents, Entry, Revised
+from rillfit.store.cursor import Cursor
 from rillfit.store.keys import Keys
-from rillfit.store.pending import Pending, Taken
+from rillfit.store.pending import Pending
 from rillfit.store.pipelines import Argument
+from rillfit.store.receipts import Claim, Receipt
 
 HOLD_SECONDS = 600
-PART = b"part:"  # no record begins so
 LAST_POSITION = 2**53
 
 EXCHANGE = Script.named("pending", "exchange")
@@ -38,99 +41,10 @@ SUMMARY = Script.named("summary")
 SUMMARISE = Script.named("summarise")
 DELETE = Script.named("delete")
 
-Entry = tuple[int, bytes]  # the number of a record's last sample, and the record
-Status = Literal[
-    "done",
-    "resent",  # appended by an earlier copy of this call; the detail is its last sample's number
-    "missing",  # no such model
-    "behind",  # the detail is the cursor to catch up to; nothing was appended, as with those below
-    "outdated",  # the records were vetted against a model that has changed
-    "wait",  # another writer has the next turn
-    "repeated",  # the detail has each claim's receipt, where there is one
-    "lost",  # the detail lists the parts that have gone, and where pending rows have changed
-]
-
-
-class Cursor(NamedTuple):
-    generation: bytes
-    position: int
-    n: int
-    token: bytes
-
-    @classmethod
-    def parse(cls, text: bytes) -> "Cursor":
-        generation, position, n, token = text.split(b":")
-        return cls(generation, int(position), int(n), token)
-
-    def spelled(self) -> bytes:
-        return b"%b:%d:%d:%b" % self
-
-
-class Claim(NamedTuple):
-    """An idempotency key, and a digest of the request that bears it."""
-
-    key: str
-    digest: str
-
-
-class Receipt(NamedTuple):
-    digest: str
-    n: int  # the number of its last sample
-    samples: int = 0
-    note: str = ""  # what else the write needs to repeat its reply
-
-    @classmethod
-    def parse(cls, text: bytes) -> "Receipt | None":
-        if not text:
-            return None
-        digest, n, *ending = text.decode().split(":", 3)
-        samples, note = ending or ("0", "")
-        return cls(digest, int(n), int(samples), note)
-
-    @staticmethod
-    def ending(samples: int, note: str) -> str:
-        """Redis puts the digest and `n` before it."""
-        return f":{samples}:{note}"
-
 
 class Rewritten(Unavailable):
     def __init__(self) -> None:
         super().__init__("The model's samples changed while they were read. Try again.")
-
-
-class Checkpoint(NamedTuple):
-    """An earlier state, from which the log can be replayed."""
-
-    n: int = 0
-    position: int = 0  # the records up to it are not needed for that; 0 if it is not known
-    snapshot: bytes = b""
-
-
-class Revised(msgspec.Struct):
-    """A refit or rebuild after `n` samples, which read the newest `rows` of them."""
-
-    n: int
-    rows: int
-    revision: str
-
-
-class Previous(NamedTuple):
-    """The state to roll back to, and how many records come before it."""
-
-    n: int = 0
-    snapshot: bytes = b""
-    records: int = 0
-
-
-class Contents(msgspec.Struct):
-    """All of a model with `n` samples."""
-
-    n: int
-    snapshot: bytes
-    entries: Sequence[Entry] = ()
-    checkpoint: Checkpoint = Checkpoint()
-    revisions: Sequence[Revised] = ()
-    previous: Previous = Previous()
 
 
 class Plan(msgspec.Struct):
@@ -152,47 +66,6 @@ class Summarised(NamedTuple):
     snapshot_bytes: int
     cursor: Cursor | None  # that the summary is as of, if there is one
     summary: bytes
-
-
-class Append(msgspec.Struct):
-    records: list[int | bytes] = []  # each one's count of samples, then its data or its part
-    samples: int = 0
-    size: int = 0
-    grows: bool = False
-    configures: bool = False  # it must come right after its cursor, and outdates all before it
-    frees: bool = False  # it lets the log be trimmed, so even a full Redis takes it
-    wants_turn: bool = False  # if it is turned away, other writers must wait for its next try
-    claims: list[tuple[str, str, int, str]] = []  # key, digest, samples up to its end, ending
-    labels: Taken | None = None  # the pending rows that its records take the place of
-
-    def add(self, count: int, data: bytes) -> None:
-        self.records += count, data if data.startswith(PART) else sealed(data)
-        self.samples += count
-        self.size += len(data)
-
-    def terms(self, quotas: Quotas) -> bytes:
-        terms: dict[str, object] = {"grows": True} if self.grows else {}
-        if self.configures:
-            terms["configures"] = True
-        if self.frees:
-            terms["frees"] = True
-        if self.wants_turn:
-            terms["wants_turn"] = True
-        if self.claims:
-            terms["claims"] = self.claims
-            terms["claim_cap"] = quotas.idempotency_keys
-            terms["claim_seconds"] = limits.IDEMPOTENCY_SECONDS
-        if self.labels:
-            terms["labels"] = self.labels
-        return msgspec.msgpack.encode(terms) if terms else b""
-
-
-class Exchange(msgspec.Struct):
-    status: Status
-    cursor: Cursor | None  # after the snapshot, the missed records, and ours if they were appended
-    snapshot: bytes = b""
-    missed: Sequence[bytes] = ()
-    detail: Any = None
 
 
 class Writer:
@@ -221,16 +94,11 @@ class Log:
         else:
             writer, sequence = self._writer.name, next(self._writer.sequence)
             keys = self._keys if append.claims or append.labels else self._keys[:2]
-            arguments = (
-                spelled,
-                writer,
-                sequence,
-                append.terms(self._writer.quotas),
-                *append.records,
-            )
+            terms = append.terms(self._writer.quotas)
+            arguments = spelled, writer, sequence, terms, *append.records
             reply = await self._calls.run(EXCHANGE, keys, *arguments, size=append.size)
         if reply != 1:
-            return _parsed(reply)
+            return exchange_of(reply)
         if append and cursor:
             position, n = cursor.position + len(append.records) // 2, cursor.n + append.samples
             cursor = Cursor(cursor.generation, position, n, b"%b%d" % (writer, sequence))
@@ -434,20 +302,4 @@ def _random_name() -> str:
 
 
 def _succeeded(reply: int | list[Any]) -> bool:
-    return bool(reply if isinstance(reply, int) else _parsed(reply))
-
-
-def _parsed(reply: list[Any]) -> Exchange:
-    status = reply[0].decode()
-    if status == "format":
-        raise Conflict(
-            f"The model is stored in format {reply[1].decode()}, and this version reads up to"
-            f" {reply[2].decode()}. Upgrade Rillfit; the model has been left as it is."
-        )
-    if status == "damaged":
-        raise Damaged
-    if status == "missing":
-        return Exchange(status, None)
-    _, cursor, snapshot, missed, *detail = reply
-    records = [unsealed(data) for data in missed[2::3]]
-    return Exchange(status, Cursor.parse(cursor), unsealed(snapshot), records, *detail)
+    return bool(reply if isinstance(reply, int) else exchange_of(reply))
