@@ -81,3 +81,19 @@ def test_grouping_and_reloading_change_nothing(settings):
     each = [pieces.reloaded().observe(rows[start : start + 7]) for start in range(0, 300, 7)]
     whole = Local(transform="auto", **settings).observe(rows)
     np.testing.assert_allclose(np.concatenate(each), whole)
+
+
+@pytest.mark.parametrize("flat_start", [0, 3, 12])
+@pytest.mark.parametrize("scale", ["log", "auto"])
+@pytest.mark.parametrize(
+    "settings",
+    [{"half_life": 500}, {"learner": "sgd"}, {"shape": "auto", "half_life": "auto"}],
+    ids=str,
+)
+def test_early_rows_with_no_spread_do_not_widen_later_intervals(settings, scale, flat_start):
+    draws = np.random.default_rng(flat_start).normal(size=(90, 2)).tolist()
+    rows = [{"a": a, "y": 20 + 3 * a + noise} for a, noise in draws]
+    model = Local(transform=scale, **settings)
+    model.observe([row | {"y": 20} for row in rows[:flat_start]] + rows[flat_start:])
+    served = model.forecast([{"a": 0.3}])
+    assert 2 < served.upper[0] - served.lower[0] < 20

@@ -21,7 +21,15 @@ from rillfit.learners.protocol import (
 )
 from rillfit.learners.ranges import take
 from rillfit.learners.rows import Examples
-from rillfit.learners.scales import POWERS, Scale, follow, forward, mean_and_slope, unscaled
+from rillfit.learners.scales import (
+    POWERS,
+    Scale,
+    follow,
+    forward,
+    mean_and_slope,
+    unscaled,
+    usual_residual,
+)
 from rillfit.linalg.factor import target_variance
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Part, Record, Records
@@ -103,7 +111,7 @@ class Scaled(Wrapper):
         centres, spreads, dof = self.inner.predict(design)
         means, slopes = self.unscaled(centres)
         if not self.models_noise():
-            usual = np.sqrt(self.scales[self.contest.chosen].square)
+            usual = usual_residual(self.scales[self.contest.chosen])
             spreads = usual * (spreads if self.inner.spreads_vary() else 1.0)
         return Predicted(means, spreads * slopes, dof)
 
@@ -177,7 +185,7 @@ def _unscale(
     for row in range(len(outcomes)):
         outcome, centre = outcomes[row], outcomes[row].ahead
         outcome.ahead, slope = mean_and_slope(scale, centre)
-        outcome.spread *= slope if modelled else slope * np.sqrt(scale.square)
+        outcome.spread *= slope if modelled else slope * usual_residual(scale)
         outcome.prediction = mean_and_slope(scale, outcome.prediction)[0]
         outcome.slow = mean_and_slope(scale, outcome.slow)[0]
         outcome.bend = 1.0 - scale.power

@@ -12,6 +12,7 @@ POWERS = {"none": 1.0, "sqrt": 0.5, "log": 0.0}
 # In root mean squares. Less would lose part of a long tail's mean; more lets one fault shift it.
 MOST_RESIDUAL = 4.5
 LARGEST_EXPONENT = 120.0
+FEWEST_RESIDUALS = 2.0  # to tell their size by. One alone is too often nearly 0.
 
 
 class Scale(Range):
@@ -52,6 +53,11 @@ def mean_and_slope(scale: Scale, centre: float) -> tuple[float, float]:
         bounded = max(min(inside, LARGEST_EXPONENT), -LARGEST_EXPONENT)
         mean = slope = math.exp(bounded) * (1.0 + scale.growth)
     return mean + slope * (centre - inside), slope
+
+
+@inlined
+def usual_residual(scale: Scale) -> float:
+    return math.sqrt(scale.square) if scale.errors >= FEWEST_RESIDUALS else math.nan
 
 
 def unscaled(scale: Scale, centres: Floats) -> tuple[Floats, Floats]:

@@ -202,7 +202,8 @@ class Model(Part):
     def _start_learning(self) -> None:
         self.learner = assembled(self.settings.base, self.settings.options)
         self.origins, self.extent = Origins(), Extent()
-        noise = Noise(self.learner.models_noise(), self.learner.spreads_vary())
+        sized = self.settings.options.transform is not None
+        noise = Noise(self.learner.models_noise(), self.learner.spreads_vary(), sized)
         self.scores = Scores(self.settings.horizon, noise)
         if self.settings.by:
             self.members = MemberScores(self.settings.horizon, PACE_SECONDS)

@@ -64,6 +64,7 @@ class Noise(NamedTuple):
 
     modelled: bool  # they are Student-t standard errors
     relative: bool  # at least they say which rows are less certain
+    sized: bool = False  # they are about as large as the errors, even if they are not modelled
 
 
 class Board(NamedTuple):

@@ -5,7 +5,7 @@ import math
 from rillfit.arrays import GOLDEN, Floats, Slots
 from rillfit.compiled import inlined
 from rillfit.scoring import calibration
-from rillfit.scoring.board import ABSURD, Board, Served, resolution
+from rillfit.scoring.board import ABSURD, Board, Noise, Served, resolution
 from rillfit.scoring.bounds import HOLDS_PREDICTION, floor_of
 from rillfit.scoring.calibration import COUNT, HEADLINE, LEVELS
 from rillfit.scoring.frames import NOWHERE, TINY, Frame, Place, in_spreads, score_of, target_at
@@ -25,7 +25,7 @@ def score_interval(
     promise: Promise,
     row: tuple[Slots, Floats],
     delay: float,
-    modelled: bool,
+    noise: Noise,
 ) -> None:
     profile, late = board.profile, not math.isnan(promise.asked)
     proven, studied, place = profile.common.proven, _is_studied(board, served, promise), NOWHERE
@@ -39,20 +39,20 @@ def score_interval(
     if late:
         misses = _misses_as_served(served, promise)
     else:
-        misses = _misses(board, served, promise, frame, score, modelled)
+        misses = _misses(board, served, promise, frame, score, noise.modelled)
     # A promise from before the profile was proven says nothing of the widths since.
     comparable = proven != math.isnan(as_served.centre)
     if not math.isnan(served.lower):
         _count(board, served, misses, comparable)
     if comparable and not served.rejected:
-        _calibrate(board, served, promise, abs(score), delay, modelled)
+        _calibrate(board, served, promise, abs(score), delay, noise)
     if studied:
         error = min(max(in_spreads(frame, served.actual), -ABSURD), ABSURD)
         recent = proven and comparable and 5.0 * delay < profile.common.count
         learn_error(profile, row[0], error, place, as_served if recent else place, pace_at(delay))
         follow_row(profile, served.prediction, abs(served.actual - served.prediction), *row)
         if profile.common.proven and not proven:
-            calibration.expect_normal_scores(board.intervals, modelled)
+            calibration.expect_normal_scores(board.intervals, noise.modelled)
 
 
 @inlined
@@ -77,19 +77,19 @@ def _count(board: Board, served: Served, misses: int, comparable: bool) -> None:
 
 @inlined
 def _calibrate(
-    board: Board, served: Served, promise: Promise, size: float, delay: float, modelled: bool
+    board: Board, served: Served, promise: Promise, size: float, delay: float, noise: Noise
 ) -> None:
     intervals, proven = board.intervals, board.profile.common.proven
     if not math.isnan(served.lower):
         pace = min(1.0, 30.0 / (1.0 + delay))  # on late feedback, a quick one would overshoot
         for level in range(COUNT):
             calibration.track_quantile(intervals, level, size > promise.tracked[level], pace)
-        if modelled:
+        if noise.modelled:
             calibration.review_student(intervals, size, promise.dof)
         # Late labels slow the profile down, so its misses are made up for as they come.
         intervals.corrected |= proven and delay > OVERLAP
     least = 0.0 if proven else resolution(served) / max(promise.spread, TINY)
-    size = min(max(size, least), MOST_SPREADS if modelled else ABSURD)
+    size = min(max(size, least), MOST_SPREADS if noise.modelled or noise.sized else ABSURD)
     calibration.follow_size(intervals, size, pace_at(delay) if proven else 1.0)
 
 

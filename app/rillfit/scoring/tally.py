@@ -48,7 +48,7 @@ def record_rows(
             if 0.0 <= promise.spread <= ABSURD:
                 start, stop = design.starts[index], design.starts[index + 1]
                 columns, values = design.columns[start:stop], design.values[start:stop]
-                score_interval(board, served, promise, (columns, values), delay, noise.modelled)
+                score_interval(board, served, promise, (columns, values), delay, noise)
             _score_error(board, served, outcome)
         board.profile.common.negative |= target < 0.0 and not served.rejected
         sums.total += target - sums.origin
