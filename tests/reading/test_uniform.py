@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from itertools import product
 from unittest.mock import patch
 
 import msgspec
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from rillfit.design.block import Kind
 from rillfit.errors import RillfitError
-from rillfit.reading import delimited, uniform
+from rillfit.reading import delimited, readers
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Findings, Reading
 from rillfit.reading.scanning import Rows, scanned
@@ -53,7 +54,7 @@ def outcome(body, media, changes, quick=True):
     findings = Findings(rows=changes.pop("rows", 0))
     fewest = 0 if quick else 1 << 40
     with (
-        patch.object(uniform, "FEWEST_BYTES", fewest),
+        patch.object(readers, "FEWEST_BYTES", fewest),
         patch.object(delimited, "FEWEST_BYTES", fewest),
     ):
         try:
@@ -65,10 +66,12 @@ def outcome(body, media, changes, quick=True):
     return str(msgspec.to_builtins([batch, findings], enc_hook=np.ndarray.tolist))
 
 
-def rows_of(names, changes, nested, count=3):
+def rows_of(names, changes, nested, count=3, sparse=False):
     rows = [
         {name: row + place / 3 for place, name in enumerate(names)} for row in range(1, count + 1)
     ]
+    if sparse:
+        rows = [{f"w{at % 7}": 1e-9, **row, f"v{at}": at} for at, row in enumerate(rows)]
     target = {"y" if nested else changes.get("target", "y"): 2}
     return [({"x": row} if nested else row) | target for row in rows]
 
@@ -85,7 +88,7 @@ def written(rows, media, end="\n"):
 def assert_quick(body, media, changes):
     general = outcome(body, media, changes, quick=False)
     with (
-        patch("rillfit.reading.readers.document_of", side_effect=AssertionError),
+        patch.object(readers, "records_batch", side_effect=AssertionError),
         patch.object(delimited, "_table", side_effect=AssertionError),
     ):
         assert outcome(body, media, changes) == general
@@ -112,17 +115,34 @@ def test_it_takes_nested_rows_and_labels_with_their_ids(learning, x):
         assert outcome(body, JSON, changes) == outcome(body, JSON, changes, quick=False)
 
 
+@pytest.mark.parametrize("media", [JSON, LINES])
+@pytest.mark.parametrize("count", [9, 2500])
+@pytest.mark.parametrize("beside", [{}, {"y": 2}, {"y": 2, "weight": 3, "id": "r"}])
+def test_it_takes_rows_that_name_different_numbers(media, count, beside):
+    rows = [{"x": row["x"]} | beside for row in rows_of(["é", 'q"', "a b"], {}, True, count, True)]
+    rows[3]["x"] = {}
+    assert_quick(written(rows, media), media, {"learning": bool(beside)})
+
+
+@pytest.mark.parametrize(
+    "x", ['"a": 1, "b": 2, "a": 3', '"a": 1, "\\u0061": 2', '"a": 1,', '"a": ']
+)
+def test_a_name_that_comes_twice_and_a_broken_row_are_left_to_the_parser(x):
+    body = f'[{{"x": {{"c": 1}}, "y": 1}}, {{"x": {{{x}}}, "y": 2}}]'.encode()
+    assert outcome(body, JSON, {}) == outcome(body, JSON, {}, quick=False)
+
+
 @settings(max_examples=700, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.sampled_from(NAMES), unique=True, min_size=1, max_size=3),
     st.sampled_from(READINGS),
-    st.sampled_from([(JSON, True), (JSON, False), (LINES, True), (LINES, False), (CSV, False)]),
+    st.sampled_from([*product([JSON, LINES], ["flat", "nested", "sparse"]), (CSV, "flat")]),
     st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3), st.sampled_from(ODD)), max_size=1),
     st.lists(st.tuples(st.integers(0, 200), st.sampled_from(b'0.-e," \n}]\xff')), max_size=1),
 )
 def test_it_never_differs(names, changes, form, oddities, damage):
-    media, nested = form
-    rows = rows_of(names, changes, nested)
+    media, nested = form[0], form[1] != "flat"
+    rows = rows_of(names, changes, nested, sparse=form[1] == "sparse")
     for row, place, value in oddities:
         cells = rows[row]["x"] if nested and place else rows[row]
         cells[[*cells][place % len(cells)]] = value

@@ -1,5 +1,6 @@
 """Matching a block's slots and levels to a layout's columns, and finding what is new."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from rillfit.compiled import kernel
 from rillfit.design.block import Block, Entries, Header, Kind, row_start, slot_of
 from rillfit.design.layout import NONE, Change, Layout, Step
 from rillfit.design.members import member_numbers
+
+_as_step = partial(tuple.__new__, Step)  # a third of the time of Step(), for thousands of names
 
 
 class Places(NamedTuple):
@@ -114,7 +117,7 @@ def _feature_steps(
     kinds = np.frombuffer(block.header.kinds, np.uint8)[fresh].tolist()
     if layout.recipe.specs:
         kinds = [*map(layout.kinds.get, names, kinds)]
-    steps += map(Step, kinds, names, first_values[fresh].tolist())
+    steps += map(_as_step, zip(kinds, names, first_values[fresh].tolist(), strict=True))
     for slot in () if layout.recipe.sparse else fresh:
         late = not first_ever or first_rows[slot] > 0
         if late or counts[slot] < block.rows:

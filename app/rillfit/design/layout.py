@@ -249,7 +249,7 @@ class Layout:
         """Many at once, since a sparse model may meet thousands in a request."""
         features = range(len(self.names), len(self.names) + len(names))
         self.index.update(zip(names, features, strict=True))
-        self.kinds.update(dict.fromkeys(names, kind))
+        self.kinds.update(zip(names, repeat(kind)))
         self.only_numbers &= kind == Kind.NUMBER
         self.names += names
         shifted = self.flagged and kind != Kind.CATEGORY

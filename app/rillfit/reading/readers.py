@@ -5,14 +5,16 @@ The table readers load on first use: Polars and PyArrow are large, and many work
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rillfit.errors import InvalidInput
 from rillfit.reading.assembly import require_distinct
 from rillfit.reading.documents import parse_json, parse_json_lines
+from rillfit.reading.lifting import lifted_batch
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
-from rillfit.reading.uniform import uniform_json
+from rillfit.reading.uniform import FEWEST_BYTES, uniform_json
 from rillfit.reading.values import shown
 
 if TYPE_CHECKING:
@@ -51,10 +53,14 @@ def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
         from rillfit.reading.tables import table_batch
 
         return table_batch(*table)
+    parse = partial(document_of, media=media, reading=reading)
     in_lines = bool(_JSON_LINES.fullmatch(media))
-    if (in_lines or _JSON.fullmatch(media)) and (batch := uniform_json(body, in_lines, reading)):
+    may_be_quick = len(body) >= FEWEST_BYTES and (in_lines or _JSON.fullmatch(media))
+    if may_be_quick and (
+        batch := uniform_json(body, in_lines, reading) or lifted_batch(body, parse, reading)
+    ):
         return batch
-    document = document_of(body, media, reading)
+    document = parse(body)
     if not isinstance(document, list):
         batch = read_records([document], reading)
         batch.single = True

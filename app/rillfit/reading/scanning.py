@@ -120,7 +120,7 @@ def _scan(
             elif column >= 0 and end == at:
                 return 0, 0, 0
             else:
-                while not (_ENDS_A_VALUE[_byte(text, at)] or text[at] == pattern.marks[mark]):
+                while not (_ENDS_A_VALUE[byte_at(text, at)] or text[at] == pattern.marks[mark]):
                     aside[size] = text[at]
                     at, size = at + 1, size + 1
                 aside[size], cells[count] = (
@@ -131,38 +131,39 @@ def _scan(
             if at == len(text) and field == len(pattern.ends) - 1:
                 return row + 1, size, count
             while mark < pattern.ends[field]:
-                if _byte(text, at) != pattern.marks[np.uint64(mark)]:
+                if byte_at(text, at) != pattern.marks[np.uint64(mark)]:
                     return 0, 0, 0
                 at, mark = at + 1, mark + 1
     return 0, 0, 0
 
 
 @inlined
-def _byte(text: Text, at: int) -> int:
+def byte_at(text: Text, at: int) -> int:
+    """0 past the end. An unsigned index spares the test for a negative one."""
     return np.int64(text[np.uint64(at)]) if at < len(text) else 0  # type: ignore[return-value]
 
 
 @inlined
 def _number(text: Text, start: int) -> tuple[int, float]:
     """Where its digits end, and its value; NaN unless it is a plain decimal, as JSON spells one."""
-    negative = _byte(text, start) == _MINUS
+    negative = byte_at(text, start) == _MINUS
     first = start + negative
     point, digits = _digits(text, first, 0)
-    end, places, below_one = point, 0, _byte(text, first) == _ZERO
-    if _byte(text, point) == _POINT:
+    end, places, below_one = point, 0, byte_at(text, first) == _ZERO
+    if byte_at(text, point) == _POINT:
         end, digits = _digits(text, point + 1, digits)
         places = end - point - 1
     is_plain = point > first and end != point + 1 and not (below_one and point > first + 1)
     is_short = point - first - below_one + places <= _MOST_DIGITS
-    if not (is_plain and is_short) or _byte(text, end) in (_SMALL_E, _LARGE_E):
+    if not (is_plain and is_short) or byte_at(text, end) in (_SMALL_E, _LARGE_E):
         return end, math.nan
     return end, _quotient(digits, places) * (1 - 2 * negative)
 
 
 @inlined
 def _digits(text: Text, at: int, number: int) -> tuple[int, int]:
-    while _ZERO <= _byte(text, at) <= _NINE:
-        at, number = at + 1, 10 * number + _byte(text, at) - _ZERO
+    while _ZERO <= byte_at(text, at) <= _NINE:
+        at, number = at + 1, 10 * number + byte_at(text, at) - _ZERO
     return at, number
 
 

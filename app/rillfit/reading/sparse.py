@@ -7,10 +7,17 @@ from typing import Any
 import numpy as np
 
 from rillfit import limits
-from rillfit.arrays import Floats, Indices, Mask
+from rillfit.arrays import Floats, Indices, Mask, Slots
 from rillfit.design.block import Block, Header, Kind
 from rillfit.reading.assembly import block_values, require_distinct, require_width
-from rillfit.reading.columns import Cells, plain_numbers, read_column, sentinels, typed_otherwise
+from rillfit.reading.columns import (
+    Cells,
+    plain_numbers,
+    read_column,
+    sentinels,
+    stated_numbers,
+    typed_otherwise,
+)
 from rillfit.reading.names import flattened_rows, respellings
 from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over
@@ -30,20 +37,35 @@ def sparse_block(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Rea
         xs = [_renamed(x, usual, passed) for x in xs]
         names, slots, raw, starts = _entries(xs)
     require_width(len(names))
-    if len(names) <= limits.RLS_COLUMNS:  # beyond that, key order moves only round-off
-        names, slots, raw = _in_name_order(names, slots, raw, starts)
     values = _plain_values(raw, reading)
     if np.isnan(values).any() and dict in map(type, raw):
         return sparse_block(flattened_rows(xs, rows, passed, reading), rows, reading)
+    block, entries = _numbers_block(names, starts, slots, values)
     # Only names that hold something other than plain numbers are typed one by one.
-    special = np.frombuffer(bytes(typed_otherwise(names, reading)), np.uint8) > 0
-    special[slots[np.isnan(values)]] = True
-    header = Header(tuple(names), bytes(len(names)))
-    block = Block(header, len(xs), values, starts, slots.astype(np.int32))
-    return _retyped(block, special, raw, rows, reading) if special.any() else block
+    special = np.frombuffer(bytes(typed_otherwise(block.header.names, reading)), np.uint8) > 0
+    special[block.slots[np.isnan(block.values)]] = True
+    if not special.any():
+        return block
+    return _retyped(block, special, [raw[entry] for entry in entries.tolist()], rows, reading)
 
 
-def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Indices, list[Any], Indices]:
+def plain_block(
+    names: list[str], starts: Indices, slots: Slots, values: Floats, reading: Reading
+) -> Block | None:
+    """As `sparse_block`, if no name or value needs a closer look, and the rows are not all full."""
+    passed = passed_over(reading)
+    if len(values) == (len(starts) - 1) * len(names) or len(names) > limits.SGD_COLUMNS:
+        return None
+    if not _are_tidy(names) or respellings(names, (), passed, reading):
+        return None
+    if (passed and not passed.isdisjoint(names)) or any(typed_otherwise(names, reading)):
+        return None
+    if reading.missing_values and np.isin(values, stated_numbers(reading.missing_values)).any():
+        return None
+    return _numbers_block(names, starts, slots, values)[0]
+
+
+def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Slots, list[Any], Indices]:
     """The distinct names, each entry's slot and raw value, and where each row starts."""
     first_entries: dict[str, int] = {}
     firsts: list[int] = []
@@ -55,25 +77,32 @@ def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Indices, list[Any
         firsts += map(first_entries.setdefault, chain.from_iterable(run), positions)
         raw += chain.from_iterable(map(dict.values, run))
     first = np.fromiter(firsts, np.int64, len(firsts))
-    slots = (np.cumsum(first == np.arange(len(first))) - 1)[first]
+    slots = (np.cumsum(first == np.arange(len(first)), dtype=np.int32) - 1)[first]
     return list(first_entries), slots, raw, starts
 
 
-def _in_name_order(
-    names: list[str], slots: Indices, raw: list[Any], starts: Indices
-) -> tuple[list[str], Indices, list[Any]]:
-    ordered = sorted(range(len(names)), key=names.__getitem__)
-    slots = np.argsort(ordered)[slots]
-    rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    entries = np.argsort(rows * len(names) + slots)
-    return [names[slot] for slot in ordered], slots[entries], [raw[at] for at in entries.tolist()]
+def _numbers_block(
+    names: list[str], starts: Indices, slots: Slots, values: Floats
+) -> tuple[Block, Indices]:
+    """In order of name, so that the order of keys does not matter. Also gives the entries' order."""
+    rows, entries = len(starts) - 1, np.arange(len(slots))
+    if len(names) <= limits.RLS_COLUMNS:  # beyond that, it would move only round-off
+        ordered = sorted(range(len(names)), key=names.__getitem__)
+        names, slots = (
+            [names[slot] for slot in ordered],
+            np.argsort(ordered).astype(np.int32)[slots],
+        )
+        entries = np.argsort(np.repeat(np.arange(rows), np.diff(starts)) * len(names) + slots)
+    header = Header(tuple(names), bytes(len(names)))
+    return Block(header, rows, values[entries], starts, slots[entries]), entries
 
 
 def _are_tidy(names: list[str]) -> bool:
-    if not "".join(names).isascii():
+    joined = "".join(names)
+    if not joined.isascii():
         return names == [feature_name(name) for name in names]
     fit = all(names) and max(map(len, names), default=0) <= limits.NAME_LENGTH
-    return fit and names == list(map(str.strip, names))
+    return fit and (joined.split(None, 1) == [joined] or names == list(map(str.strip, names)))
 
 
 def _tidied(x: dict[str, Any], passed: frozenset[str]) -> dict[str, Any]:

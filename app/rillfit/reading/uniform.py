@@ -31,8 +31,7 @@ _KEY_OR_VALUE = re.compile(rb'"(?>[^"\\]++|\\.)*+"?(\s*+:)?|[-+.\w]++')
 
 
 def uniform_json(body: bytes, in_lines: bool, reading: Reading) -> Batch | None:
-    first = (_LINES if in_lines else _ARRAY).match(body, 0, _LONGEST_ROW)
-    if len(body) < FEWEST_BYTES or not first:
+    if not (first := (_LINES if in_lines else _ARRAY).match(body, 0, _LONGEST_ROW)):
         return None
     row, between = first.groups()
     *leads, closing = _around_values(row)
@@ -69,7 +68,7 @@ def uniform_batch(
     except RillfitError:
         return None
     block, ids = exemplar.block, exemplar.ids or exemplar.own_ids
-    if reading.date_format or any(block.header.kinds) or (ids and only_numbers):
+    if reading.date_format or any(block.header.kinds) or not block.dense or (ids and only_numbers):
         return None
     numbers = [*_fields(block.values), *_fields(block.targets), *_fields(block.weights)]
     unread = sorted({*range(len(rows.marks))}.difference(numbers))

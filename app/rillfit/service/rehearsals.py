@@ -22,9 +22,9 @@ from rillfit.model.records import Observation
 from rillfit.model.refit import refit
 from rillfit.model.runs import Run
 from rillfit.model.settings import Settings
-from rillfit.reading.readers import read_records
-from rillfit.reading.scanning import Rows, scanned
+from rillfit.reading.readers import read_body, read_records
 from rillfit.reading.sentinels import suspected
+from rillfit.reading.uniform import FEWEST_BYTES
 from rillfit.reports.description import describe
 from rillfit.scoring.bounds import NO_PLACES
 from rillfit.scoring.outcome import Outcome
@@ -111,7 +111,7 @@ def _all_but_the_learner() -> None:
 def _everything() -> None:
     """Those that more users need come first."""
     _use(Model(Settings(ridge=1)), _MIXED)
-    scanned(Rows(b"1", 0, 1, [b","]), [0], 1)
+    read_body(b'[{"x": {"a": 1}}, {"x": {}}]'.rjust(FEWEST_BYTES), "", Model().reading(False))
     for name, learner in LEARNERS.items():
         rehearse(rehearsal_for(Settings(learner=name, half_life="auto")))
         rehearse(rehearsal_for(Settings(learner=name, half_life=50, horizon=2)))
