@@ -186,3 +186,8 @@ def test_quoted_text_reads_as_it_was_written(texts, separator):
     file = io.StringIO()
     csv.writer(file, delimiter=separator).writerows([("c", "y"), *[(text, 1) for text in levels]])
     assert rows_of(read(file.getvalue())) == [{"c": level} for level in levels]
+
+
+def test_a_file_that_lost_its_line_ends_is_told_how_curl_keeps_them():
+    with pytest.raises(InvalidInput, match="--data-binary"):
+        read_body(b"a,y1,23,4", "text/csv", LEARN)

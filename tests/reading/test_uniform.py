@@ -161,5 +161,5 @@ def test_every_decimal_becomes_the_float_that_python_makes_of_it():
         halfway = (Decimal(number) + Decimal(np.nextafter(number, 0))) / 2
         texts += [f"{halfway:.30f}"[:length].rstrip(".") for length in (18, 19, 20)]
     body = ",".join(texts).encode()
-    pieces = scanned(Rows(body, 0, len(body), [b","]), [0], len(texts))
-    assert np.vstack([piece.numbers for piece in pieces]).ravel().tolist() == [*map(float, texts)]
+    (numbers,) = scanned(Rows(body, 0, len(body), [b","]), [[0]], len(texts)).groups
+    assert numbers.tolist() == [*map(float, texts)]

@@ -18,9 +18,9 @@ from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import lines, roles
 from rillfit.reading.assembly import require_size
-from rillfit.reading.columns import DECIMAL_MARKS
 from rillfit.reading.documents import occurrences
 from rillfit.reading.preamble import Preamble, read_preamble
+from rillfit.reading.quantities import DECIMAL_MARKS
 from rillfit.reading.reading import UNSURE, Batch, Findings, Reading
 from rillfit.reading.scanning import Rows
 from rillfit.reading.splitting import split_rows, trimmed
@@ -37,12 +37,19 @@ _FRACTION = re.compile(r"\.0*[1-9]")
 
 
 def delimited_batch(body: bytes, charset: str | None, reading: Reading) -> Batch:
-    with _decoded(body, charset) as text:
-        preamble, reading = _opened(text, reading)
-        batch = (
-            _numbers_batch(body, preamble, reading) if _is_plain(text, preamble, reading) else None
-        )
-        return batch or table_batch(*_table(body, text, preamble, reading), reading)
+    try:
+        with _decoded(body, charset) as text:
+            preamble, reading = _opened(text, reading)
+            if _is_plain(text, preamble, reading) and (
+                batch := _numbers_batch(body, preamble, reading)
+            ):
+                return batch
+            return table_batch(*_table(body, text, preamble, reading), reading)
+    except InvalidInput as error:
+        if error.code not in ("no_rows", "needs_columns") or b"\n" in body or b"\r" in body:
+            raise
+        hint = "With curl, send a file with --data-binary, since -d drops line ends."
+        raise InvalidInput(f"{error} {hint}", error.code, **error.fields) from None
 
 
 def delimited_frame(

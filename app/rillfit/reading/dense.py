@@ -11,7 +11,8 @@ import numpy as np
 
 from rillfit.design.block import Block, Header
 from rillfit.reading import assembly
-from rillfit.reading.columns import Cells, plain_numbers, read_column, typed_otherwise
+from rillfit.reading.cells import Cells
+from rillfit.reading.columns import plain_numbers, read_column, typed_otherwise
 from rillfit.reading.names import flattened_rows, respellings
 from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over

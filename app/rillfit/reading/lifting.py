@@ -79,10 +79,10 @@ def _lifted(body: bytes, opening: bytes) -> _Lifted | None:
     if not (entries := int(starts[rows])):
         return None
     numbers, starts = parts.numbers[:numbers_size].tobytes(), starts[: rows + 1].copy()
-    pieces = scanned(Rows(numbers, 0, numbers_size - 1, [b","]), [0], entries)
+    values = scanned(Rows(numbers, 0, numbers_size - 1, [b","]), [[0]], entries)
     latest = np.full(2 << min(entries, 2 * limits.SGD_COLUMNS).bit_length(), -1, np.int32)
     slots, listed = np.empty(entries, np.int32), np.empty_like(text)
-    if not (pieces and (size := _number_keys(text, keys, starts, latest, slots, listed))):
+    if not (values and (size := _number_keys(text, keys, starts, latest, slots, listed))):
         return None
     try:
         names = msgspec.json.decode(b"[%b]" % listed[: size - 1].tobytes())
@@ -90,8 +90,7 @@ def _lifted(body: bytes, opening: bytes) -> _Lifted | None:
         return None
     if b"\\" in body and len(set(names)) < len(names):  # one name is escaped in two ways
         return None
-    values = np.concatenate([piece.numbers for piece in pieces]).ravel()
-    return _Lifted(parts.rest[:rest_size].tobytes(), names, starts, slots, values)
+    return _Lifted(parts.rest[:rest_size].tobytes(), names, starts, slots, values.groups[0])
 
 
 @uncounted

@@ -11,7 +11,8 @@ from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading import readers
 from rillfit.reading.assembly import dense_block, require_width
-from rillfit.reading.columns import Cells, Column, read_column
+from rillfit.reading.cells import Cells, Column
+from rillfit.reading.columns import read_column
 from rillfit.reading.names import flattened
 from rillfit.reading.reading import Reading
 from rillfit.reading.sentinels import Sentinel, is_apart, suspected

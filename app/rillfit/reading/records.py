@@ -11,7 +11,8 @@ from rillfit.arrays import Mask
 from rillfit.design.block import Block, Kind
 from rillfit.reading import roles
 from rillfit.reading.assembly import no_more_rows
-from rillfit.reading.columns import Cells, Column, read_column
+from rillfit.reading.cells import Cells, Column
+from rillfit.reading.columns import read_column
 from rillfit.reading.dense import features_block
 from rillfit.reading.names import flattened, spelled
 from rillfit.reading.reading import Batch, Reading
@@ -49,11 +50,7 @@ def records_batch(records: Sequence[Any], reading: Reading) -> Batch:
         return no_more_rows(reading)
     first = reading.first_row if reading.findings else 1  # spares lone samples the call
     rows = range(first, first + len(records))
-    source = (
-        _plain_samples(records, rows, reading)
-        or _alike_with_ids(records, rows, reading)
-        or _any_records(records, rows, reading)
-    )
+    source = _plain_samples(records, rows, reading) or _any_records(records, rows, reading)
     return roles.read_batch(source, reading)
 
 
@@ -69,27 +66,6 @@ def _plain_samples(records: Sequence[Any], rows: range, reading: Reading) -> Jso
     if reading.learning:
         return JsonRows(rows, xs, {"target": reading.target}, {"target": targets})
     return JsonRows(rows, xs, {}, {})
-
-
-def _alike_with_ids(records: Sequence[Any], rows: range, reading: Reading) -> JsonRows | None:
-    """At once, if all have the same keys: an id, other roles, and perhaps a nested "x"."""
-    first, simple = records[0], roles.SAMPLE_KEYS | {reading.target}
-    if {*map(type, records)} != {dict} or "id" not in first or not simple.issuperset(first):
-        return None
-    try:
-        columns = {key: [*map(itemgetter(key), records)] for key in first}
-    except KeyError:
-        return None
-    if sum(map(len, records)) > len(first) * len(records) or None in columns["id"]:
-        return None
-    if not _NESTED.issuperset(map(type, columns.get("x", ()))):
-        return None
-    x, keys = _split(first, rows[0], reading)
-    values = {role: columns[key] for role, key in keys.items() if key in columns}
-    if x != first.get("x", {}) or (reading.learning and "target" not in values):
-        return None
-    xs = [x] * len(records) if reading.labels else columns.get("x", [x] * len(records))
-    return JsonRows(rows, xs, {role: roles.in_messages(role, reading) for role in values}, values)
 
 
 def _any_records(records: Sequence[Any], rows: range, reading: Reading) -> JsonRows:

@@ -6,8 +6,10 @@ or columns of them. Any other value is set aside for the JSON parser.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -21,7 +23,8 @@ from rillfit.compiled import inlined, uncounted
 Text = NDArray[np.uint8]
 _Number = Annotated[float, msgspec.Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 
-_PIECE_BYTES = 1 << 19  # smaller pieces share out a smaller body, and each costs some calls
+_PIECE_BYTES = 1 << 19  # other threads wait while the values set aside from one are parsed
+_FEW_PIECES = 4  # are read before a second thread has paid for its start
 _MOST_DIGITS = 18  # that always fit an int64
 _TENS = np.array([float(10**power) for power in range(_MOST_DIGITS + 1)])
 _FIVES = 5 ** np.arange(_MOST_DIGITS + 1)
@@ -37,104 +40,119 @@ class Rows(NamedTuple):
     marks: Sequence[bytes]  # what follows each field; the last leads to the next row
 
 
-class Piece(NamedTuple):
-    numbers: Floats  # a table
+class Scanned(NamedTuple):
+    rows: int
+    groups: list[Floats]  # for each group of fields, their numbers, row by row
     others: list[object]  # the values of the other fields, row by row
 
 
 class _Pattern(NamedTuple):
     marks: Text  # end to end
     ends: Indices  # of each field's mark
-    columns: Indices  # each field's in the table, or -1
+    firsts: Indices  # where each field's number belongs in the first row, or -1
+    strides: Indices  # and how much further in each next one
 
 
-def scanned(rows: Rows, numbers: Sequence[int], most_rows: int) -> list[Piece] | None:
-    """`numbers` are the fields that must hold numbers, in the order that the tables have them."""
-    columns, marks = np.full(len(rows.marks), -1), np.frombuffer(b"".join(rows.marks), np.uint8)
-    columns[numbers] = range(len(numbers))
-    pattern = _Pattern(marks, np.cumsum([*map(len, rows.marks)]), columns)
-    texts = [*_cut(rows)]
-
-    def scan_all(texts: list[Text]) -> list[Piece]:
-        pieces, room = [], most_rows
-        for text in texts:
-            if not (piece := _piece(text, pattern, len(numbers), room)):
-                break
-            pieces.append(piece)
-            room -= len(piece.numbers)
-        return pieces
-
-    if half := len(texts) // 2:
-        with ThreadPoolExecutor(1) as other_thread:
-            later = other_thread.submit(scan_all, texts[half:])
-            pieces = scan_all(texts[:half]) + later.result()
-    else:
-        pieces = scan_all(texts)
-    fits = sum(len(piece.numbers) for piece in pieces) <= most_rows
-    return pieces if fits and len(pieces) == len(texts) else None
+class _Piece(NamedTuple):
+    text: Text
+    first_row: int
+    rows: int
 
 
-def _cut(rows: Rows) -> Iterator[Text]:
-    body, start, stop, (*_, between) = rows
-    while (end := body.find(between, start + _PIECE_BYTES, stop)) >= 0:
-        yield np.frombuffer(body, np.uint8)[start:end]
-        start = end + len(between)
-    yield np.frombuffer(body, np.uint8)[start:stop]
-
-
-def _piece(text: Text, pattern: _Pattern, width: int, most_rows: int) -> Piece | None:
-    shortest_row = len(pattern.marks) + len(pattern.ends)
-    table = np.empty((min(len(text) // shortest_row + 1, most_rows), width))
-    aside = np.empty(len(text) + 1, np.uint8)
-    cells = np.empty(len(table) * len(pattern.ends), np.int64)
-    rows, size, count = _scan(text, pattern, table, aside, cells)
-    if not (rows and count):
-        return Piece(table[:rows], []) if rows else None
-    try:
-        values = np.array(msgspec.json.decode(b"[%b]" % aside[: size - 1].tobytes()), object)
-        if len(values) != count:  # a comma stood in a text
-            return None
-        numeric = np.flatnonzero(cells[:count] >= 0)
-        table.flat[cells[numeric]] = msgspec.convert(values[numeric].tolist(), list[_Number])
-    except (msgspec.DecodeError, UnicodeError):
+def scanned(rows: Rows, groups: Sequence[Sequence[int]], most_rows: int) -> Scanned | None:
+    """The fields in `groups` must hold numbers."""
+    pieces = [*_pieces(rows)]
+    if (count := sum(piece.rows for piece in pieces)) > most_rows:
         return None
-    return Piece(table[:rows], np.delete(values, numeric).tolist())
+    firsts, strides = np.full(len(rows.marks), -1), np.zeros(len(rows.marks), np.int64)
+    edges = [0, *accumulate(count * len(group) for group in groups)]
+    for group, edge in zip(groups, edges, strict=False):
+        for place, field in enumerate(group):
+            firsts[field], strides[field] = edge + place, len(group)
+    marks, ends = np.frombuffer(b"".join(rows.marks), np.uint8), np.cumsum([*map(len, rows.marks)])
+    numbers = np.empty(edges[-1])
+    read = partial(_read, _Pattern(marks, ends, firsts, strides), numbers)
+    try:
+        others = _read_in_halves(read, pieces) if len(pieces) > _FEW_PIECES else read(pieces)
+    except ValueError:
+        return None
+    return Scanned(count, [numbers[start:stop] for start, stop in pairwise(edges)], others)
+
+
+def _pieces(rows: Rows) -> Iterator[_Piece]:
+    """Rows are counted by the brace or the line break between them, which no value may hold."""
+    body, start, stop, marks = rows
+    between, first_row = marks[-1], 0
+    sign = ord("{") if b"{" in between else between[-1]
+    signs_a_row = b"".join(marks).count(sign)
+    while start <= stop:
+        end = body.find(between, start + _PIECE_BYTES, stop)
+        text = np.frombuffer(body, np.uint8)[start : stop if end < 0 else end]
+        count = (int(np.count_nonzero(text == sign)) + between.count(sign)) // signs_a_row
+        yield _Piece(text, first_row, count)
+        start, first_row = start + len(text) + len(between), first_row + count
+
+
+def _read_in_halves(
+    read: Callable[[list[_Piece]], list[object]], pieces: list[_Piece]
+) -> list[object]:
+    half = len(pieces) // 2
+    with ThreadPoolExecutor(1) as other_thread:
+        later = other_thread.submit(read, pieces[half:])
+        return read(pieces[:half]) + later.result()
+
+
+def _read(pattern: _Pattern, numbers: Floats, pieces: list[_Piece]) -> list[object]:
+    """Fill in the numbers, and give the other values. Raises ValueError if a row is unlike."""
+    others: list[object] = []
+    for piece in pieces:
+        aside = np.empty(len(piece.text) + 1, np.uint8)
+        places = np.empty(piece.rows * len(pattern.ends), np.int64)
+        size, count = _scan(piece, pattern, numbers, aside, places)
+        if count < 0:
+            raise ValueError("a row is unlike the first")
+        if count:
+            values = np.array(msgspec.json.decode(b"[%b]" % aside[: size - 1].tobytes()), object)
+            if len(values) != count:
+                raise ValueError("a comma stands in a text")
+            numeric = np.flatnonzero(places[:count] >= 0)
+            numbers[places[numeric]] = msgspec.convert(values[numeric].tolist(), list[_Number])
+            others += np.delete(values, numeric).tolist()
+    return others
 
 
 @uncounted
 def _scan(
-    text: Text, pattern: _Pattern, table: Floats, aside: Text, cells: Indices
-) -> tuple[int, int, int]:
-    """Gives the count of rows, or else 0, and of the bytes and the values that it has set aside.
+    piece: _Piece, pattern: _Pattern, numbers: Floats, aside: Text, places: Indices
+) -> tuple[int, int]:
+    """Gives the size and the count of the values set aside; -1 if the text is not as expected.
 
-    `cells` says where in the table each of those belongs, or has -1.
+    `places` says where each of those belongs among the numbers, or has -1.
     """
+    text, last_row = piece.text, piece.first_row + piece.rows - 1
     at = size = count = 0
-    for row in range(len(table)):
+    for row in range(piece.first_row, last_row + 1):
         mark = 0
         for field in range(len(pattern.ends)):
-            column = pattern.columns[field]
+            place = pattern.firsts[field] + row * pattern.strides[field]
             end, value = _number(text, at)
-            if column >= 0 and not math.isnan(value):
-                at, table[row, column] = end, value
-            elif column >= 0 and end == at:
-                return 0, 0, 0
+            if place >= 0 and not math.isnan(value):
+                at, numbers[np.uint64(place)] = end, value
+            elif place >= 0 and end == at:
+                return -1, -1
             else:
                 while not (_ENDS_A_VALUE[byte_at(text, at)] or text[at] == pattern.marks[mark]):
                     aside[size] = text[at]
                     at, size = at + 1, size + 1
-                aside[size], cells[count] = (
-                    _COMMA,
-                    -1 if column < 0 else row * table.shape[1] + column,
-                )
+                aside[size], places[count] = _COMMA, place
                 size, count = size + 1, count + 1
-            if at == len(text) and field == len(pattern.ends) - 1:
-                return row + 1, size, count
+            if at == len(text) and row == last_row and field == len(pattern.ends) - 1:
+                return size, count
             while mark < pattern.ends[field]:
                 if byte_at(text, at) != pattern.marks[np.uint64(mark)]:
-                    return 0, 0, 0
+                    return -1, -1
                 at, mark = at + 1, mark + 1
-    return 0, 0, 0
+    return -1, -1
 
 
 @inlined

@@ -10,14 +10,8 @@ from rillfit import limits
 from rillfit.arrays import Floats, Indices, Mask, Slots
 from rillfit.design.block import Block, Header, Kind
 from rillfit.reading.assembly import block_values, require_distinct, require_width
-from rillfit.reading.columns import (
-    Cells,
-    plain_numbers,
-    read_column,
-    sentinels,
-    stated_numbers,
-    typed_otherwise,
-)
+from rillfit.reading.cells import Cells, sentinels, stated_numbers
+from rillfit.reading.columns import plain_numbers, read_column, typed_otherwise
 from rillfit.reading.names import flattened_rows, respellings
 from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over
@@ -84,7 +78,7 @@ def _entries(xs: Sequence[dict[str, Any]]) -> tuple[list[str], Slots, list[Any],
 def _numbers_block(
     names: list[str], starts: Indices, slots: Slots, values: Floats
 ) -> tuple[Block, Indices]:
-    """In order of name, so that the order of keys does not matter. Also gives the entries' order."""
+    """Sorted by name, so that the order of keys does not matter; and the entries' new order."""
     rows, entries = len(starts) - 1, np.arange(len(slots))
     if len(names) <= limits.RLS_COLUMNS:  # beyond that, it would move only round-off
         ordered = sorted(range(len(names)), key=names.__getitem__)

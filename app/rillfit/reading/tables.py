@@ -16,7 +16,8 @@ from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput
 from rillfit.reading import dates, roles
 from rillfit.reading.assembly import dense_block, name_order, no_more_rows, require_distinct
-from rillfit.reading.columns import Cells, Column, is_label, read_column, stated_numbers
+from rillfit.reading.cells import Cells, Column, is_label, stated_numbers
+from rillfit.reading.columns import read_column
 from rillfit.reading.names import respellings
 from rillfit.reading.reading import Batch, Findings, Reading
 from rillfit.reading.values import MISSING_WORDS, Form, feature_name, read_value, shown, tidy

@@ -7,7 +7,6 @@ is unusual gives None here, and is left to the general reader too.
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,7 +15,7 @@ from rillfit.arrays import Floats
 from rillfit.design.block import Block
 from rillfit.errors import RillfitError
 from rillfit.reading import roles
-from rillfit.reading.columns import stated_numbers
+from rillfit.reading.cells import stated_numbers
 from rillfit.reading.documents import parse_json, values_in
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.records import records_batch
@@ -70,31 +69,26 @@ def uniform_batch(
     block, ids = exemplar.block, exemplar.ids or exemplar.own_ids
     if reading.date_format or any(block.header.kinds) or not block.dense or (ids and only_numbers):
         return None
-    numbers = [*_fields(block.values), *_fields(block.targets), *_fields(block.weights)]
-    unread = sorted({*range(len(rows.marks))}.difference(numbers))
-    if not (pieces := scanned(rows, numbers + unread * only_numbers, most_rows)):
+    groups = [*map(_fields, (block.values, block.targets, block.weights))]
+    unread = sorted({*range(len(rows.marks))}.difference(*groups))
+    if not (found := scanned(rows, [*groups, unread if only_numbers else []], most_rows)):
         return None
-    tables, stated = [piece.numbers for piece in pieces], stated_numbers(reading.missing_values)
-    if stated and any(np.isin(table, stated).any() for table in tables):
+    values, targets, weights, _ = found.groups
+    stated = stated_numbers(reading.missing_values)
+    if stated and (np.isin(values, stated).any() or np.isin(targets, stated).any()):
         return None
-    edges = [0, len(block.values), len(numbers) - len(block.weights), len(numbers)]
-    values, targets, weights = (
-        np.concatenate([table[:, left:right] for table in tables]).ravel()
-        for left, right in pairwise(edges)
-    )
-    batch = Batch(Block(block.header, sum(map(len, tables)), values, targets=targets))
+    batch = Batch(Block(block.header, found.rows, values, targets=targets))
     if len(weights) and (weights != 1).any():
         if not roles.are_weights(weights).all():
             return None
         batch.block.weights = weights
     if ids:
-        place = unread.index(int(ids[0]) - FIRST_FIELD)
-        cells = [cell for piece in pieces for cell in piece.others[place :: len(unread)]]
+        cells = found.others[unread.index(int(ids[0]) - FIRST_FIELD) :: len(unread)]
         if len(cells) > reading.most_ids or (texts := roles.plain_ids(cells)) is None:
             return None
         batch.ids, batch.own_ids = (texts, ()) if exemplar.ids else ((), texts)
     if reading.first_row > 1:
-        batch.row_numbers = range(reading.first_row, reading.first_row + batch.block.rows)
+        batch.row_numbers = range(reading.first_row, reading.first_row + found.rows)
     return batch
 
 

@@ -79,15 +79,21 @@ def read_value(cell: object, date_format: str | None = None) -> Value:
     return _NESTED
 
 
-def read_level(cell: object) -> Value:
-    """As `read_value`, where all that matters of a text is whether it is missing."""
-    if isinstance(cell, str) and cell.isascii():
-        return MISSING if _is_missing(cell.strip()) else _WORD
-    return read_value(cell)
+def is_missing(cell: object) -> bool:
+    if not isinstance(cell, str):
+        return cell is None or cell != cell
+    text = cell.strip()
+    return len(text) <= limits.NAME_LENGTH and _is_missing_word(_normalised(text))
 
 
-def _is_missing(text: str) -> bool:
+def _is_missing_word(text: str) -> bool:
     return text.lower() in _MISSING_IN_ANY_CASE or text in MISSING_WORDS
+
+
+def _normalised(text: str) -> str:
+    return (
+        text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
+    ).strip()
 
 
 def is_figure(text: str) -> bool:
@@ -155,11 +161,9 @@ def _long(text: str) -> Value:
 
 @lru_cache(maxsize=8192)
 def _read_text(text: str, date_format: str | None) -> Value:
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("−", "-")
-    text = text.strip()
+    text = _normalised(text)
     lower = text.lower()
-    if _is_missing(text):
+    if _is_missing_word(text):
         return MISSING
     if lower in _NUMBER_WORDS:
         return Value(Form.NUMBER, (_NUMBER_WORDS[lower], _NUMBER_WORDS[lower]))

@@ -52,10 +52,7 @@ def samples_to_search(model: Model) -> int:
     return min(SEARCHED_SAMPLES, model.retained, model.n) if searchable else 0
 
 
-def batch_notices(settings: Settings, block: Block, given: Sequence[Notice]) -> list[Notice]:
-    """What the samples show that the model's own warnings, which are `given`, could not."""
-    if any(notice.code == "leak" for notice in given):
-        return []
+def batch_notices(settings: Settings, block: Block) -> list[Notice]:
     return _leak_notices(settings, leaks_in_batch(block))
 
 
@@ -77,8 +74,11 @@ def growth_notices(model: Model) -> list[Notice]:
     return _twin_levels(model) + _crowding(model)
 
 
-def distinct_notices(notices: Iterable[Notice]) -> list[Notice]:
-    """A file and the model that learned it may warn of the same. The later wording is kept."""
+def joined_notices(of_model: Sequence[Notice], of_samples: Sequence[Notice]) -> list[Notice]:
+    """Both may warn of the same. The model knows leaks better, and the samples their own counts."""
+    if any(notice.code == "leak" for notice in of_model):
+        of_samples = [notice for notice in of_samples if notice.code != "leak"]
+    notices = [*of_model, *of_samples]
     return [*{(notice.code, *notice.columns, notice.value): notice for notice in notices}.values()]
 
 

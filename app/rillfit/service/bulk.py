@@ -5,10 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rillfit.errors import RillfitError
+from rillfit.formats import snapshots
 from rillfit.model.model import Model
 from rillfit.model.records import LogRecord
 from rillfit.service.lanes import Lanes
-from rillfit.service.replica import FoldedAhead, fold_all
+from rillfit.service.offloading import computed
+from rillfit.service.replica import FoldedAhead, fold_all, loaded
 from rillfit.service.writes import Bulk, Written
 from rillfit.store.pending import Found
 from rillfit.store.receipts import Claim
@@ -29,10 +31,10 @@ async def write(
     if bulk.size <= lanes.quotas.staged_bytes:
         lanes[name].write(bulk)
         return await bulk.future
-    if not await lanes.peek(name):  # parts are kept with their model
-        await asyncio.to_thread(vet, blank := Model())
-        await lanes.create(name, blank)
-    folding = asyncio.create_task(_folded_ahead(lanes, name, bulk))
+    if await lanes.peek(name):
+        folding = asyncio.create_task(_fold_copy(lanes, name, bulk))
+    else:
+        folding = await _create_and_fold(lanes, name, bulk)  # parts are kept with their model
     try:
         async with lanes.log(name).staged(encoded) as bulk.stored:
             bulk.ahead = await folding
@@ -42,8 +44,8 @@ async def write(
         folding.cancel()
 
 
-async def _folded_ahead(lanes: Lanes, name: str, bulk: Bulk) -> FoldedAhead | None:
-    """Fold a copy while Redis stores the parts. It stands if no other write comes first."""
+async def _fold_copy(lanes: Lanes, name: str, bulk: Bulk) -> FoldedAhead | None:
+    """While Redis stores the parts. The copy stands if no other write comes first."""
 
     def work() -> FoldedAhead:
         bulk.vet(model)
@@ -55,3 +57,20 @@ async def _folded_ahead(lanes: Lanes, name: str, bulk: Bulk) -> FoldedAhead | No
             model, _, cursor = await lanes.copy(name)
             return await asyncio.to_thread(work)
     return None
+
+
+async def _create_and_fold(lanes: Lanes, name: str, bulk: Bulk) -> asyncio.Task[FoldedAhead | None]:
+    """A blank model begins to fold before Redis has one. A refusal leaves none behind."""
+
+    async def ahead() -> FoldedAhead | None:
+        with suppress(RillfitError):
+            snapshot, cursor, _ = await lanes.view(name, snapshots.dump, size=0)
+            if snapshot == snapshots.blank():  # else another request has made it
+                return FoldedAhead(cursor, model, await folded)
+        return None
+
+    model, loop = await loaded(snapshots.blank(), lanes.quotas, name), asyncio.get_running_loop()
+    await computed((bulk.size,), bulk.vet, model)
+    folded = loop.run_in_executor(None, fold_all, model, bulk.records, lanes.quotas.trim_samples)
+    await lanes.create(name, None)
+    return asyncio.create_task(ahead())

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from rillfit.arrays import Floats
 from rillfit.design.bases import Spline
-from rillfit.design.block import Block
 from rillfit.formats.codec import encode
 from rillfit.model.model import Model
 from rillfit.model.records import LogRecord, Observation
@@ -18,8 +17,8 @@ from rillfit.reading.reading import Batch, Findings
 from rillfit.reading.sentinels import suspected
 from rillfit.reports.notices import (
     batch_notices,
-    distinct_notices,
     growth_notices,
+    joined_notices,
     reading_notices,
 )
 from rillfit.reports.replies import Notice
@@ -31,6 +30,8 @@ from rillfit.service.uploads import Upload
 from rillfit.service.writes import Outdated, Single, Written
 from rillfit.store.pending import Found
 from rillfit.store.receipts import Claim
+
+TURNS_TO_SEND = 2  # of the event loop: one for the lane, and one for its call to Redis
 
 
 class Basis(NamedTuple):
@@ -64,34 +65,46 @@ async def observe(
         batch, findings = await read_samples_or_labels(
             lanes.log(name), upload, model, settings, skip_unknown, claim
         )
-        unknown: Sequence[str] = ()
         if batch.ids:
             append = partial(_append, lanes, name, model, basis, basis.settings, claim=claim)
             batch, written, unknown = await label(
                 lanes, name, model, batch, claim, skip_unknown, append
             )
-        elif not batch.block.rows:
-            written = Written(newest_number(await lanes.peek(name) or model), ())
-        else:
+            remarks = await _remarks(batch, settings, findings)
+        elif batch.block.rows:
             if findings.units:
                 settings = settings.changed({"units": settings.units | findings.units})
-            written = await _append(lanes, name, model, basis, settings, batch, claim)
+            remarking = asyncio.create_task(_remarks(batch, settings, findings))
+            try:
+                written = await _append(lanes, name, model, basis, settings, batch, claim)
+                remarks, unknown = await remarking, []
+            finally:
+                remarking.cancel()
+        else:
+            written = Written(newest_number(await lanes.peek(name) or model), ())
+            remarks, unknown = await _remarks(batch, settings, findings), []
         if not batch.single:
-            growth = [] if written.notices else growth_notices(lanes.cached(name) or model)
-            sizes = batch.block.rows, len(batch.block.values)
-            more = await computed(sizes, _remarks, batch.block, settings, findings, written)
-            written.notices = distinct_notices([*written.notices, *growth, *more])
+            of_model = written.notices or growth_notices(lanes.cached(name) or model)
+            written.notices = joined_notices(of_model, remarks)
         return Observed(batch, written, findings, unknown)
 
     return await upload.served(lanes, name, serve)
 
 
-def _remarks(
-    block: Block, settings: Settings, findings: Findings, written: Written
-) -> list[Notice]:
-    findings.sentinels = suspected(block, settings.target, findings.sentinels)
-    of_reading = reading_notices(settings, findings.passed_over, findings.sentinels)
-    return batch_notices(settings, block, written.notices) + of_reading
+async def _remarks(batch: Batch, settings: Settings, findings: Findings) -> list[Notice]:
+    """What the batch itself shows. The lane sends it first, so that this fills the wait."""
+
+    def look() -> list[Notice]:
+        findings.sentinels = suspected(block, settings.target, findings.sentinels)
+        of_reading = reading_notices(settings, findings.passed_over, findings.sentinels)
+        return batch_notices(settings, block) + of_reading
+
+    if batch.single:
+        return []
+    block = batch.block
+    for _ in range(TURNS_TO_SEND):
+        await asyncio.sleep(0)
+    return await computed((block.rows, len(block.values)), look)
 
 
 async def _append(
@@ -107,8 +120,7 @@ async def _append(
     note: str = "",
 ) -> Written:
     """The batch was read under `settings`, which are those of `basis` and the request's own."""
-    changed = {key for key, value in settings if value != getattr(basis.settings, key)}
-    changes = settings.model_dump(mode="json", include=changed) if changed else {}
+    changes = {} if settings is basis.settings else _changes(basis.settings, settings)
 
     def vet(live: Model) -> bool:
         if live.settings is not basis.settings and live.settings not in (basis.settings, settings):
@@ -127,6 +139,11 @@ async def _append(
     sizes, entries = (batch.block.rows, len(batch.block.values)), lanes.quotas.piece_entries
     records = await computed(sizes, _records, model, batch, entries, changes, served)
     return await write(lanes, name, claim, records, vet, labels, note)
+
+
+def _changes(old: Settings, new: Settings) -> dict[str, Any]:
+    changed = {key for key in Settings.model_fields if getattr(new, key) != getattr(old, key)}
+    return new.model_dump(mode="json", include=changed)
 
 
 def _records(

@@ -14,7 +14,7 @@ from rillfit.model.settings import Settings
 from rillfit.reports import description, listing, plots
 from rillfit.reports.description import Description
 from rillfit.reports.metrics import metrics as full_metrics
-from rillfit.reports.notices import batch_notices, samples_to_search
+from rillfit.reports.notices import batch_notices, joined_notices, samples_to_search
 from rillfit.reports.plots import PLOTTED_SAMPLES
 from rillfit.reports.replies import Brief, Features, ModelPage, Plot, SamplePage, Status
 from rillfit.service.lanes import Lanes
@@ -70,9 +70,8 @@ async def describe(lanes: Lanes, name: str, top: int | None = None) -> Descripti
     (described, settings, count), cursor, _ = await lanes.view(name, look, top or 0)
     if runs := await newest_runs(lanes, name, cursor, count) if count else []:
         block = max((run.block for run in runs), key=lambda block: block.rows)
-        described.notices += await computed(
-            (len(block.values),), batch_notices, settings, block, described.notices
-        )
+        found = await computed((len(block.values),), batch_notices, settings, block)
+        described.notices = joined_notices(described.notices, found)
         described.warnings = [notice.detail for notice in described.notices]
     described.can_roll_back = await lanes.log(name).can_roll_back()
     return described
