@@ -141,6 +141,19 @@ def test_a_choice_that_predicts_worse_is_not_adopted(monkeypatch):
     assert shaping(model).fit is before
 
 
+def test_choices_grow_rare_once_they_gain_little_and_common_again_after_a_change(monkeypatch):
+    monkeypatch.setattr(learner, "MANY_ROWS", 200)
+    rng, model = np.random.default_rng(13), shaped()
+    a, b = rng.normal(size=(2, 3000))
+    rows = rows_of(a + rng.normal(size=3000) + 5 * a * b * (np.arange(3000) > 700), a=a, b=b)
+    growths = []
+    for count in 400, 900:
+        learn_until(model, rows, count)
+        settle(model, rows)
+        growths.append(shaping(model).next_choice / shaping(model).last_choice)
+    assert growths == pytest.approx([2, 1.25], abs=0.01)
+
+
 def test_rows_that_have_left_the_store_still_count(monkeypatch):
     monkeypatch.setattr(store, "RECENT_ROWS", 400)
     monkeypatch.setattr(store, "FEWEST_RECENT_ROWS", 400)

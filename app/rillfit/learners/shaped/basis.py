@@ -142,9 +142,9 @@ def _expand(
                     j, v = corner(forms[b], positions[b, row], side_b)
                     for side_c in range(sides(forms[c])):
                         k, w = corner(forms[c], positions[c, row], side_c)
-                        if u * v * w != 0.0:
-                            cell = terms.starts[term] + (i * sizes[b] + j) * sizes[c] + k
-                            columns[used], values[used] = terms.columns[cell], u * v * w
-                            used += terms.columns[cell] != NOWHERE
+                        cell = terms.starts[term] + (i * sizes[b] + j) * sizes[c] + k
+                        present = u * v * w != 0.0  # a branch on it would be mispredicted
+                        columns[used], values[used] = terms.columns[cell * present], u * v * w
+                        used += present & (columns[used] != NOWHERE)
         starts[row + 1] = used
     return starts, columns[:used], values[:used]

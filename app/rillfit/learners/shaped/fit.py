@@ -16,7 +16,7 @@ from rillfit.scoring.outcome import Outcome
 from rillfit.state import Arrays, Part, Records
 
 # Rows that the covariance takes at once. More makes that cheaper, and each row dearer.
-BLOCK = 32
+BLOCK = 64
 FADES = 8  # in a half-life. Each takes a solve, and between them all rows count alike.
 NO_SLOTS, NO_SHARES = np.empty((0, 0), np.int64), np.empty((0, 0))
 LEVEL_ONLY = Catalog([], np.empty((0, 0))).basis([Term((), np.zeros(1, np.int64), 0.0)])[0]

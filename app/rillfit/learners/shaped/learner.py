@@ -31,6 +31,9 @@ from rillfit.scoring.outcome import Outcome
 from rillfit.state import Arrays, Part, Records
 
 GROWTH = 0.25  # between choices. Less keeps the shape fresher, and spends more time choosing.
+# A choice is dear once there are so many rows. If it cuts the error by less than this share, the
+# next waits for this growth instead.
+MANY_ROWS, LEAST_GAIN, SETTLED_GROWTH = 4096, 0.02, 1.0
 # The trial, as a share of the rows between choices. More judges better and leaves the thread more
 # time, but keeps a better shape waiting.
 TRIAL = 0.4
@@ -192,11 +195,14 @@ class Shaping(Learner):
         return outcomes
 
     def _schedule(self) -> None:
-        seen, memory = self.seen, max(2 * half_life_of(self.options), FEWEST_BETWEEN)
-        between = int(min(GROWTH * seen + 1, memory, self.store.rows.recent_limit()))
+        seen, between = self.seen, self._between(GROWTH * self.seen)
         self.earlier_choice, self.last_choice = self.last_choice, seen
         self.next_choice, self.chosen_from = seen + between, self.store.count
         self.adoption = seen + (int(TRIAL * between) if seen >= FIRST_TRIAL else 0)
+
+    def _between(self, wanted: float) -> int:
+        memory = max(2 * half_life_of(self.options), FEWEST_BETWEEN)
+        return int(min(wanted + 1, memory, self.store.rows.recent_limit()))
 
     def _choosing(self) -> "partial[Choice]":
         rows, since = (
@@ -211,24 +217,29 @@ class Shaping(Learner):
         tried = self.store.rows.at(slice(self.chosen_from, None))
         self.fit.older, self.adoption = older, 0
         self._choice = self._effects = None
-        if fit and _passes(fit, tried):
+        absolute, squared = _gains(fit, tried) if fit else (-1.0, -1.0)
+        if fit and max(absolute, squared) >= 0.0:
             self.fit = fit
             self._follow()
+        if self.last_choice >= MANY_ROWS and not absolute >= LEAST_GAIN:
+            later = self.last_choice + self._between(SETTLED_GROWTH * self.last_choice)
+            self.next_choice = max(self.next_choice, later)
         self.store.rows = kept
         self.store.grow(self.inputs.wiring.blanks)
         self.store.add(tried)
 
 
-def _passes(fit: Fit, tried: Rows) -> bool:
-    """Has it learn the rows of its trial. It fails if its absolute and squared errors are worse."""
+def _gains(fit: Fit, tried: Rows) -> tuple[float, float]:
+    """Has it learn its trial's rows; gives the shares of absolute and squared error it saves."""
     if not len(tried.targets):
-        return True
+        return 0.0, 0.0
     notes, weights = unnoted(len(tried.targets)), tried.weights
     predictions = fit.learn(tried.table, tried.targets, weights, notes)["prediction"]
     if fit.options.robust:
         weights = weights * np.maximum(tried.trusts, notes.trusts) ** 2
     new, old = np.abs(tried.targets - predictions), np.abs(tried.targets - tried.served)
-    return bool(weights @ new <= weights @ old or weights @ new**2 <= weights @ old**2)
+    absolute, squared = (weights @ (old**k - new**k) / (weights @ old**k or 1.0) for k in (1, 2))
+    return float(absolute), float(squared)
 
 
 class Shaped(Guarded):

@@ -19,6 +19,7 @@ COLUMNS, FEWEST_FREE_COLUMNS, MOST_LINES = 700, 300, 400
 FIRST_VARIANCE = 0.3
 FEWEST_ROWS = 24  # for anything but lines and levels
 ROUNDS, STEPS = 2, 2
+AMPLE_ROWS = 8192  # with more, the last shape is nearly right, and one round is enough
 # In log evidence: what a pair must be worth, as the best of hundreds of useless ones seems worth
 # some. It falls from the first to the second as the data prove to be curved. A triple must be
 # worth a step more, and a curve a step less.
@@ -56,13 +57,14 @@ class Search:
         self._sum_up()
 
     def run(self, random: np.random.Generator) -> None:
-        for _ in range(ROUNDS if len(self.targets) >= FEWEST_ROWS else 0):
+        rows = len(self.targets)
+        for _ in range(0 if rows < FEWEST_ROWS else 1 if rows > AMPLE_ROWS else ROUNDS):
             grew = self._add(random)
             self._tune(STEPS)
             self._prune()
             if not grew:
                 break
-        self._tune(1 if len(self.targets) >= FEWEST_ROWS else STEPS)
+        self._tune(STEPS if rows < FEWEST_ROWS else 1)
 
     def solution(self) -> Solution:
         return solve(self.moments, np.repeat(self.variances, self.sizes))

@@ -24,12 +24,13 @@ def cell_sums(
     pulls: Floats,
     weights: Floats,
 ) -> tuple[Floats, Floats]:
-    """Of each cell, with x its value in a row: Σ x · pull, and the mass Σ x² · weight."""
-    sums, masses = (
-        np.zeros(sizes[0] * sizes[1] * sizes[2]),
-        np.zeros(sizes[0] * sizes[1] * sizes[2]),
-    )
-    first, second, third = positions
+    """Of each cell, with x its value in a row: Σ x · pull, and the mass Σ x² · weight.
+
+    Cells are found in a pass of their own, which has no branches and so is vectorised.
+    """
+    size, (first, second, third) = sizes[0] * sizes[1] * sizes[2], positions
+    sums, masses = np.zeros(size), np.zeros(size)
+    cells, values = np.empty(len(weights), np.uint32), np.empty(len(weights))
     for side_a in range(sides(forms[0])):
         for side_b in range(sides(forms[1])):
             for side_c in range(sides(forms[2])):
@@ -37,10 +38,11 @@ def cell_sums(
                     i, u = corner(forms[0], first[row], side_a)
                     j, v = corner(forms[1], second[row], side_b)
                     k, w = corner(forms[2], third[row], side_c)
-                    value, cell = u * v * w, (i * sizes[1] + j) * sizes[2] + k
-                    if value != 0.0:
-                        sums[cell] += value * pulls[row]
-                        masses[cell] += value * value * weights[row]
+                    values[row] = u * v * w  # which is 0 for a cell past the edge
+                    cells[row] = min(max((i * sizes[1] + j) * sizes[2] + k, 0), size - 1)
+                for row in range(len(weights)):
+                    sums[cells[row]] += values[row] * pulls[row]
+                    masses[cells[row]] += values[row] * values[row] * weights[row]
     return sums, masses
 
 
