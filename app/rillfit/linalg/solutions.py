@@ -3,7 +3,7 @@
 import numpy as np
 
 from rillfit.arrays import Floats, Mask
-from rillfit.compiled import inlined, kernel, shared, uncounted, viewing
+from rillfit.compiled import inlined, kernel, shared, uncounted
 from rillfit.linalg.factor import Factor, back_substitute, target_variance
 
 # Columns outside the norm get a trace of it, to break ties among themselves.
@@ -25,44 +25,67 @@ def count_nulls(factor: Factor) -> int:
     return used_columns(factor) - int(max(factor.tally.rank, 0.0))
 
 
-@kernel
+@inlined
+def clear(vector: Floats) -> None:
+    """A loop compiles far sooner than a slice."""
+    for entry in range(len(vector)):
+        vector[entry] = 0.0
+
+
+@shared
+def _write_null(factor: Factor, first: int, out: Floats) -> int:
+    """v with X v = 0, for the next used column that depends on earlier ones; or else zeros.
+
+    Returns the column to go on from.
+    """
+    norms = factor.norms
+    for column in range(first, len(out)):
+        if factor.upper[column, column] == 0.0 and norms[column] > 0.0:
+            back_substitute(factor, column, out)
+            for earlier in range(column):
+                # Round-off left on a large column would swamp the norm in the user's units.
+                if out[earlier] ** 2 * norms[earlier] < 1e-18 * norms[column]:
+                    out[earlier] = 0.0
+            out[column] = -1.0
+            return column + 1
+    clear(out)
+    return len(out)
+
+
 def null_basis(factor: Factor) -> Floats:
     """Rows v with X v = 0: one for each used column that depends on earlier ones."""
-    norms, width = factor.norms, len(factor.norms) - 1
-    dependent = [j for j in range(width) if factor.upper[j, j] == 0.0 and norms[j] > 0.0]
-    basis = np.zeros((len(dependent), width))
-    for index, column in enumerate(dependent):
-        vector = basis[index]
-        back_substitute(factor, column, vector)
-        for earlier in range(column):
-            # Round-off left on a large column would swamp the norm in the user's units.
-            if vector[earlier] ** 2 * norms[earlier] < 1e-18 * norms[column]:
-                vector[earlier] = 0.0
-        vector[column] = -1.0
+    dependent = (factor.upper.diagonal() == 0.0) & (factor.norms > 0.0)
+    _write_basis(factor, basis := np.empty((np.count_nonzero(dependent[:-1]), factor.width)))
     return basis
+
+
+@uncounted
+def _write_basis(factor: Factor, out: Floats) -> None:
+    column = 0
+    for index in range(len(out)):
+        column = _write_null(factor, column, out[index])
 
 
 @shared
 def project_off(vector: Floats, directions: Floats, metric: Floats) -> None:
     """v' = v − u <u, v> / <u, u> for each direction u, where <a, b> = Σ metric·a·b."""
     for _ in range(2):  # Gram-Schmidt is orthogonal to round-off only on its second pass
-        for direction in directions:
+        for index in range(len(directions)):
             along, length = 0.0, 0.0
             for column in range(len(vector)):
-                along += metric[column] * direction[column] * vector[column]
-                length += metric[column] * direction[column] * direction[column]
+                weighed = metric[column] * directions[index, column]
+                along += weighed * vector[column]
+                length += weighed * directions[index, column]
             for column in range(len(vector) if length > 0.0 else 0):
-                vector[column] -= along / length * direction[column]
+                vector[column] -= along / length * directions[index, column]
 
 
-@viewing
+@shared
 def write_nulls(factor: Factor, metric: Floats, out: Floats) -> None:
     """Fill `out` with the null basis, made orthogonal, and then with zeros."""
-    out[:] = 0.0
-    basis = null_basis(factor)[: len(out)]
-    for index in range(len(basis)):
-        for column in range(len(metric)):
-            out[index, column] = basis[index, column]
+    column = 0
+    for index in range(len(out)):
+        column = _write_null(factor, column, out[index])
         project_off(out[index], out[:index], metric)
 
 
@@ -70,8 +93,9 @@ def write_nulls(factor: Factor, metric: Floats, out: Floats) -> None:
 def write_shortest(factor: Factor, metric: Floats, out: Floats) -> None:
     """Of the weights that fit the samples alike, those that minimise Σ metric·w²."""
     back_substitute(factor, len(out), out)
-    if count_nulls(factor) > 0:
-        nulls = np.empty((count_nulls(factor), len(out)))
+    count = count_nulls(factor)
+    if count > 0:
+        nulls = np.empty((count, len(out)))
         write_nulls(factor, metric, nulls)
         project_off(out, nulls, metric)
 
@@ -129,7 +153,7 @@ def is_young(factor: Factor) -> bool:
 def _gram_times(factor: Factor, first: int, vector: Floats, out: Floats) -> None:
     """out = Uᵀ D U vector over the columns from `first`, which centres them if it is 1."""
     size = len(vector)
-    out[:] = 0.0
+    clear(out)
     for pivot in range(first, size - 1):
         if factor.upper[pivot, pivot] > 0.0:
             total = vector[pivot]
@@ -150,8 +174,10 @@ def write_cautious(factor: Factor, first: int, out: Floats) -> None:
     """
     width = len(out)
     penalty = used_columns(factor) / max(factor.tally.rows, 1.0)
-    work = np.zeros((4, width + 1))
-    squares, direction, residual, image = work[0], work[1], work[2], work[3]
+    squares, direction = np.empty(width + 1), np.empty(width + 1)
+    residual, image = np.empty(width + 1), np.empty(width + 1)
+    clear(squares)
+    clear(direction)
     for pivot in range(first, width):
         squares[pivot] += factor.upper[pivot, pivot]
         for later in range(np.uint64(pivot + 1), np.uint64(width)):
@@ -159,7 +185,7 @@ def write_cautious(factor: Factor, first: int, out: Floats) -> None:
     direction[width] = 1.0
     _gram_times(factor, first, direction, residual)
     direction[width] = 0.0
-    out[:] = 0.0
+    clear(out)
     previous = np.inf
     for _ in range(CAUTIOUS_STEPS):
         progress = 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rillfit.compiled import inlined, uncounted
+from rillfit.compiled import inlined, shared, uncounted
 from rillfit.learners.fleet import correction
 from rillfit.learners.fleet.correction import OWN_CLUES, Offer
 from rillfit.learners.fleet.member import MOST, Member, fade, take_row
@@ -40,11 +40,8 @@ def learn_rows(
     design, tables, work = examples.design, state.tables, state.work
     for index in range(start, len(outcomes)):
         number, outcome = row_in_tables(state, design, index), outcomes[index]
-        recent, target, time = (
-            tables.recent[number],
-            examples.targets[index],
-            time_of(design, index),
-        )
+        recent, time = tables.recent[number], time_of(design, index)
+        target = examples.targets[index]
         nameless = number == len(tables.recent) - 1
         outcome.weight = 0.0 if nameless else examples.weights[index]
         if not gather(state, design, index) and outcome.weight > 0.0:
@@ -113,7 +110,7 @@ def _is_outlier(state: State, number: int, target: float, outcome: Outcome) -> b
     return far and recent.outliers < min(rules.longest_run, 2 + recent.learned) + 0.5
 
 
-@uncounted
+@shared
 def _judge(state: State, number: int, offer: Offer, target: float) -> None:
     """Learn how to correct, and how far to trust the model's spread, from what was served."""
     stack, recent = state.stack, state.tables.recent[number]

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.compiled import inlined, uncounted
+from rillfit.compiled import inlined, shared
+from rillfit.linalg.solutions import clear
 from rillfit.state import Record, Records
 
 # The departures are Student's t. More degrees of freedom pool alike members a little better,
@@ -122,7 +123,7 @@ def fade(member: Member, size: int, decay: float, wander: float) -> None:
         start += i + 1
 
 
-@uncounted
+@shared
 def sweep(system: Floats, work: Floats) -> None:
     """Turn [A b] into [A⁻¹ A⁻¹b] in place, for a positive definite A (Goodnight 1979).
 
@@ -151,7 +152,7 @@ def sweep(system: Floats, work: Floats) -> None:
             system[i, j] = system[j, i] = -system[i, j]
 
 
-@uncounted
+@shared
 def settle(
     populations: Populations, columns: Columns, member: Member, posterior: Posterior
 ) -> Settled:
@@ -176,7 +177,8 @@ def settle(
                 shrunk += precision[i, j] * solved[i, j]
             distance += along * solved[i, size]
         if not abs(distance) + abs(shrunk) + misfit < np.inf:
-            solved[:] = 0.0
+            for i in range(size):
+                clear(solved[i])
             return Settled(noise, reach, 0.0, 0.0, prior.variance, 1.0)
         determined = min(max(size - shrunk / reach, 0.0), standing.count)
         dof = standing.count - determined

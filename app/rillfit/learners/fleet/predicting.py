@@ -3,11 +3,12 @@
 import numpy as np
 
 from rillfit.arrays import Design, Floats
-from rillfit.compiled import inlined, uncounted
+from rillfit.compiled import inlined, shared, uncounted
 from rillfit.learners.fleet import correction
 from rillfit.learners.fleet.correction import CLUES, FIRST_FIT_CLUE, OWN_CLUES, Offer
 from rillfit.learners.fleet.member import Member, settle
 from rillfit.learners.fleet.state import UNUSED, Outlook, State
+from rillfit.linalg.solutions import clear
 from rillfit.state import Records
 
 MOST_SCALES = 30.0  # no clue, nor any value that the shared drift sees, counts as larger
@@ -45,7 +46,7 @@ def spread_of(state: State, number: int, offer: Offer) -> float:
 def gather(state: State, design: Design, index: int) -> bool:
     """Spread out the row; False if it is the first to use some column."""
     x, columns, known = state.work.x, state.columns, True
-    x[:] = 0.0
+    clear(x)
     for entry in range(design.starts[index], design.starts[index + 1]):
         position = state.positions[design.columns[entry]]
         if position >= 0:
@@ -71,7 +72,7 @@ def shared_drift(state: State) -> float:
     return total
 
 
-@uncounted
+@shared
 def look(state: State, number: int) -> None:
     """Solve each of the member's fits, and take its outlook."""
     work, recent = state.work, state.tables.recent[number]
@@ -79,13 +80,9 @@ def look(state: State, number: int) -> None:
         moments, standings = state.tables.moments[number], state.tables.standings[number]
         _look_through(state, Member(fit, moments[fit], standings[fit]))
     outlook = work.outlook
-    outlook.residual, outlook.smoothed, outlook.previous = (
-        recent.residual,
-        recent.smoothed,
-        recent.previous,
-    )
-    outlook.target, outlook.drift, outlook.time = recent.target, recent.drift, recent.time
-    outlook.known = recent.learned > 0
+    outlook.residual, outlook.smoothed = recent.residual, recent.smoothed
+    outlook.previous, outlook.target = recent.previous, recent.target
+    outlook.drift, outlook.time, outlook.known = recent.drift, recent.time, recent.learned > 0
     correction.write_blend(state.stack, recent.regrets, len(work.sights), outlook)
 
 
@@ -110,7 +107,7 @@ def _look_through(state: State, member: Member) -> None:
     sight.next_noise, sight.next_reach = settled.next_noise, settled.next_reach
 
 
-@uncounted
+@shared
 def make_offer(state: State, outlook: Outlook, weights: Floats, time: float) -> None:
     """From this outlook of the member, which may be an earlier one, and the weights it had then."""
     work, clues = state.work, len(state.stack.coefficients)
@@ -120,12 +117,8 @@ def make_offer(state: State, outlook: Outlook, weights: Floats, time: float) -> 
     for clue in range(CLUES):
         offer.clues[clue] = 0.0
     if clues and outlook.known:
-        offer.clues[0], offer.clues[1], offer.clues[2] = (
-            outlook.residual,
-            outlook.smoothed,
-            outlook.previous,
-        )
-        offer.clues[3] = outlook.target - offer.base
+        offer.clues[0], offer.clues[1] = outlook.residual, outlook.smoothed
+        offer.clues[2], offer.clues[3] = outlook.previous, outlook.target - offer.base
     if clues > OWN_CLUES and not state.tables.past_weights.shape[1]:
         offer.clues[4], offer.clues[5] = shared_drift(state) * np.sqrt(sight.noise), outlook.drift
     bound = MOST_SCALES * np.sqrt(sight.noise / state.progress.weight + sight.doubt)
@@ -146,9 +139,9 @@ def _dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@inlined
+@shared
 def _multiply(symmetric: Floats, vector: Floats, scale: float, out: Floats) -> None:
-    out[:] = 0.0
+    clear(out)
     for i in range(len(vector)):
         value = scale * vector[i]
         for j in range(len(vector)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit.arrays import Floats
-from rillfit.compiled import inlined, uncounted
+from rillfit.compiled import inlined, shared, uncounted
 from rillfit.learners.rows import Examples, Row, row_of
 from rillfit.learners.stepwise import Assessment, assess, learn_row, write_weights
 from rillfit.limits import MAGNITUDE
@@ -80,7 +80,7 @@ def screen_rows(
     return len(examples.targets), False
 
 
-@inlined
+@shared
 def _judge(screen: Screen, row: Row, fit: Assessment) -> tuple[float, bool]:
     """The share of its weight that a row keeps, and whether it overturns a column.
 
@@ -157,9 +157,8 @@ def _clipped(noise: Noise, row: Row, prediction: float) -> Row:
     """With its error clipped (Huber 1964), at a bound that doubles as the run goes on."""
     bound = FULL_WEIGHT * noise.scale / np.sqrt(row.weight) * 2.0 ** (abs(noise.run) - 2.0)
     target = prediction + min(max(row.target - prediction, -bound), bound)
-    return Row(
-        row.columns, row.values, min(max(target, -MAGNITUDE), MAGNITUDE), row.weight, row.time
-    )
+    target = min(max(target, -MAGNITUDE), MAGNITUDE)
+    return Row(row.columns, row.values, target, row.weight, row.time)
 
 
 @inlined
@@ -168,15 +167,14 @@ def far_out(count: float) -> float:
     return 6.0 + 100.0 / count
 
 
-@inlined
+@shared
 def _strays(columns: Records[Evidence], row: Row) -> bool:
     strays = False
     for entry in range(len(row.values)):
         column, value = columns[row.columns[entry]], row.values[entry]
         if value != 0.0 and column.variance > 1e-24 * column.average**2:
-            strays |= (value - column.average) ** 2 > far_out(
-                column.accepted
-            ) ** 2 * column.variance
+            most = far_out(column.accepted) ** 2 * column.variance
+            strays |= (value - column.average) ** 2 > most
     return strays
 
 
