@@ -81,7 +81,10 @@ def written(rows, media, end="\n"):
         return json.dumps(rows, indent=1 if end != "\n" else None).encode()
     if media == LINES:
         return "".join(json.dumps(row) + end for row in rows).encode()
-    lines = [rows[0], *(map(str, row.values()) for row in rows)]
+    lines = [
+        rows[0],
+        *(["" if cell is None else str(cell) for cell in row.values()] for row in rows),
+    ]
     return "".join(",".join(line) + end for line in lines).encode()
 
 
@@ -100,7 +103,20 @@ def assert_quick(body, media, changes):
 def test_it_takes_plain_rows(media, changes, end):
     rows = rows_of(["b10", "a", "é"], changes, False, 60)
     rows[5]["b10"], rows[6]["é"], rows[7]["é"] = 1e-9, -(2**70), 0.00012345678901234567
+    rows[0]["é"] = rows[9]["b10"] = None
     assert_quick(written(rows, media, end), media, changes)
+
+
+@pytest.mark.parametrize("media", [JSON, CSV])
+@pytest.mark.parametrize(
+    "changes", [{}, {"learning": False}, {"weight": "a"}, {"ignore": frozenset("ab")}]
+)
+def test_every_pattern_of_gaps_is_read_alike(media, changes):
+    for cells in product([1.5, None], repeat=6):
+        body = written(
+            [dict(zip("aby", cells[at : at + 3], strict=True)) for at in (0, 3, 0)], media
+        )
+        assert outcome(body, media, changes) == outcome(body, media, changes, quick=False)
 
 
 @pytest.mark.parametrize("learning", [True, False])

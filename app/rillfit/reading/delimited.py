@@ -32,7 +32,7 @@ from rillfit.reading.values import Form, read_value, required_sides, shown, tidy
 _CHARSETS = ("utf-", "ascii", "cp", "iso", "mac", "koi", "gb", "big5", "euc", "shift", "tis")
 _NUMBER_LINES = re.compile(r"(?>[-+]?\d*+\.?\d*+(?:[eE][-+]?\d++)?(?:\n|$))*+", re.ASCII)
 _LAST_ROWS = 64  # where notes are looked for before a file is taken as regular
-_PLAIN_DECIMAL = re.compile(r"-?[\d.]+")
+_PLAIN_DECIMAL = re.compile(r"-?[\d.]*")
 _FRACTION = re.compile(r"\.0*[1-9]")
 
 
@@ -121,7 +121,7 @@ def _numbers_batch(body: bytes, preamble: Preamble, reading: Reading) -> Batch |
     numbered = pl.DataFrame(np.arange(len(names), dtype=float)[None] + FIRST_FIELD)
     marks = [preamble.shape.separator.encode()] * (len(names) - 1) + [line_end]
     batch = uniform_batch(
-        Rows(body, start, end, marks),
+        Rows(body, start, end, marks, gap=b""),
         partial(table_batch, names, numbered),
         reading,
         most_rows=reading.most_cells // len(names),

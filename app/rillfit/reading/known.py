@@ -73,9 +73,12 @@ class Known:
 
     def _catch_up(self) -> None:
         """It reads only lists that grow at their end, since another thread may be folding."""
-        history = self._layout.history
-        end = len(history.numbers)
-        for step in range(self._steps, end):
+        history, start = self._layout.history, self._steps
+        if (end := len(history.numbers)) == start:
+            return
+        texts = "".join(history.texts[start:end])
+        needs_entries = texts != texts.casefold() or LEVEL in history.changes[start:end]
+        for step in range(start, end) if needs_entries else ():
             text = history.texts[step]
             owner = int(history.numbers[step]) if history.changes[step] == LEVEL else _NAMES
             self._enter(owner, text)

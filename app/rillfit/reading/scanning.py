@@ -38,6 +38,7 @@ class Rows(NamedTuple):
     start: int  # of the first row's first value
     stop: int  # after the last row's last
     marks: Sequence[bytes]  # what follows each field; the last leads to the next row
+    gap: bytes = b"null"  # stands for a missing number
 
 
 class Scanned(NamedTuple):
@@ -49,6 +50,7 @@ class Scanned(NamedTuple):
 class _Pattern(NamedTuple):
     marks: Text  # end to end
     ends: Indices  # of each field's mark
+    gap: Text
     firsts: Indices  # where each field's number belongs in the first row, or -1
     strides: Indices  # and how much further in each next one
 
@@ -60,7 +62,7 @@ class _Piece(NamedTuple):
 
 
 def scanned(rows: Rows, groups: Sequence[Sequence[int]], most_rows: int) -> Scanned | None:
-    """The fields in `groups` must hold numbers."""
+    """The fields in `groups` must hold numbers, or gaps, which become NaN."""
     pieces = [*_pieces(rows)]
     if (count := sum(piece.rows for piece in pieces)) > most_rows:
         return None
@@ -71,7 +73,8 @@ def scanned(rows: Rows, groups: Sequence[Sequence[int]], most_rows: int) -> Scan
             firsts[field], strides[field] = edge + place, len(group)
     marks, ends = np.frombuffer(b"".join(rows.marks), np.uint8), np.cumsum([*map(len, rows.marks)])
     numbers = np.empty(edges[-1])
-    read = partial(_read, _Pattern(marks, ends, firsts, strides), numbers)
+    pattern = _Pattern(marks, ends, np.frombuffer(rows.gap, np.uint8), firsts, strides)
+    read = partial(_read, pattern, numbers)
     try:
         others = _read_in_halves(read, pieces) if len(pieces) > _FEW_PIECES else read(pieces)
     except ValueError:
@@ -81,7 +84,7 @@ def scanned(rows: Rows, groups: Sequence[Sequence[int]], most_rows: int) -> Scan
 
 def _pieces(rows: Rows) -> Iterator[_Piece]:
     """Rows are counted by the brace or the line break between them, which no value may hold."""
-    body, start, stop, marks = rows
+    body, start, stop, marks, _ = rows
     between, first_row = marks[-1], 0
     sign = ord("{") if b"{" in between else between[-1]
     signs_a_row = b"".join(marks).count(sign)
@@ -139,7 +142,9 @@ def _scan(
             if place >= 0 and not math.isnan(value):
                 at, numbers[np.uint64(place)] = end, value
             elif place >= 0 and end == at:
-                return -1, -1
+                at, numbers[place] = _after(text, at, pattern.gap, 0, len(pattern.gap)), math.nan
+                if at < 0:
+                    return -1, -1
             else:
                 while not (_ENDS_A_VALUE[byte_at(text, at)] or text[at] == pattern.marks[mark]):
                     aside[size] = text[at]
@@ -148,11 +153,23 @@ def _scan(
                 size, count = size + 1, count + 1
             if at == len(text) and row == last_row and field == len(pattern.ends) - 1:
                 return size, count
-            while mark < pattern.ends[field]:
-                if byte_at(text, at) != pattern.marks[np.uint64(mark)]:
-                    return -1, -1
-                at, mark = at + 1, mark + 1
+            at, mark = (
+                _after(text, at, pattern.marks, mark, pattern.ends[field]),
+                pattern.ends[field],
+            )
+            if at < 0:
+                return -1, -1
     return -1, -1
+
+
+@inlined
+def _after(text: Text, at: int, expected: Text, start: int, stop: int) -> int:
+    """The position after `expected[start:stop]`, or -1 if the text does not have that here."""
+    while start < stop:
+        if byte_at(text, at) != expected[np.uint64(start)]:
+            return -1
+        at, start = at + 1, start + 1
+    return at
 
 
 @inlined

@@ -74,8 +74,7 @@ def uniform_batch(
     if not (found := scanned(rows, [*groups, unread if only_numbers else []], most_rows)):
         return None
     values, targets, weights, _ = found.groups
-    stated = stated_numbers(reading.missing_values)
-    if stated and (np.isin(values, stated).any() or np.isin(targets, stated).any()):
+    if _has_odd_gaps(values.reshape(found.rows, -1), targets, reading):
         return None
     batch = Batch(Block(block.header, found.rows, values, targets=targets))
     if len(weights) and (weights != 1).any():
@@ -90,6 +89,18 @@ def uniform_batch(
     if reading.first_row > 1:
         batch.row_numbers = range(reading.first_row, reading.first_row + found.rows)
     return batch
+
+
+def _has_odd_gaps(table: Floats, targets: Floats, reading: Reading) -> bool:
+    """A sentinel, or a gap that may leave out a whole row or column."""
+    stated = stated_numbers(reading.missing_values)
+    if stated and (np.isin(table, stated).any() or np.isin(targets, stated).any()):
+        return True
+    if np.isnan(table[:, np.isnan(table[0])]).all(axis=0).any():
+        return True
+    if reading.learning or not table.size:
+        return bool(np.isnan(targets).any())
+    return bool(np.isnan(table[np.isnan(table[:, 0])]).all(axis=1).any())
 
 
 def _fields(numbers: Floats) -> list[int]:

@@ -18,6 +18,7 @@ from rillfit.service.offloading import Result, computed
 from rillfit.service.writes import Outdated
 
 REREAD_BYTES = 1 << 20
+STEADY_BYTES = 1 << 18  # an untidy body takes ten times as long, which beyond this would stall others
 TRIES = 10
 
 
@@ -66,8 +67,9 @@ class Upload(NamedTuple):
             kinds = {**reading.kinds, **Model(settings).layout.kinds}
             reading = replace(reading, kinds=kinds, only_numbers=False)
         compressed = "parquet" in self.content_type or "arrow" in self.content_type
-        arguments = self.body, self.content_type, reading
-        batch = await computed((len(self.body),), read_body, *arguments, erratic=compressed)
+        arguments, size = (self.body, self.content_type, reading), len(self.body)
+        erratic = compressed or size > STEADY_BYTES
+        batch = await computed((size,), read_body, *arguments, erratic=erratic)
         return batch, findings
 
 
