@@ -77,6 +77,7 @@ CURVED = {"features": {"a": {"basis": "polynomial", "degree": 3}}, "interactions
         ({"half_life": 100}, {"ignore": ["late"]}),
         (CURVED, {"features": {"a": {"basis": "polynomial", "degree": 2}}}),
         (CURVED, {"interactions": [], "ignore": ["late"]}),
+        ({"features": {"b": {"basis": "spline", "knots": [-1, 0, 1]}}}, {"ridge": 0.0}),
     ],
     ids=str,
 )
@@ -173,3 +174,21 @@ def test_an_sgd_model_is_warned_of_a_leak_in_its_samples(new_model):
     for row in city_rows(120, "Oslo", 5):
         model.observe(row | {"total": row["y"] + 1})
     assert "'total' gives the target away" in model.describe()["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"type": "number"}, {"basis": "spline"}),
+        ({"basis": "spline", "knots": 3}, {"basis": "spline", "knots": [-1, 0, 1]}),
+        ({"basis": "spline", "knots": 4}, {"basis": "spline", "knots": 3}),
+        ({"basis": "fourier", "period": 7}, {"basis": "fourier", "period": 5}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("recent", ["with it", "without it"])
+def test_a_rebuild_cannot_carry_a_curve_that_changes(new_model, before, after, recent):
+    model = new_model(retain=50, features={"a": before})
+    model.observe(city_rows(100, None, 0))
+    model.observe(city_rows(50, None, 0) if recent == "with it" else [{"b": 1, "y": 1}] * 50)
+    assert "100 of the 150" in refused(rebuild(model, features={"a": after}), 409)

@@ -13,33 +13,44 @@ from rillfit.model.settings import Settings
 
 def carried(source: Model, replayed: Model, runs: list[Run], forget_older: bool) -> Model:
     """The replayed model's settings and scores, with all of the source's history."""
-    if replayed.learned >= source.learned:
+    older = source.learned - replayed.learned
+    if older <= 0:
         return replayed
-    model = Model(replayed.settings)
-    model.layout.history.knots.update(_same_knots(source, model.settings))
-    summary = _summary_for(source, model.settings) if model.learner.summary() else None
-    if summary and _is_within(replayed.layout, source.layout, same_knots=False):
-        fits = model.grow(merge_steps(model.layout, source.layout, empty=True))
-        if fits and _is_within(model.layout, source.layout, same_knots=True):
-            add_history(model, source, summary)
-            model.n, model.row_bytes = source.n, source.row_bytes
-            model.scores = replayed.scores
-            model.scores.grow(model.layout.width)
-            if model.layout.labels == replayed.layout.labels:
-                model.timeline = replayed.timeline
-            model.rejections = source.rejections if model.settings.robust else replayed.rejections
-            recalibrate(model, runs)
-            model.scores.restart_drift()
-            return model
+    if model := _with_history(source, replayed):
+        model.n, model.row_bytes = source.n, source.row_bytes
+        model.scores = replayed.scores
+        model.scores.grow(model.layout.width)
+        if model.layout.labels == replayed.layout.labels:
+            model.timeline = replayed.timeline
+        model.rejections = source.rejections if model.settings.robust else replayed.rejections
+        recalibrate(model, runs)
+        model.scores.restart_drift()
+        return model
     if forget_older:
         return replayed
     raise Conflict(
-        f"These settings need the samples themselves, and {source.learned - replayed.learned:,} of"
-        f" the {source.learned:,} that were learned are older than those retained. Add"
-        ' "forget_older": true to go on without them, or rebuild under another name.',
+        f"These settings need the samples themselves, and {older:,} of the {source.learned:,} that"
+        ' were learned are older than those retained. Add "forget_older": true to go on without'
+        " them, or rebuild under another name.",
         code="needs_forget_older",
-        older=source.learned - replayed.learned,
+        older=older,
     )
+
+
+def _with_history(source: Model, replayed: Model) -> Model | None:
+    """A model of the replayed one's settings, if the source's summary has all of its columns."""
+    model = Model(settings := replayed.settings)
+    summary = _summary_for(source, settings) if model.learner.summary() else None
+    if not summary or _reshapes(source, settings) or not _is_within(replayed.layout, source.layout):
+        return None
+    for name, knots in source.layout.history.knots.items():
+        if settings.features.get(name) == source.settings.features.get(name):
+            model.layout.history.knots[name] = knots
+    fits = model.grow(merge_steps(model.layout, source.layout, empty=True))
+    if not (fits and _is_within(model.layout, source.layout)):
+        return None
+    add_history(model, source, summary)
+    return model
 
 
 def _summary_for(source: Model, wanted: Settings) -> Summary | None:
@@ -66,25 +77,18 @@ def _summary_for(source: Model, wanted: Settings) -> Summary | None:
     return summary
 
 
-def _same_knots(source: Model, wanted: Settings) -> dict[str, list[float]]:
-    """A spline whose setting has changed gets knots that match no others."""
-    return {
-        name: source.layout.history.knots[name]
-        if spec == source.settings.features.get(name)
-        else spec.spread_from(0.0)
-        for name, spec in wanted.features.items()
-        if isinstance(spec, Spline) and name in source.layout.history.knots
-    }
+def _reshapes(source: Model, wanted: Settings) -> bool:
+    """Whether a feature gets other knots or another period, which its labels would not show."""
+    for name, spec in wanted.features.items():
+        if name in wanted.ignore or name not in source.layout.index:
+            continue
+        basis = source.layout.bases.get(source.layout.index[name])
+        if isinstance(spec, Spline) and spec not in (basis, source.settings.features.get(name)):
+            return True
+        if isinstance(spec, Fourier) and spec.period != getattr(basis, "period", None):
+            return True
+    return False
 
 
-def _is_within(layout: Layout, other: Layout, same_knots: bool) -> bool:
-    """Whether each column is one of the other's."""
-    if not column_identities(layout).keys() <= column_identities(other).keys():
-        return False
-    for feature, basis in layout.bases.items():
-        theirs = other.bases.get(other.index[layout.names[feature]])
-        if isinstance(basis, Spline) and same_knots and basis != theirs:
-            return False
-        if isinstance(basis, Fourier) and basis.period != getattr(theirs, "period", None):
-            return False
-    return True
+def _is_within(layout: Layout, other: Layout) -> bool:
+    return column_identities(layout).keys() <= column_identities(other).keys()
