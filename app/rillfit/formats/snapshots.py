@@ -1,6 +1,6 @@
 """A model's whole state as bytes: for each part, a kind, a version and named arrays."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
 from typing import Annotated, Any
 
@@ -41,22 +41,17 @@ _settings_of = lru_cache(16)(Settings.model_validate_json)  # many models share 
 
 
 def dump(model: Model) -> bytes:
+    """Until its first sample, a model is all in its settings, so no part is stored."""
     parts: list[Any] = [
         {"kind": part.kind, "version": part.version, "arrays": part.dump()}
-        for part in model.parts()
+        for part in (model.parts() if model.n + model.numbering.forgotten else ())
     ]
     settings, history = model.settings.model_dump_json(), model.layout.history
     return encode(Snapshot(settings, history, FORMAT, model.timeline.events, parts))
 
 
-@cache
-def blank() -> bytes:
-    """What a model starts from when its first sample creates it."""
-    return dump(Model())
-
-
 def load(data: bytes) -> Model:
-    return Model() if data == blank() else _model(_decode(data), data)
+    return _model(_decode(data), data)
 
 
 def load_untrusted(data: bytes) -> Model:
@@ -74,18 +69,18 @@ def _model(snapshot: Snapshot, data: bytes) -> Model:
     model = Model(_settings_of(snapshot.settings), snapshot.history)
     if snapshot.format == 1:
         model.timeline.events, by_kind = format1.split(data)
-        stored = {kind: [part] for kind, part in by_kind.items()}
-    else:
-        model.timeline.events = snapshot.events
-        stored = {}
-        for saved in reversed(snapshot.parts):  # those of one kind are taken in their order
-            arrays = {name: unpacked(array) for name, array in saved.arrays.items()}
-            stored.setdefault(saved.kind, []).append((saved.version, arrays))
-    for part in model.parts():
-        if snapshot.format == FORMAT:
-            part.load(upgraded(part, *stored[part.kind].pop()))
-        elif part.kind in stored:  # a part or an array that is newer starts blank
-            part.load(part.dump() | upgraded(part, *stored[part.kind].pop()))
+        for part in model.parts():  # a part or an array that is newer starts blank
+            if part.kind in by_kind:
+                part.load(part.dump() | upgraded(part, *by_kind[part.kind]))
+        return model
+    model.timeline.events = snapshot.events
+    stored: dict[str, list[StoredPart]] = {}
+    for saved in snapshot.parts:
+        stored.setdefault(saved.kind, []).append(saved)
+    for part in model.parts() if stored else ():
+        saved = stored[part.kind].pop(0)  # those of one kind are taken in their order
+        arrays = {name: unpacked(array) for name, array in saved.arrays.items()}
+        part.load(upgraded(part, saved.version, arrays))
     return model
 
 

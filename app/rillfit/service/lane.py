@@ -28,7 +28,7 @@ class Lane:
         self,
         name: str,
         replica: Replica,
-        create: Callable[[str], Awaitable[object]],
+        create: Callable[[str, Model], Awaitable[object]],
         idle: Callable[["Lane"], None],
         changed: Callable[[str, Model], None],
     ) -> None:
@@ -144,10 +144,10 @@ class Lane:
 
     async def _create_for(self, writes: list[Write]) -> None:
         """A request that is refused must not leave a model behind."""
-        trial = await _prepared(Model(), writes)
+        trial = await _prepared(blank := Model(), writes)
         _settle_each(trial.refused)
         if trial.members:
-            await self._create(self.name)
+            await self._create(self.name, blank)
             await self.replica.exchange()
         self._writes[:0] = writes
 

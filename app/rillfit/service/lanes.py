@@ -53,7 +53,7 @@ class Lanes:
         lane = self._lanes.get(name)
         if lane is None:
             replica = Replica(self.log(name), self.quotas)
-            lane = Lane(name, replica, self._create_blank, self._rest, self.summaries.note_change)
+            lane = Lane(name, replica, self.create, self._rest, self.summaries.note_change)
             self._lanes[name] = lane
         return lane
 
@@ -97,28 +97,22 @@ class Lanes:
     async def create(
         self,
         name: str,
-        model: Model | None,
+        model: Model,
         entries: Sequence[Entry] = (),
         over: Cursor | Literal["*"] | None = None,
         claim: Claim | None = None,
         checkpoint: Checkpoint | None = None,
         revisions: Sequence[Revised] = (),
     ) -> bool:
-        """The name is listed before, for the limit and a crash, and after, for a racing delete.
-
-        None stands for a model with no settings and no samples.
-        """
+        """The name is listed before, for the limit and a crash, and after, for a racing delete."""
         log = self.log(name)
         await self.catalogue.reserve(name)
-        n, snapshot = 0, snapshots.blank()
-        if model:
-            n, snapshot = model.n, await computed((model.nbytes,), snapshots.dump, model)
+        snapshot = await computed((model.nbytes,), snapshots.dump, model)
         created = await log.create(
-            Contents(n, snapshot, entries, checkpoint or Checkpoint(), revisions), over, claim
+            Contents(model.n, snapshot, entries, checkpoint or Checkpoint(), revisions), over, claim
         )
         await self.catalogue.amend(name, True, log.exists)
-        if model:
-            self.summaries.note_change(name, model)
+        self.summaries.note_change(name, model)
         return created
 
     async def delete(self, name: str, claim: Claim | None = None) -> bool:
@@ -151,9 +145,6 @@ class Lanes:
             self._jobs -= 1
             if model := self.cached(name):
                 self.summaries.note_change(name, model)
-
-    async def _create_blank(self, name: str) -> None:
-        await self.create(name, None)
 
     def _rest(self, lane: Lane) -> None:
         """Weigh a lane that has run out of work, and evict the idlest while over the bound."""
