@@ -65,12 +65,13 @@ async def _create_and_fold(lanes: Lanes, name: str, bulk: Bulk) -> asyncio.Task[
     async def ahead() -> FoldedAhead | None:
         with suppress(RillfitError):
             snapshot, cursor, _ = await lanes.view(name, snapshots.dump, size=0)
-            if snapshot == snapshots.blank():  # else another request has made it
+            if snapshot == unlearned:  # else another request has made it
                 return FoldedAhead(cursor, model, await folded)
         return None
 
-    model, loop = await loaded(snapshots.blank(), lanes.quotas, name), asyncio.get_running_loop()
+    unlearned = snapshots.dump(blank := Model())
+    model, loop = await loaded(unlearned, lanes.quotas, name), asyncio.get_running_loop()
     await computed((bulk.size,), bulk.vet, model)
     folded = loop.run_in_executor(None, fold_all, model, bulk.records, lanes.quotas.trim_samples)
-    await lanes.create(name, None)
+    await lanes.create(name, blank)
     return asyncio.create_task(ahead())
