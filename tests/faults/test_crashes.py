@@ -6,7 +6,10 @@ PLAN = [
         for fault in ("Redis's reply lost", "Redis killed")
         for moment in MOMENTS
     ),
-    *(("HTTP reply lost", moment, False) for moment in ("observe", "refit", "delete")),
+    *(
+        ("HTTP reply lost", moment, False)
+        for moment in ("observe", "refit", "correction", "delete")
+    ),
     ("Redis killed", "observe", True),
     ("Redis's file torn", "observe", False),
     ("a failover", "observe", False),
@@ -22,3 +25,4 @@ def test_acknowledged_samples_are_learned_exactly_once_whatever_dies(tmp_path):
     assert counts["replayed"] >= 1
     assert counts["refits"] >= 1
     assert counts["deletes"] >= 1
+    assert min(counts["corrects"], counts["forgets"], counts["labels"]) >= 1

@@ -12,6 +12,7 @@ import psutil
 
 from rillfit.store import log
 from rillfit.store.appends import PART
+from rillfit.store.pending import FEWEST_ROWS
 from tests.support.models import Remote, ok
 from tests.support.proxy import Proxy
 from tests.support.servers import START_SECONDS, RedisServer, Service, follow, wait_until
@@ -27,6 +28,8 @@ MOMENTS = {
     "large upload": (PART, b"/doomed-large/observe"),
     "snapshot and trim": (log.SNAPSHOT.sha, b"/brief/observe"),
     "refit": (log.INSTALL.sha, b"/refit"),
+    "correction": (log.REWRITE.sha, b"/long/forget"),
+    "late labels": (b"spans", b'[{"id": "'),
     "create": (log.CREATE.sha, b"/doomed/observe"),
     "delete": (log.DELETE.sha, b"DELETE"),
 }
@@ -36,6 +39,9 @@ JOBS = [
     partial(Traffic.refit, name="brief"),
     partial(Traffic.observe, name="long"),
     partial(Traffic.observe, name="long", rows=7),
+    partial(Traffic.amend, name="brief"),
+    partial(Traffic.amend, name="long"),
+    partial(Traffic.label_late, name="long", rows=FEWEST_ROWS),
     partial(Traffic.list_model, name="long"),
     partial(Traffic.live_and_die, name="doomed"),
     partial(Traffic.live_and_die, name="doomed-large", rows=STAGED_ROWS),
@@ -45,7 +51,7 @@ JOBS = [
 def run_faults(folder, plan, seed):
     """Each step of `plan` is a fault, a moment, and whether to strike before Redis has replied.
 
-    Raises unless every acknowledged sample was learned exactly once; returns the clients' counts.
+    Raises unless every acknowledged write took effect exactly once; returns the clients' counts.
     """
     with contextlib.ExitStack() as stack:
         rig = Rig(stack, folder, seed)

@@ -28,6 +28,7 @@ class Traffic:
         self._client = httpx.Client(base_url=url, timeout=60, trust_env=False)
         self._seed, self._jobs = seed, jobs
         self._acknowledged = {}  # by model: the number of each request's last sample, x and y
+        self._amended = {}  # by model and number: a sample's new target, or None if it is forgotten
         self._stopping, self._lock = threading.Event(), threading.Lock()
 
     def __enter__(self):
@@ -73,16 +74,40 @@ class Traffic:
         return wait_until(answer, START_SECONDS)
 
     def observe(self, name, generator, rows=1):
-        x = generator.normal(size=(rows, len(SLOPES)))
-        y = x @ SLOPES + generator.normal(size=rows)
-        body, content_type = _body(x, y)
-        headers = {"idempotency-key": uuid.uuid4().hex, "content-type": content_type}
-        if generator.random() < 0.5:
-            headers |= OFFER_OF_HTTP2
-        response = self.call("POST", f"/models/{name}/observe", content=body, headers=headers)
-        self._acknowledged.setdefault(name, []).append((ok(response)["n"], x, y))
-        replayed = "idempotent-replayed" in response.headers
-        self._count(requests=1, samples=len(y), replayed=int(replayed))
+        x, y = _drawn(generator, rows)
+        self._learn(name, generator, x, y, *_body(x, y))
+
+    def label_late(self, name, generator, rows):
+        """In two requests, of which the first takes anything from one row to all but one."""
+        x, y = _drawn(generator, rows)
+        ids = [uuid.uuid4().hex for _ in range(rows)]
+        asked = [{"id": each, "x": row} for each, row in zip(ids, x.tolist(), strict=True)]
+        ok(self.call("POST", f"/models/{name}/predict", json=asked))
+        for part in np.split(np.arange(rows), [generator.integers(1, rows)]):
+            labels = json.dumps([{"id": ids[row], "y": y[row]} for row in part])
+            self._learn(name, generator, x[part], y[part], labels, "application/json")
+        self._count(labels=rows)
+        self._stopping.wait(5 * PAUSE_SECONDS)
+
+    def amend(self, name, generator):
+        """Correct or forget a new sample. A 409 is for one that has already left the log."""
+        amended = self._amended.setdefault(name, {})
+        n = self._newest(name)
+        if not n or n in amended:
+            return
+        route, amended[n] = (
+            ("correct", generator.normal()) if len(amended) % 2 else ("forget", None)
+        )
+        body = {"n": n} | ({"y": amended[n]} if route == "correct" else {})
+        key = {"idempotency-key": uuid.uuid4().hex}
+        response = self.call("POST", f"/models/{name}/{route}", json=body, headers=key)
+        if response.status_code == 409:
+            assert response.json()["code"] in ("not_retained", "conflict"), response.text
+            del amended[n]
+        else:
+            assert ok(response)["corrected" if route == "correct" else "removed"] == 1
+            self._count(**{f"{route}s": 1})
+        self._stopping.wait(5 * PAUSE_SECONDS)
 
     def refit(self, name, generator):
         """Neither step changes a least-squares fit. A 409 is for a state that forbids it."""
@@ -94,9 +119,9 @@ class Traffic:
 
     def list_model(self, name, generator):
         """A listing counts every sample that was acknowledged before it."""
-        known = max((n for n, _, _ in self._acknowledged.get(name, [])[-5:]), default=0)
+        known = self._newest(name)
         (listed,) = ok(self.call("GET", "/models", params={"search": name}))["models"]
-        assert listed["n"] >= known
+        assert listed["n"] >= known - [*self._amended.get(name, {}).values()].count(None)
         self._count(listings=1)
         self._stopping.wait(10 * PAUSE_SECONDS)
 
@@ -111,15 +136,31 @@ class Traffic:
         self._stopping.wait(rows / STAGED_ROWS)
 
     def audit(self, name):
-        """The acknowledged samples are numbered 1 to n, and the model is their batch fit."""
+        """The acknowledged samples are numbered 1 to n, and the model is their fit as amended."""
         ends, xs, ys = zip(*sorted(self._acknowledged[name], key=lambda ack: ack[0]), strict=True)
         assert list(ends) == np.cumsum([len(y) for y in ys]).tolist()
+        x, y = np.concatenate(xs), np.concatenate(ys)
+        for n, target in self._amended.get(name, {}).items():
+            y[n - 1] = np.nan if target is None else target
+        kept = ~np.isnan(y)
         model = ok(self.call("GET", f"/models/{name}"))
-        assert model["n"] == ends[-1]
+        assert model["n"] == kept.sum()
         if model["n"] > 5 * len(SLOPES):
             weights = [model["intercept"], *model["coefficients"].values()]
-            expected = least_squares(np.concatenate(xs), np.concatenate(ys))
+            expected = least_squares(x[kept], y[kept])
             np.testing.assert_allclose(weights, expected, rtol=0, atol=1e-10)
+
+    def _learn(self, name, generator, x, y, body, content_type):
+        headers = {"idempotency-key": uuid.uuid4().hex, "content-type": content_type}
+        if generator.random() < 0.5:
+            headers |= OFFER_OF_HTTP2
+        response = self.call("POST", f"/models/{name}/observe", content=body, headers=headers)
+        self._acknowledged.setdefault(name, []).append((ok(response)["n"], x, y))
+        replayed = "idempotent-replayed" in response.headers
+        self._count(requests=1, samples=len(y), replayed=int(replayed))
+
+    def _newest(self, name):
+        return max((n for n, _, _ in self._acknowledged.get(name, [])[-5:]), default=0)
 
     def _repeat(self, job, generator):
         while not self._stopping.wait(PAUSE_SECONDS):
@@ -128,6 +169,11 @@ class Traffic:
     def _count(self, **amounts):
         with self._lock:
             self.counts.update(amounts)
+
+
+def _drawn(generator, rows):
+    x = generator.normal(size=(rows, len(SLOPES)))
+    return x, x @ SLOPES + generator.normal(size=rows)
 
 
 def _body(x, y):
