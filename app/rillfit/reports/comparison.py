@@ -11,6 +11,7 @@ from rillfit.errors import RillfitError
 from rillfit.model.model import Model
 from rillfit.model.rebuild import rebuilt, renumbered
 from rillfit.model.runs import Run, newest
+from rillfit.model.settings import Settings
 from rillfit.reports.accuracy import score_report
 from rillfit.reports.notices import ID_NAME
 from rillfit.reports.replies import Comparison, Skipped, Tried
@@ -80,7 +81,7 @@ def _error(tried: Tried) -> float:
 def _usual(model: Model) -> list[Changes]:
     changes: list[Changes] = [{"half_life": "auto"}, {"robust": True}, {"transform": "auto"}]
     changes += [*({"by": name} for name in _likely_keys(model)), {"shape": "auto"}]
-    return [{}, *(change for change in changes if would_change(model.settings, change))]
+    return [{}, *(change for change in changes if _learns_otherwise(model.settings, change, {}))]
 
 
 def _likely_keys(model: Model) -> Iterator[str]:
@@ -99,7 +100,15 @@ def _combine(trials: _Trials) -> None:
     for other in trials.ranked()[1:]:
         best = trials.ranked()[0]
         both, tried = best.settings | other.settings, len(trials.results)
-        if len(both) > len(best.settings) > 0 and would_change(trials.source.settings, both):
+        if best.settings and _learns_otherwise(trials.source.settings, both, best.settings):
             trials.add(both)
             if _error(trials.results[-1]) > WORTHWHILE * _error(best):
                 del trials.results[tried:]
+
+
+def _learns_otherwise(settings: Settings, changes: Changes, other: Changes) -> bool:
+    """A change may be refused, or add nothing: a shape picks its scale in any case."""
+    if not would_change(settings, changes):
+        return False
+    one, another = settings.changed(changes), settings.changed(other)
+    return (one.options, one.by) != (another.options, another.by)
