@@ -99,3 +99,19 @@ def test_times_that_are_entered_together_fall_in_the_same_buckets():
     together.observe_all(seconds)
     expected, found = ([s.value for s in h.collect()[0].samples[:-1]] for h in (singly, together))
     assert found == pytest.approx(expected)
+
+
+def test_the_time_reported_is_the_time_that_clients_waited(api, new_model, redis_server):
+    model, clients = new_model(), 8
+    model.observe({"a": 1, "y": 1})
+
+    def waited(a):
+        return model.get("/predict", a=a).raise_for_status().elapsed.total_seconds()
+
+    before = scrape(api)
+    redis_server.call("CLIENT", "PAUSE", 600)
+    with ThreadPoolExecutor(clients) as pool:
+        seconds = sum(pool.map(waited, range(clients)))
+    rise = {key: value - before.get(key, 0) for key, value in scrape(api).items()}
+    assert rise["rillfit_request_seconds_count", "predict"] == clients
+    assert 0.7 * seconds < rise["rillfit_request_seconds_sum", "predict"] <= seconds

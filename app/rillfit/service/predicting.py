@@ -49,7 +49,7 @@ async def predict(
         if not found:
             if not batch.ids:
                 raise not_found(name)
-            _reply(model, batch, ask, False)
+            _reply(model, batch, ask, False)  # a refusal must not leave a model behind
             await lanes.create(name, model)
 
         def look(live: Model) -> tuple[Reply, Rows]:
