@@ -1,23 +1,45 @@
-"""Files and batches over HTTP, against Vowpal Wabbit and River in process."""
+"""Files and batches from one client, against Vowpal Wabbit and River in process."""
 
 import itertools
 import json
+import statistics
+import subprocess
+import sys
 import tempfile
+from contextlib import closing, contextmanager
 from functools import partial
+from http.client import HTTPConnection
 
 import numpy as np
 import vowpalwabbit
 
 from benchmarks import harness
-from benchmarks.harness import CSV, as_csv, as_dicts, linear_data, post, seconds_of, times
+from benchmarks.harness import (
+    CSV,
+    JSON,
+    as_csv,
+    as_dicts,
+    as_frame,
+    linear_data,
+    post,
+    seconds_of,
+    times,
+)
 from benchmarks.river_app import new_model
+from rillfit_client import Client
 
 BATCH = 1000
+ROUNDS = 7
 _numbers = itertools.count()
 
 
-def vowpal_wabbit_seconds(rows, targets):
-    """To read and learn its own text file, less the time that it takes to start."""
+def new_name():
+    return f"bulk-{next(_numbers)}"
+
+
+@contextmanager
+def vowpal_wabbit(x, y):
+    """Its name, and what times it reading and learning its own text file, less its start."""
 
     def run(path):
         workspace = vowpalwabbit.Workspace(arg_list=["--quiet", "-d", path])
@@ -25,14 +47,16 @@ def vowpal_wabbit_seconds(rows, targets):
         workspace.finish()
 
     with tempfile.NamedTemporaryFile("w") as file, tempfile.NamedTemporaryFile("w") as empty:
-        for row, target in zip(rows, targets, strict=True):
-            file.write(f"{target} | {' '.join(f'{name}:{value}' for name, value in row.items())}\n")
+        line = "{} | " + " ".join(f"{name}:{{}}" for name in harness.names(x.shape[1])) + "\n"
+        file.writelines(itertools.starmap(line.format, np.column_stack([y, x]).tolist()))
         file.flush()
-        whole, start = (seconds_of(partial(run, path), 7) for path in (file.name, empty.name))
-        return whole - start
+        start = seconds_of(partial(run, empty.name), ROUNDS)
+        yield "Vowpal Wabbit", lambda: seconds_of(partial(run, file.name), 1) - start
 
 
-def river_seconds(rows, targets, learning=True):
+def river(rows, targets, learning=True):
+    """Its name, and what times its loop."""
+
     def run():
         model = new_model()
         model.learn_one(rows[0], targets[0])
@@ -41,7 +65,15 @@ def river_seconds(rows, targets, learning=True):
             if learning:
                 model.learn_one(row, target)
 
-    return seconds_of(run)
+    return "River", partial(seconds_of, run, 1)
+
+
+def compared(label, count, work, peer):
+    """The medians of rounds that alternate, as the machine's speed drifts."""
+    name, peer_seconds = peer
+    rounds = [(seconds_of(work, 1), peer_seconds()) for _ in range(ROUNDS)]
+    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    return [label, f"{count / ours:,.0f}", f"{name}: {count / theirs:,.0f}", times(theirs / ours)]
 
 
 def batches(rows, targets=None):
@@ -51,12 +83,12 @@ def batches(rows, targets=None):
     return [json.dumps(records[at : at + BATCH]).encode() for at in range(0, len(rows), BATCH)]
 
 
-def observe_seconds(client, bodies, headers=harness.JSON, repeats=5, **settings):
+def observe_seconds(client, bodies, headers=JSON, repeats=5, **settings):
     """Into a new model each time; also gives the last one's path."""
     paths = []
 
     def run():
-        paths.append(f"/models/bulk-{next(_numbers)}")
+        paths.append(f"/models/{new_name()}")
         if settings:
             client.put(paths[-1], json=settings).raise_for_status()
         for body in bodies:
@@ -65,42 +97,73 @@ def observe_seconds(client, bodies, headers=harness.JSON, repeats=5, **settings)
     return seconds_of(run, repeats), paths[-1]
 
 
-def row(label, count, seconds, peer, peer_seconds):
-    rates = f"{count / seconds:,.0f}", f"{peer}: {count / peer_seconds:,.0f}"
-    return [label, *rates, times(peer_seconds / seconds)]
+def send(service, path, bodies, headers=JSON, method="POST"):
+    """One after another, by the standard library: httpx would add a quarter to a batch's time."""
+    with closing(HTTPConnection(service.url.removeprefix("http://"))) as connection:
+        for body in bodies:
+            connection.request(method, path, body, headers)
+            reply = connection.getresponse()
+            text = reply.read()
+            if reply.status >= 300:
+                raise RuntimeError(text)
 
 
-def csv_rows(client):
-    for features, sizes in (10, (10_000, 600_000)), (100, (5_000, 60_000)):
-        for count in sizes:
-            x, y = linear_data(count, features)
-            seconds, _ = observe_seconds(client, [as_csv(x, y)], CSV)
-            peers = vowpal_wabbit_seconds(as_dicts(x), y.tolist())
-            label = f"CSV into RLS, {count:,} × {features}"
-            yield row(label, count, seconds, "Vowpal Wabbit", peers)
+def teach(service, bodies, headers=JSON, **settings):
+    """A new model, whose path it gives."""
+    path = f"/models/{new_name()}"
+    if settings:
+        send(service, path, [json.dumps(settings)], method="PUT")
+    send(service, f"{path}/observe", bodies, headers)
+    return path
 
 
-def served_seconds(service, path, bodies):
-    """With two clients, so that one sends while the other waits for the disk."""
-    lines = [f"{path}\t{body.decode()}" for body in bodies]
-    return len(bodies) / harness.load(service, lines, connections=2).rate
+def csv_rows(service, sizes=((10_000, 10), (600_000, 10), (5_000, 100), (60_000, 100))):
+    for count, features in sizes:
+        x, y = linear_data(count, features)
+        with vowpal_wabbit(x, y) as peer:
+            work = partial(teach, service, [as_csv(x, y)], CSV)
+            yield compared(f"CSV into RLS, {count:,} × {features}", count, work, peer)
 
 
-def json_rows(service, client, count=50_000):
+def tool_rows(service, count=600_000):
+    x, y = linear_data(count, 10)
+    frame = as_frame(x, y)
+    command = [sys.executable, "-m", "rillfit", "feed", "--url", service.url]
+    with (
+        vowpal_wabbit(x, y) as peer,
+        tempfile.NamedTemporaryFile() as file,
+        Client(service.url) as client,
+    ):
+
+        def feed():
+            subprocess.check_output([*command, file.name, "--model", new_name()])
+
+        def observe(frame):
+            client.model(new_name()).observe_many(frame)
+
+        frame.write_csv(file.name)
+        for label, work in (
+            ("`rillfit feed`, its start included", feed),
+            ("The client, a Polars frame", partial(observe, frame)),
+            ("The client, a pandas frame", partial(observe, frame.to_pandas())),
+        ):
+            yield compared(f"{label}, {count:,} × 10", count, work, peer)
+
+
+def json_rows(service, count=50_000):
     x, y = linear_data(count, 10)
     rows, targets = as_dicts(x), y.tolist()
-    seconds, path = observe_seconds(client, batches(rows, targets))
-    peers = river_seconds(rows, targets)
-    label = "JSON batches of 1,000, predict and learn"
-    yield row(f"{label}, one client", count, seconds, "River", peers)
-    seconds = served_seconds(service, f"{path}/observe", batches(rows, targets))
-    yield row(f"{label}, two clients", count, seconds, "River", peers)
-    seconds = served_seconds(service, f"{path}/predict", batches(rows))
-    peers = river_seconds(rows, targets, learning=False)
-    yield row("JSON batches of 1,000, predict only, two clients", count, seconds, "River", peers)
+    learn = partial(teach, service, batches(rows, targets))
+    yield compared("JSON batches of 1,000, predict and learn", count, learn, river(rows, targets))
+    predict = partial(send, service, f"{learn()}/predict", batches(rows))
+    peer = river(rows, targets, learning=False)
+    yield compared("JSON batches of 1,000, predict only", count, predict, peer)
+    lines = "\n".join(json.dumps(row | {"y": y}) for row, y in zip(rows, targets, strict=True))
+    learn = partial(teach, service, [lines.encode()], {"content-type": "application/x-ndjson"})
+    yield compared(f"NDJSON, {count:,} × 10, predict and learn", count, learn, river(rows, targets))
 
 
-def sparse_rows(client, count=50_000, width=100_000):
+def sparse_rows(service, count=50_000, width=100_000):
     random = np.random.default_rng(0)
     columns, values = random.integers(width, size=(count, 20)), random.normal(size=(count, 20))
     targets = (random.normal(size=width)[columns] * values).sum(axis=1).round(4).tolist()
@@ -108,14 +171,12 @@ def sparse_rows(client, count=50_000, width=100_000):
         {f"w{column}": value for column, value in zip(*pair, strict=True)}
         for pair in zip(columns.tolist(), values.round(4).tolist(), strict=True)
     ]
-    seconds, _ = observe_seconds(client, batches(rows, targets), learner="sgd")
-    label = "Sparse SGD, 20 of 100,000, JSON batches"
-    peers = river_seconds(rows, targets)
-    yield row(label, count, seconds, "River", peers)
+    learn = partial(teach, service, batches(rows, targets), learner="sgd")
+    yield compared("Sparse SGD, 20 of 100,000, JSON batches", count, learn, river(rows, targets))
 
 
 def report():
-    with harness.rillfit() as service, service.client() as client:
-        rows = [*csv_rows(client), *json_rows(service, client), *sparse_rows(client)]
-    header = ["Work", "Rows a second", "Peer", "Ratio"]
-    return harness.table(header, rows)
+    with harness.rillfit() as service:
+        parts = csv_rows, tool_rows, json_rows, sparse_rows
+        rows = [row for part in parts for row in part(service)]
+    return harness.table(["Work", "Rows a second", "Peer", "Ratio"], rows)
