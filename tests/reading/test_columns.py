@@ -160,3 +160,11 @@ def test_a_code_far_down_a_file_makes_the_column_a_category():
 def test_a_level_has_one_spelling():
     assert {level_text(value) for value in (0.5, ".5", "0.50", "5e-1")} == {"0.5"}
     assert {level_text(value) for value in (0, -0.0, "-0", "0.0")} == {"0"}
+
+
+@pytest.mark.parametrize("source", [from_json, from_csv])
+def test_only_the_keys_of_a_fleet_keep_their_case(source):
+    for keys, levels in ([], ["Oslo", "Oslo"]), (["a"], ["Oslo", "oslo"]):
+        assert [
+            row["a"] for row in rows_of(source(["Oslo", "oslo"], learning(keys=keys)))
+        ] == levels

@@ -26,7 +26,10 @@ def newcomers(layout: Layout, block: Block, numbers: Indices) -> list[str]:
     """The keys of the rows that have no number yet."""
     keys, places = _keys(layout, block)
     unknown = places[(numbers == NONE) & (places != NONE)]
-    return list(dict.fromkeys(map(keys.__getitem__, unknown.tolist())))
+    firsts = np.full(len(keys), len(unknown))
+    np.minimum.at(firsts, unknown, np.arange(len(unknown)))
+    in_order = unknown[np.sort(firsts[firsts < len(unknown)])]
+    return list(dict.fromkeys(map(keys.__getitem__, in_order.tolist())))
 
 
 def enrol(layout: Layout, block: Block, numbers: Indices) -> None:

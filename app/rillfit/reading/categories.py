@@ -39,8 +39,11 @@ def category(cells: Cells, reading: Reading) -> Column:
         elif fault := text_fault(text):
             problem = f"{fault}, so it cannot be a level. Change it, or list the column in ignore=."
             raise cells.refusal(keys.index(key), problem)
+        elif cells.name in reading.keys:
+            spelled[key] = text
         else:
-            spelled[key] = firsts.setdefault(text.casefold(), text) if is_word(text) else text
+            first = firsts.setdefault(text.casefold(), text)
+            spelled[key] = first if first == text or is_word(text) else text
     levels = sorted(set(spelled.values()))
     numbers = {level: float(code) for code, level in enumerate(levels)}
     codes = {key: numbers[level] for key, level in spelled.items()}

@@ -1,9 +1,11 @@
 """The names and levels that a model has, found whatever their letter case."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from rillfit.design.layout import LEVEL, Layout, Recipe, Step
+import numpy as np
+
+from rillfit.design.layout import LEVEL, NONE, Layout, Recipe, Step
 
 # Case may be all that tells two codes apart (Aa, aB3x), but not two words. "No" goes with "Yes".
 _WORD = re.compile(r"[^\W\d_]{3}|^no$", re.IGNORECASE)
@@ -31,6 +33,11 @@ class Known:
 
     def features_like(self, name: str) -> tuple[str, ...]:
         return self._like(_NAMES, name, self._layout.kinds)
+
+    def new_among(self, names: Sequence[str]) -> list[str]:
+        return [
+            names[at] for at in np.flatnonzero(self._layout.features_of(names) == NONE).tolist()
+        ]
 
     def has_capitals(self) -> bool:
         self._catch_up()

@@ -21,18 +21,18 @@ def spelled(name: str, keys: Collection[str], reading: Reading) -> str:
 
 
 def respellings(
-    names: Collection[str], rows: Iterable[Collection[str]], stated: Iterable[str], reading: Reading
+    names: Sequence[str], rows: Iterable[Collection[str]], stated: Iterable[str], reading: Reading
 ) -> dict[str, str]:
     """New names that are a known feature, a `stated` name or an earlier new one, in another case.
 
     Two names that stand in one row, such as T and t, are two columns.
     """
     by_folded = {name.casefold(): name for name in stated}
-    joined = "".join([*names, *by_folded.values()])
+    joined = "".join(names) + "".join(by_folded.values())
     if joined == joined.casefold() and not reading.known.has_capitals():
         return {}
     found = {}
-    for name in filterfalse(reading.kinds.__contains__, names):
+    for name in filterfalse(reading.kinds.__contains__, reading.known.new_among(names)):
         alike = reading.known.features_like(name)
         usual = alike[0] if alike else by_folded.setdefault(name.casefold(), name)
         if usual != name and len(alike) <= 1 and name not in reading.ignore:

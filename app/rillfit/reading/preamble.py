@@ -28,7 +28,7 @@ def read_preamble(text: Iterable[str], reading: Reading) -> Preamble:
     if shape:
         rows = split_rows(first, shape.separator)
     else:
-        split = best_split(first, reading)
+        split = best_split(first, reading.kinds)
         shape, rows = _shape(split, first, reading), split.rows
     header = next((row.fields for row in rows if row.end == shape.header_line), [])
     names = [*reading.columns] or [""] * shape.row_names + _names(header, reading)

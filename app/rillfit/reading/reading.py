@@ -57,6 +57,7 @@ class Reading(msgspec.Struct, frozen=True):
     target: str = "y"
     ignore: frozenset[str] = frozenset()
     weight: str | None = None
+    keys: Sequence[str] = ()  # the columns that name a fleet's members, whose case matters
     missing_values: Sequence[float | str] = ()
     decimal: str | None = None
     date_format: str | None = None

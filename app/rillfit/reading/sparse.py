@@ -15,7 +15,7 @@ from rillfit.reading.columns import plain_numbers, read_column, typed_otherwise
 from rillfit.reading.names import flattened_rows, respellings
 from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over
-from rillfit.reading.values import feature_name
+from rillfit.reading.values import are_tidy_names, feature_name
 
 _ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
 
@@ -23,7 +23,7 @@ _ENTRIES_AT_ONCE = 1 << 16  # other threads get their turn between runs
 def sparse_block(xs: Sequence[dict[str, Any]], rows: Sequence[int], reading: Reading) -> Block:
     names, slots, raw, starts = _entries(xs)
     passed = passed_over(reading)
-    if not _are_tidy(names):
+    if not are_tidy_names(names):
         xs = [_tidied(x, passed) for x in xs]
         names, slots, raw, starts = _entries(xs)
     usual = respellings(names, xs, passed, reading)
@@ -50,7 +50,7 @@ def plain_block(
     passed = passed_over(reading)
     if len(values) == (len(starts) - 1) * len(names) or len(names) > limits.SGD_COLUMNS:
         return None
-    if not _are_tidy(names) or respellings(names, (), passed, reading):
+    if not are_tidy_names(names) or respellings(names, (), passed, reading):
         return None
     if (passed and not passed.isdisjoint(names)) or any(typed_otherwise(names, reading)):
         return None
@@ -89,14 +89,6 @@ def _numbers_block(
         entries = np.argsort(np.repeat(np.arange(rows), np.diff(starts)) * len(names) + slots)
     header = Header(tuple(names), bytes(len(names)))
     return Block(header, rows, values[entries], starts, slots[entries]), entries
-
-
-def _are_tidy(names: list[str]) -> bool:
-    joined = "".join(names)
-    if not joined.isascii():
-        return names == [feature_name(name) for name in names]
-    fit = all(names) and max(map(len, names), default=0) <= limits.NAME_LENGTH
-    return fit and (joined.split(None, 1) == [joined] or names == list(map(str.strip, names)))
 
 
 def _tidied(x: dict[str, Any], passed: frozenset[str]) -> dict[str, Any]:

@@ -2,13 +2,12 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from rillfit.reading import lines
-from rillfit.reading.reading import Reading
 from rillfit.reading.values import is_figure, is_wording, tidy
 
 _SEPARATORS = "\t;,| "  # a tie goes to the earlier, which is the less likely inside a value
@@ -50,12 +49,12 @@ def first_lines(text: Iterable[str]) -> list[str]:
 
 
 def separator_of(first: list[str]) -> str:
-    return best_split(first, Reading(True, {})).separator
+    return best_split(first).separator
 
 
 def shows_data(first: list[str]) -> bool:
     """Whether these lines end in what may be a row of data."""
-    split = best_split(first, Reading(True, {}))
+    split = best_split(first)
     rows = split.rows[1:]
     return (
         bool(rows) and not lines.is_marked(rows[-1].fields) and any(map(is_figure, rows[-1].fields))
@@ -67,7 +66,7 @@ def trimmed(text: Iterable[str], separator: str) -> Iterable[str]:
     return (line.rstrip() + "\n" for line in text) if separator == " " else text
 
 
-def best_split(first: list[str], reading: Reading) -> Split:
+def best_split(first: list[str], features: Collection[str] = ()) -> Split:
     stated = first[0].strip('\r\n"').lower() if first else ""
     if stated.startswith("sep=") and stated[4:5] and stated[4] in _SEPARATORS:
         return _split(["\n", *first[1:]], stated[4])
@@ -82,7 +81,7 @@ def best_split(first: list[str], reading: Reading) -> Split:
     if best and is_usual and _is_headed(best, first):
         return best
     spaced = _split(first, " ")
-    one_name = any(tidy(line) in reading.kinds for line in first[:1])
+    one_name = any(tidy(line) in features for line in first[:1])
     if spaced.measured and not one_name:
         explains_more = not best or 2 * len(best.usual) < len(spaced.usual)
         is_bare = len(spaced.usual) == len(spaced.rows) and all(

@@ -128,6 +128,15 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
+def are_tidy_names(names: list[str]) -> bool:
+    """At once, for thousands. It may doubt some that are."""
+    joined = "".join(names)
+    if not (joined.isascii() or (joined.isprintable() and tidy(joined) == joined)):
+        return False
+    fit = all(names) and max(map(len, names), default=0) <= limits.NAME_LENGTH
+    return fit and (joined.split(None, 1) == [joined] or names == list(map(str.strip, names)))
+
+
 def text_fault(text: str) -> str | None:
     """Why the text cannot be a name, a level or an id."""
     if not text:
@@ -201,11 +210,12 @@ def _number(text: str, mark: str) -> float | None:
     return float(text.replace(grouping, "").replace(mark, "."))
 
 
-@lru_cache(maxsize=8192)
 def _text_level(text: str) -> str:
     text = tidy(text)
+    if text[:1].isalpha():
+        return text.lower() if text.lower() in ("true", "false") else text
     if whole := _WHOLE.fullmatch(text):
         return str(int(whole[1]))
     if _PLAIN.fullmatch(text) and abs(float(text)) <= limits.MAGNITUDE:
         return level_text(float(text))
-    return text.lower() if text.lower() in ("true", "false") else text
+    return text
