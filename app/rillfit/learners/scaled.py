@@ -112,7 +112,7 @@ class Scaled(Wrapper):
         means, slopes = self.unscaled(centres)
         if not self.models_noise():
             usual = usual_residual(self.scales[self.contest.chosen])
-            spreads = usual * (spreads if self.inner.spreads_vary() else 1.0)
+            spreads = usual * (spreads if self.inner.spreads_vary() else np.ones(len(means)))
         return Predicted(means, spreads * slopes, dof)
 
     def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:

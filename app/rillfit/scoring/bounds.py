@@ -13,6 +13,7 @@ from rillfit.scoring.profile import Common, Profile, place_row
 # An interval of this level or more holds the prediction. A narrower one could not keep its
 # coverage if it had to: the mean of a skewed target may lie outside its middle half.
 HOLDS_PREDICTION = 0.95
+OFTEN_ZERO = 0.005  # as a share of the targets. More would use up the misses of a 99% interval.
 NO_PLACES: Floats = np.empty((0, 3))
 
 
@@ -24,6 +25,12 @@ class Frames(NamedTuple):
     bend: float
     places: Floats
     doubts: Floats  # the variance that gaps and new levels add; empty for none
+
+
+@inlined
+def bend_of(common: Common, bend: float) -> float:
+    """No interval of a logarithm reaches 0, so a target that is often there gets a root's."""
+    return min(bend, 0.5) if common.zeros > OFTEN_ZERO else bend
 
 
 @inlined
@@ -51,7 +58,9 @@ def write_quantiles(
         place, places = NOWHERE, frames.places
         if len(places):
             place = Place(places[row, 0], places[row, 1], places[row, 2])
-        frame = Frame(frames.predictions[row], frames.spreads[row], frames.bend, place)
+        frame = Frame(
+            frames.predictions[row], frames.spreads[row], bend_of(common, frames.bend), place
+        )
         target = target_at(frame, common.knots, score)
         if len(frames.doubts):
             median = target_at(frame, common.knots, 0.0)

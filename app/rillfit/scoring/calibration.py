@@ -82,6 +82,13 @@ def expect_normal_scores(state: Calibration, modelled: bool) -> None:
 
 
 @inlined
+def expect_size(state: Calibration, size: float) -> None:
+    """Take this for the usual size, on little evidence."""
+    state.usual = state.peak = state.previous = size
+    state.errors = FEWEST_ERRORS
+
+
+@inlined
 def tracked(state: Calibration, level: int) -> float:
     return state.usual * state.quantiles[level] if state.errors >= FEWEST_ERRORS else math.nan
 

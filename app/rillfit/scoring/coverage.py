@@ -6,10 +6,10 @@ from rillfit.arrays import GOLDEN, Floats, Slots
 from rillfit.compiled import inlined
 from rillfit.scoring import calibration
 from rillfit.scoring.board import ABSURD, Board, Noise, Served, resolution
-from rillfit.scoring.bounds import HOLDS_PREDICTION, floor_of
+from rillfit.scoring.bounds import HOLDS_PREDICTION, bend_of, floor_of
 from rillfit.scoring.calibration import COUNT, HEADLINE, LEVELS
 from rillfit.scoring.frames import NOWHERE, TINY, Frame, Place, in_spreads, score_of, target_at
-from rillfit.scoring.profile import follow_row, learn_error, place_row
+from rillfit.scoring.profile import follow_row, is_outgrown, learn_error, place_row, restart
 from rillfit.scoring.promise import OVERLAP, Promise, pace_at
 
 # A fit that has been exact so far gives a spread of nothing.
@@ -34,7 +34,9 @@ def score_interval(
     as_served = place if proven else NOWHERE
     if late:
         as_served = Place(promise.place[0], promise.place[1], promise.place[2])
-    frame = Frame(served.prediction, promise.spread, promise.bend, as_served)
+    frame = Frame(
+        served.prediction, promise.spread, bend_of(profile.common, promise.bend), as_served
+    )
     score = score_of(frame, profile.common.knots, served.actual)
     if late:
         misses = _misses_as_served(served, promise)
@@ -46,13 +48,24 @@ def score_interval(
         _count(board, served, misses, comparable)
     if comparable and not served.rejected:
         _calibrate(board, served, promise, abs(score), delay, noise)
-    if studied:
-        error = min(max(in_spreads(frame, served.actual), -ABSURD), ABSURD)
+    if not studied:
+        return
+    error, miss = in_spreads(frame, served.actual), abs(served.actual - served.prediction)
+    error = min(max(error, -_most_spreads(noise)), _most_spreads(noise))
+    if is_outgrown(profile.common, error, place):
+        restart(profile)
+        calibration.expect_size(board.intervals, abs(error))
+    elif not profile.common.gross:
         recent = proven and comparable and 5.0 * delay < profile.common.count
         learn_error(profile, row[0], error, place, as_served if recent else place, pace_at(delay))
-        follow_row(profile, served.prediction, abs(served.actual - served.prediction), *row)
+        follow_row(profile, served.prediction, miss, *row)
         if profile.common.proven and not proven:
             calibration.expect_normal_scores(board.intervals, noise.modelled)
+
+
+@inlined
+def _most_spreads(noise: Noise) -> float:
+    return MOST_SPREADS if noise.modelled or noise.sized else ABSURD
 
 
 @inlined
@@ -89,7 +102,7 @@ def _calibrate(
         # Late labels slow the profile down, so its misses are made up for as they come.
         intervals.corrected |= proven and delay > OVERLAP
     least = 0.0 if proven else resolution(served) / max(promise.spread, TINY)
-    size = min(max(size, least), MOST_SPREADS if noise.modelled or noise.sized else ABSURD)
+    size = min(max(size, least), _most_spreads(noise))
     calibration.follow_size(intervals, size, pace_at(delay) if proven else 1.0)
 
 

@@ -31,6 +31,9 @@ FIRST_ERRORS, MOST_SIZE = 8.0, 5.0
 # It is served once its widths, or its centres, have foretold the errors by so many standard
 # errors. Fewer serve it sooner, and now and then where nothing differs.
 PROOF, FEWEST_TO_PROVE = 4.2, 100.0
+# A run of errors so many times the usual size shows that it was learned from a stream at rest.
+# Lower ones would also start again at a burst of outliers.
+GROSS, GROSS_RUN = 100.0, 3.0
 
 _DENSITIES = np.exp(-(NORMAL**2) / 2) / math.sqrt(2 * math.pi)
 _SD = math.sqrt(math.pi / 2)  # of a normal variable whose mean size is 1
@@ -62,6 +65,8 @@ class Common(Moments):
     knots: Annotated[Floats, KNOTS]
     agreements: Annotated[Floats, 2]  # of the widths and of the centres, with the errors
     variances: Annotated[Floats, 2]
+    gross: float  # the run of errors that dwarf `size`
+    zeros: float  # the recent share of targets that are not positive
     proven: bool
     negative: bool  # some target was below 0
 
@@ -75,6 +80,35 @@ class Profile(NamedTuple):
         common = Common.one()
         common.knots = _SD * NORMAL
         return cls(common, Term.many(FIRST_COLUMN))
+
+
+@inlined
+def note_sign(common: Common, target: float, seen: int) -> None:
+    common.negative |= target < 0.0
+    common.zeros += ((target <= 0.0) - common.zeros) / min(seen + 1.0, SHAPE_MEMORY)
+    common.zeros *= common.zeros > TINY
+
+
+@inlined
+def is_outgrown(common: Common, error: float, place: Place) -> bool:
+    usual = max(common.size, max(place.below, place.above))
+    gross = common.count >= FIRST_ERRORS and abs(error) > GROSS * usual
+    common.gross = common.gross + 1.0 if gross else 0.0
+    return common.gross >= GROSS_RUN
+
+
+@inlined
+def restart(profile: Profile) -> None:
+    common, terms = profile
+    common.count = common.deviation = common.latest = common.last_size = common.gross = 0.0
+    common.proven = False
+    for test in range(len(common.agreements)):
+        common.agreements[test] = common.variances[test] = 0.0
+    for knot in range(KNOTS):
+        common.knots[knot] = _SD * NORMAL[knot]
+    for index in range(len(terms)):
+        term = terms[index]
+        term.count = term.deviation = term.information = term.centre = term.below = term.above = 0.0
 
 
 @inlined

@@ -10,6 +10,7 @@ from rillfit.scoring.board import ABSURD, Board, Bucket, Noise, Served, Sums, re
 from rillfit.scoring.calibration import COUNT
 from rillfit.scoring.coverage import score_interval
 from rillfit.scoring.outcome import Outcome
+from rillfit.scoring.profile import note_sign
 from rillfit.scoring.promise import Promise
 from rillfit.state import Records
 
@@ -50,7 +51,8 @@ def record_rows(
                 columns, values = design.columns[start:stop], design.values[start:stop]
                 score_interval(board, served, promise, (columns, values), delay, noise)
             _score_error(board, served, outcome)
-        board.profile.common.negative |= target < 0.0 and not served.rejected
+        if not served.rejected:
+            note_sign(board.profile.common, target, seen)
         sums.total += target - sums.origin
         then.target, then.average = target, sums.origin + sums.total / (seen + 1)
         for level in range(COUNT):

@@ -39,11 +39,14 @@ def tamed_gap(known: Input, value: float) -> float:
 
 
 @inlined
-def standardise(inputs: Records[Input], values: Floats, count: float, intercept: bool) -> None:
+def standardise(
+    inputs: Records[Input], values: Floats, count: float, intercept: bool, error: float
+) -> None:
     """Take a row into the running moments (Welford 1962), and put it in their units.
 
     The variance is per non-zero row, so a rare level is not magnified, and an idle column
-    keeps its scale. Only an intercept can absorb the means.
+    keeps its scale. Only an intercept can absorb the means. The lags and the base are about to
+    move with the target, so a scale far under the `error` is from a stream at rest, and is raised.
     """
     for j in range(len(values)):
         known, gap = inputs[j], tamed_gap(inputs[j], values[j])
@@ -54,6 +57,8 @@ def standardise(inputs: Records[Input], values: Floats, count: float, intercept:
         known.squares += gap * (gap - step)
         known.nonzeros += values[j] != 0.0
         variance = known.squares / max(known.nonzeros, 1.0)
+        if j < FIRST_COLUMN and variance > SMALLEST_VARIANCE:
+            variance = max(variance, (error / WILD) ** 2)
         known.inverse_scale = 1.0 / math.sqrt(variance) if variance > SMALLEST_VARIANCE else 0.0
         values[j] = (gap - step) * known.inverse_scale
 

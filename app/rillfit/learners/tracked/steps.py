@@ -148,7 +148,8 @@ def _learn(tracker: Tracker, row: Row, residual: float, ahead: float, accepted: 
         return False
     _follow_usual(usual, row, min(abs(error), LARGEST_ERROR))
     weight = row.weight / usual.weight
-    standardise(tracker.inputs, tracker.values, usual.count, tracker.intercept)
+    size = max(usual.noise, usual.last_error)
+    standardise(tracker.inputs, tracker.values, usual.count, tracker.intercept, size)
     push_lags(tracker.lags, target, residual)
     seen = Measurement(tracker.values, residual, weight, usual.noise)
     for which in range(FILTERS):
