@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from rillfit.formats.snapshots import FORMAT
+from tests.formats.further import SETTINGS, build_histories, exported, further_business
 from tests.support.models import Remote, ok
 from tests.support.servers import RedisServer, Service
 from tests.support.specimens import SPECIMENS, build, rows
@@ -58,20 +59,33 @@ def commands(redis):
                 raise TypeError(f"{key} is a {kind}, which this script does not copy")
 
 
-def write_young(folder, api, redis):
-    """Models whose whole life is still in their logs, and their exports."""
-    models = [build(api, name, name) for name in SPECIMENS]
+def write_export(folder, api, name):
+    """Of a model that is not left in the store, where the same snapshot would only repeat it."""
+    model = exported(api, name)
+    (folder / f"{name}.rillfit").write_bytes(model.get("/export").content)
+    answered = answers(model)
+    ok(api.delete(model.path))
+    return answered
+
+
+def write_young(folder, api, server):
+    """Models whose whole life is still in their logs, those with a history, and their exports."""
+    exports = {name: write_export(folder, api, name) for name in SETTINGS}
+    models = [*(build(api, name, name) for name in SPECIMENS), *build_histories(api, server.url)]
+    Remote(api, "blank", ridge=1.0)
     plain = Remote(api, "plain")
     plain.observe(KEYED_SAMPLE, headers=KEYED)
     plain.predict(WAITING)
     for model in models:
         (folder / f"{model.name}.rillfit").write_bytes(model.get("/export").content)
-    write_store(folder, redis)
+    ok(api.get("/models"))  # which stores summaries
+    write_store(folder, server.client())
     expected = {"models": {model.name: answers(model) for model in models}}
-    write_json(folder / "expected.json", expected | {"unfinished": unfinished_business(api)})
+    expected |= {"unfinished": unfinished_business(api), "further": further_business(api, folder)}
+    write_json(folder / "expected.json", expected | {"exports": exports})
 
 
-def write_settled(folder, api, redis):
+def write_settled(folder, api, server):
     """Models with full snapshots, and one whose log holds a merge that a rollback replays."""
     models = [Remote(api, name) for name in SPECIMENS]
     for model in models:
@@ -81,7 +95,7 @@ def write_settled(folder, api, redis):
     merged = build(api, "refitted", "merged")
     ok(merged.post("/import", Remote(api, "robust").get("/export").content, merge=True))
     merged.observe(rows(3, start=150), ignore="note")
-    write_store(folder, redis)
+    write_store(folder, server.client())
     expected = {"models": {model.name: answers(model) for model in [*models, merged]}}
     write_json(folder / "expected.json", expected | {"rolled_back": roll_back(api)})
 
@@ -99,16 +113,16 @@ def write_json(path, content):
     path.write_text(json.dumps(content, indent=1) + "\n")
 
 
-def write(name, fill, environment=None):
+def write(name, fill):
     folder = Path(__file__).parent / name
     folder.mkdir()
     with (
         tempfile.TemporaryDirectory() as scratch,
         RedisServer(Path(scratch)) as server,
-        Service(server.url, environment=environment) as service,
+        Service(server.url) as service,
         service.client() as api,
     ):
-        fill(folder, api, server.client())
+        fill(folder, api, server)
 
 
 if __name__ == "__main__":

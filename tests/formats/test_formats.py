@@ -7,8 +7,12 @@ from pathlib import Path
 import pytest
 
 from rillfit.formats.snapshots import FORMAT
+from rillfit.state import Part
+from tests.formats.further import SETTINGS, further_business
 from tests.formats.make import answers, roll_back, unfinished_business
+from tests.support.folding import Local
 from tests.support.models import Remote, ok
+from tests.support.specimens import SPECIMENS
 
 FOLDER = Path(__file__).parent
 FOLDERS = sorted(FOLDER.glob("[0-9]"))
@@ -20,9 +24,12 @@ def read(folder, name):
 
 
 def near(expected):
+    """Other processors round otherwise, in BLAS and in NumPy's vector loops."""
     if isinstance(expected, dict):
         return {key: near(value) for key, value in expected.items()}
-    return pytest.approx(expected, rel=1e-6, abs=1e-9)
+    if isinstance(expected, list):
+        return [*map(near, expected)]
+    return pytest.approx(expected, rel=1e-6, abs=1e-9) if isinstance(expected, float) else expected
 
 
 def load_store(store, redis):
@@ -39,9 +46,21 @@ def test_every_earlier_format_has_its_files():
     assert {*range(1, FORMAT)} <= {int(folder.name) for folder in FOLDERS}
 
 
+def test_the_specimens_have_every_kind_of_part():
+    def kinds(part):
+        own = (
+            {part.kind} if "kind" in vars(part) and part.__module__.startswith("rillfit") else set()
+        )
+        return own.union(*map(kinds, part.__subclasses__()))
+
+    models = [Local(**settings).model for settings in (SPECIMENS | SETTINGS).values()]
+    assert {part.kind for model in models for part in model.parts()} == kinds(Part)
+
+
 @each_format
 def test_exports_open(folder, new_model):
-    for name, expected in read(folder, "expected")["models"].items():
+    written = read(folder, "expected")
+    for name, expected in (written["models"] | written.get("exports", {})).items():
         model = new_model()
         ok(model.post("/import", (folder / f"{name}.rillfit").read_bytes()))
         assert answers(model) == near(expected), name
@@ -61,6 +80,8 @@ def open_store(folder, api, redis_server):
 def test_the_store_opens(folder, api, redis_server):
     expected = open_store(folder, api, redis_server)
     assert unfinished_business(api) == near(expected["unfinished"])
+    if "further" in expected:
+        assert further_business(api, folder) == near(expected["further"])
     for name in expected["models"]:
         ok(api.delete(f"/models/{name}"))
 
