@@ -168,3 +168,20 @@ def test_only_the_keys_of_a_fleet_keep_their_case(source):
         assert [
             row["a"] for row in rows_of(source(["Oslo", "oslo"], learning(keys=keys)))
         ] == levels
+
+
+MOMENTS = ["2024-01-31", "1969-12-31T23:59", "2024-02-29 01:02:03", "2024-06-01T01:02:03.25"]
+MOMENTS += ["2024-06-01T00:00Z", "2024-06-01T00:00:00+10:00", "2024-06-01T00:00:00-00:30", ""]
+MOMENTS += ["2023-02-29", "2024-01-01T24:00", "2024-02-29 23:59:60", "2400-01-01 01:02:03", "NA"]
+
+
+@pytest.mark.parametrize("first", MOMENTS)
+def test_a_long_column_of_moments_is_read_as_a_short_one(first):
+    def outcome(source, cells):
+        try:
+            return rows_of(source(cells, learning()))[:2]
+        except InvalidInput as refusal:
+            return str(refusal)
+
+    for other in MOMENTS:
+        assert outcome(from_long_csv, [first, other]) == outcome(from_csv, [first, other])

@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from rillfit import limits
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, TooLarge
+from rillfit.reading.objects.documents import parse_json
 from rillfit.reading.preview import read_columns
-from rillfit.reading.readers import parse_json, read_body
+from rillfit.reading.readers import read_body
 from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
 
 MELBOURNE = ZoneInfo("Australia/Melbourne")

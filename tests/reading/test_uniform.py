@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 
 from rillfit.design.block import Kind
 from rillfit.errors import RillfitError
-from rillfit.reading import delimited, readers
+from rillfit.reading import readers
+from rillfit.reading.quick.scanning import Rows, scanned
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Findings, Reading
-from rillfit.reading.scanning import Rows, scanned
+from rillfit.reading.tables import delimited
 
 JSON, LINES, CSV = "application/json", "application/x-ndjson", "text/csv"
 NAMES = ["a", "b10", "b9", "A", " a", "x", "y", "id", "weight", "é", 'q"', "m.t", "price", "}, {"]
@@ -45,7 +46,7 @@ READINGS = [
 
 @pytest.fixture(autouse=True, scope="module")
 def small_pieces():
-    with patch("rillfit.reading.scanning._PIECE_BYTES", 60):
+    with patch("rillfit.reading.quick.scanning._PIECE_BYTES", 60):
         yield
 
 

@@ -21,7 +21,7 @@ from rillfit.api.routing import (
 from rillfit.errors import InvalidInput
 from rillfit.model import choosing
 from rillfit.model.validation import from_json
-from rillfit.reading.readers import parse_json
+from rillfit.reading.objects.documents import parse_json
 from rillfit.service import amending
 
 Number = Annotated[int, Field(ge=1, le=2**53)]

@@ -19,7 +19,7 @@ from rillfit.api.query_strings import plain_fields
 from rillfit.api.streaming_options import QUERY_OPTIONS, row_options
 from rillfit.api.telemetry import TALLY
 from rillfit.model.forecast import Ask
-from rillfit.reading.readers import parse_json
+from rillfit.reading.objects.documents import parse_json
 from rillfit.service.lanes import Lanes
 from rillfit.service.learning import observe_one
 from rillfit.service.predicting import predict_one

@@ -11,7 +11,7 @@ from pydantic import PlainValidator
 
 from rillfit.api.messages import REPEATED, claim_of, to_json
 from rillfit.errors import InvalidInput
-from rillfit.reading.readers import parse_json
+from rillfit.reading.objects.documents import parse_json
 from rillfit.service.lanes import Lanes
 from rillfit.store.receipts import Claim
 

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.limits import MIB
-from rillfit.reading.splitting import first_lines, separator_of, shows_data
+from rillfit.reading.tables.splitting import first_lines, separator_of, shows_data
 
 _WIDEST_CHARACTER = 4  # in bytes
 _JSON_ARRAY = re.compile(r"\s*\[\s*\{")
@@ -152,7 +152,9 @@ def _parquet_pieces(
 
 
 def _row_batches(file: IO[bytes], limits: PieceLimits) -> Iterator[Piece]:
-    from rillfit.reading.columnar import parquet_parts  # It loads slowly, and text needs none.
+    from rillfit.reading.tables.columnar import (
+        parquet_parts,  # It loads slowly, and text needs none.
+    )
 
     for body, progress in parquet_parts(file, limits.cells, 2 * limits.size):
         yield Piece(body, "application/vnd.apache.arrow.stream", progress)

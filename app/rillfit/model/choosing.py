@@ -14,9 +14,9 @@ from rillfit.model.amendment import LISTED, Amendment
 from rillfit.model.model import Model
 from rillfit.model.runs import Run
 from rillfit.model.vetting import vet_samples
+from rillfit.reading.objects.records import records_batch
 from rillfit.reading.readers import read_records
 from rillfit.reading.reading import Batch
-from rillfit.reading.records import records_batch
 from rillfit.reading.roles import bad_row
 from rillfit.reading.values import shown
 

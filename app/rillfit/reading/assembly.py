@@ -9,7 +9,7 @@ from rillfit import limits
 from rillfit.arrays import Floats
 from rillfit.design.block import Block, Header, Kind
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.reading.cells import Column
+from rillfit.reading.columns.cells import Column
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rillfit import limits
 from rillfit.design.block import Block, Header, Kind
-from rillfit.reading.cells import stated_numbers
+from rillfit.reading.columns.cells import stated_numbers
 from rillfit.reading.values import level_text
 
 

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.reading import readers
 from rillfit.reading.assembly import dense_block, require_width
-from rillfit.reading.cells import Cells, Column
-from rillfit.reading.columns import read_column
+from rillfit.reading.columns.cells import Cells, Column
+from rillfit.reading.columns.rule import read_column
 from rillfit.reading.names import flattened
+from rillfit.reading.objects.documents import document_of
+from rillfit.reading.readers import charset_of, format_of
 from rillfit.reading.reading import Reading
 from rillfit.reading.sentinels import Sentinel, is_apart, suspected
 from rillfit.reading.values import level_text, shown, tidy
+
+if TYPE_CHECKING:
+    from polars import DataFrame
 
 EXAMPLES, EXAMPLE_ROWS, EXAMPLE_LENGTH = 3, 200, 40
 
@@ -57,22 +61,28 @@ class Preview(NamedTuple):
 
 def read_columns(body: bytes, content_type: str, reading: Reading) -> dict[str, Preview]:
     """Of a table or of JSON rows."""
-    media, charset = readers.media_type(content_type)
+    kind = format_of(content_type, reading)
+    if kind in ("json", "lines"):
+        return _json_columns(document_of(body, kind == "lines", reading), reading)
+    if kind == "columnar":
+        from rillfit.reading.tables.columnar import columnar_frame
+
+        return _table_columns(*columnar_frame(body, reading.most_cells, reading.ignore), reading)
+    from rillfit.reading.tables.delimited import delimited_frame, delimited_names
+
     try:
-        table = readers.table_of(body, media, charset, reading)
+        table = delimited_frame(body, charset_of(content_type), reading)
     except (InvalidInput, TooLarge):
-        if not readers.DELIMITED.fullmatch(media):
-            raise
-        from rillfit.reading.delimited import delimited_names
-
         # The top of a file may be cut anywhere, and still shows the names.
-        names = delimited_names(body, charset, reading)
+        names = delimited_names(body, charset_of(content_type), reading)
         return {tidy(name): Preview((), None, []) for name in names if name}
-    if not table:
-        return _json_columns(readers.document_of(body, media, reading), reading)
-    from rillfit.reading.tables import first_cells, named_columns, typed_column
+    return _table_columns(*table)
 
-    header, frame, reading = table
+
+def _table_columns(header: list[str], frame: "DataFrame", reading: Reading) -> dict[str, Preview]:
+    from rillfit.reading.tables.frames import first_cells, named_columns
+    from rillfit.reading.tables.series import typed_column
+
     return {
         name: _preview(
             name,

@@ -5,27 +5,25 @@ The table readers load on first use: Polars and PyArrow are large, and many work
 
 import re
 from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from rillfit.errors import InvalidInput
 from rillfit.reading.assembly import require_distinct
-from rillfit.reading.documents import parse_json, parse_json_lines
-from rillfit.reading.lifting import lifted_batch
+from rillfit.reading.objects.documents import document_of
+from rillfit.reading.objects.records import records_batch
+from rillfit.reading.quick.lifting import lifted_batch
+from rillfit.reading.quick.uniform import FEWEST_BYTES, uniform_json
 from rillfit.reading.reading import Batch, Reading
-from rillfit.reading.records import records_batch
-from rillfit.reading.uniform import FEWEST_BYTES, uniform_json
 from rillfit.reading.values import shown
 
-if TYPE_CHECKING:
-    from polars import DataFrame
+Format = Literal["json", "lines", "delimited", "columnar"]
 
-__all__ = ["parse_json", "read_body", "read_query", "read_records"]
-
-_JSON = re.compile(r"|application/(x-www-form-urlencoded|(.+\+)?json)|text/(plain|json)")
-_JSON_LINES = re.compile(r"application/(x-)?(ndjson|jsonl|jsonlines)")
-DELIMITED = re.compile(r"(text|application)/(x-)?(csv|tsv|tab-separated-values)")
-_COLUMNAR = re.compile(r"application/(vnd\.apache\.|x-)?(parquet|arrow(\.stream|\.file)?)")
+_MEDIA_TYPES: dict[Format, re.Pattern[str]] = {
+    "json": re.compile(r"|application/(x-www-form-urlencoded|(.+\+)?json)|text/(plain|json)"),
+    "lines": re.compile(r"application/(x-)?(ndjson|jsonl|jsonlines)"),
+    "delimited": re.compile(r"(text|application)/(x-)?(csv|tsv|tab-separated-values)"),
+    "columnar": re.compile(r"application/(vnd\.apache\.|x-)?(parquet|arrow(\.stream|\.file)?)"),
+}
 _CHARSET = re.compile(r';\s*charset\s*=\s*"?([^\s";]+)', re.IGNORECASE)
 _LOST_PLUS = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+) (\d\d(?::?\d\d)?)")
 
@@ -44,23 +42,25 @@ def read_records(records: Sequence[object], reading: Reading) -> Batch:
 
 
 def read_body(body: bytes, content_type: str, reading: Reading) -> Batch:
-    media, charset = media_type(content_type)
-    if DELIMITED.fullmatch(media):
-        from rillfit.reading.delimited import delimited_batch
+    match format_of(content_type, reading):
+        case "delimited":
+            from rillfit.reading.tables.delimited import delimited_batch
 
-        return delimited_batch(body, charset, reading)
-    if table := table_of(body, media, charset, reading):
-        from rillfit.reading.tables import table_batch
+            return delimited_batch(body, charset_of(content_type), reading)
+        case "columnar":
+            from rillfit.reading.tables.columnar import columnar_frame
+            from rillfit.reading.tables.frames import table_batch
 
-        return table_batch(*table)
-    parse = partial(document_of, media=media, reading=reading)
-    in_lines = bool(_JSON_LINES.fullmatch(media))
-    may_be_quick = len(body) >= FEWEST_BYTES and (in_lines or _JSON.fullmatch(media))
-    if may_be_quick and (
-        batch := uniform_json(body, in_lines, reading) or lifted_batch(body, parse, reading)
-    ):
-        return batch
-    document = parse(body)
+            return table_batch(*columnar_frame(body, reading.most_cells, reading.ignore), reading)
+        case other:
+            return _json_batch(body, other == "lines", reading)
+
+
+def _json_batch(body: bytes, in_lines: bool, reading: Reading) -> Batch:
+    for quick_reader in (uniform_json, lifted_batch) if len(body) >= FEWEST_BYTES else ():
+        if batch := quick_reader(body, in_lines, reading):
+            return batch
+    document = document_of(body, in_lines, reading)
     if not isinstance(document, list):
         batch = read_records([document], reading)
         batch.single = True
@@ -86,35 +86,21 @@ def read_query(pairs: Sequence[tuple[str, str]], reading: Reading) -> dict[str, 
     return {"x": x}
 
 
-def table_of(
-    body: bytes, media: str, charset: str | None, reading: Reading
-) -> "tuple[list[str], DataFrame, Reading] | None":
-    if DELIMITED.fullmatch(media):
-        from rillfit.reading.delimited import delimited_frame
-
-        return delimited_frame(body, charset, reading)
-    if reading.columns or reading.header:
+def format_of(content_type: str, reading: Reading) -> Format:
+    media = content_type.partition(";")[0].strip().lower()
+    found = next((name for name, pattern in _MEDIA_TYPES.items() if pattern.fullmatch(media)), None)
+    if found != "delimited" and (reading.columns or reading.header):
         raise InvalidInput("columns= and header= are for CSV. Leave them out.")
-    if _COLUMNAR.fullmatch(media):
-        from rillfit.reading.columnar import columnar_frame
+    if not found:
+        raise InvalidInput(
+            f"The Content-Type {shown(media)} cannot be read. Use application/json,"
+            " application/x-ndjson, text/csv, application/vnd.apache.parquet or"
+            " application/vnd.apache.arrow.stream.",
+            code="unknown_format",
+        )
+    return found
 
-        return *columnar_frame(body, reading.most_cells, reading.ignore), reading
-    return None
 
-
-def media_type(content_type: str) -> tuple[str, str | None]:
+def charset_of(content_type: str) -> str | None:
     charset = _CHARSET.search(content_type)
-    return content_type.partition(";")[0].strip().lower(), charset[1] if charset else None
-
-
-def document_of(body: bytes, media: str, reading: Reading) -> object:
-    if _JSON.fullmatch(media):
-        return parse_json(body, reading.most_cells)
-    if _JSON_LINES.fullmatch(media):
-        return parse_json_lines(body, reading.most_cells, reading.first_row)
-    raise InvalidInput(
-        f"The Content-Type {shown(media)} cannot be read. Use application/json,"
-        " application/x-ndjson, text/csv, application/vnd.apache.parquet or"
-        " application/vnd.apache.arrow.stream.",
-        code="unknown_format",
-    )
+    return charset[1] if charset else None

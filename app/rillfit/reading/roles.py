@@ -13,7 +13,7 @@ from rillfit.arrays import NO_FLOATS, Floats, Mask
 from rillfit.design.block import Block, Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.assembly import dense_block
-from rillfit.reading.cells import Cells, Column
+from rillfit.reading.columns.cells import Cells, Column
 from rillfit.reading.names import spelled
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown, text_fault

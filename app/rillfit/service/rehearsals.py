@@ -22,9 +22,9 @@ from rillfit.model.records import Observation
 from rillfit.model.refit import refit
 from rillfit.model.runs import Run
 from rillfit.model.settings import Settings
+from rillfit.reading.quick.uniform import FEWEST_BYTES
 from rillfit.reading.readers import read_body, read_records
 from rillfit.reading.sentinels import suspected
-from rillfit.reading.uniform import FEWEST_BYTES
 from rillfit.reports.description import describe
 from rillfit.scoring.bounds import NO_PLACES
 from rillfit.scoring.outcome import Outcome

@@ -18,7 +18,7 @@ from rillfit.service.offloading import Result, computed
 from rillfit.service.writes import Outdated
 
 REREAD_BYTES = 1 << 20
-STEADY_BYTES = 1 << 18  # an untidy body takes ten times as long, which beyond this would stall others
+STEADY_BYTES = 1 << 18  # an untidy body takes ten times as long; past this, that stalls others
 TRIES = 10
 
 

@@ -10,9 +10,9 @@ import msgspec
 from rillfit import limits
 from rillfit.design.block import Kind
 from rillfit.reading import dates
-from rillfit.reading.categories import category
-from rillfit.reading.cells import Cells, Column, sentinels, value_of
-from rillfit.reading.quantities import quantity, with_amounts
+from rillfit.reading.columns.categories import category
+from rillfit.reading.columns.cells import Cells, Column, sentinels, value_of
+from rillfit.reading.columns.quantities import quantity, with_amounts
 from rillfit.reading.reading import Reading
 from rillfit.reading.values import (
     MISSING,

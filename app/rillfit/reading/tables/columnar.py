@@ -17,8 +17,8 @@ import pyarrow.parquet as pq  # type: ignore[import-untyped, unused-ignore]
 
 from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
-from rillfit.reading.arrow_size import FILE_MARK, batch_sizes
 from rillfit.reading.assembly import require_size
+from rillfit.reading.tables.arrow_size import FILE_MARK, batch_sizes
 from rillfit.reading.values import shown
 
 _UNPACKED_BYTES_A_CELL = 16

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from rillfit.reading import lines
+from rillfit.reading.tables import lines
 from rillfit.reading.values import is_figure, is_wording, tidy
 
 _SEPARATORS = "\t;,| "  # a tie goes to the earlier, which is the less likely inside a value

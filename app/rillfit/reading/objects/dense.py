@@ -11,12 +11,12 @@ import numpy as np
 
 from rillfit.design.block import Block, Header
 from rillfit.reading import assembly
-from rillfit.reading.cells import Cells
-from rillfit.reading.columns import plain_numbers, read_column, typed_otherwise
+from rillfit.reading.columns.cells import Cells
+from rillfit.reading.columns.rule import plain_numbers, read_column, typed_otherwise
 from rillfit.reading.names import flattened_rows, respellings
+from rillfit.reading.objects.sparse import sparse_block
 from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over
-from rillfit.reading.sparse import sparse_block
 from rillfit.reading.values import feature_name, tidy
 
 _CELLS_AT_ONCE = 1 << 17  # other threads wait while these are converted

@@ -11,10 +11,10 @@ from rillfit.arrays import Mask
 from rillfit.design.block import Block, Kind
 from rillfit.reading import roles
 from rillfit.reading.assembly import no_more_rows
-from rillfit.reading.cells import Cells, Column
-from rillfit.reading.columns import read_column
-from rillfit.reading.dense import features_block
+from rillfit.reading.columns.cells import Cells, Column
+from rillfit.reading.columns.rule import read_column
 from rillfit.reading.names import flattened, spelled
+from rillfit.reading.objects.dense import features_block
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown
 

@@ -16,16 +16,18 @@ import polars as pl
 
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput
-from rillfit.reading import lines, roles
+from rillfit.reading import roles
 from rillfit.reading.assembly import require_size
-from rillfit.reading.documents import occurrences
-from rillfit.reading.preamble import Preamble, read_preamble
-from rillfit.reading.quantities import DECIMAL_MARKS
+from rillfit.reading.columns.quantities import DECIMAL_MARKS
+from rillfit.reading.objects.documents import occurrences
+from rillfit.reading.quick.scanning import Rows
+from rillfit.reading.quick.uniform import FEWEST_BYTES, FIRST_FIELD, uniform_batch
 from rillfit.reading.reading import UNSURE, Batch, Findings, Reading
-from rillfit.reading.scanning import Rows
-from rillfit.reading.splitting import split_rows, trimmed
-from rillfit.reading.tables import INDEX_NAME, gaps, needs_spelling, table_batch
-from rillfit.reading.uniform import FEWEST_BYTES, FIRST_FIELD, uniform_batch
+from rillfit.reading.tables import lines
+from rillfit.reading.tables.frames import INDEX_NAME, table_batch
+from rillfit.reading.tables.preamble import Preamble, read_preamble
+from rillfit.reading.tables.series import gaps, needs_spelling
+from rillfit.reading.tables.splitting import split_rows, trimmed
 from rillfit.reading.values import Form, read_value, required_sides, shown, tidy
 
 # Python's other codecs are not character sets, and some take quadratic time.

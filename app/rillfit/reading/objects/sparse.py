@@ -10,8 +10,8 @@ from rillfit import limits
 from rillfit.arrays import Floats, Indices, Mask, Slots
 from rillfit.design.block import Block, Header, Kind
 from rillfit.reading.assembly import block_values, require_distinct, require_width
-from rillfit.reading.cells import Cells, sentinels, stated_numbers
-from rillfit.reading.columns import plain_numbers, read_column, typed_otherwise
+from rillfit.reading.columns.cells import Cells, sentinels, stated_numbers
+from rillfit.reading.columns.rule import plain_numbers, read_column, typed_otherwise
 from rillfit.reading.names import flattened_rows, respellings
 from rillfit.reading.reading import Reading
 from rillfit.reading.roles import passed_over

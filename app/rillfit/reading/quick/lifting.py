@@ -6,7 +6,6 @@ reader all that is left. Whatever is unusual gives None.
 """
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple, TypeGuard
 
 import msgspec
@@ -17,11 +16,11 @@ from rillfit import limits
 from rillfit.arrays import Floats, Indices, Slots
 from rillfit.compiled import inlined, uncounted
 from rillfit.errors import RillfitError
-from rillfit.reading.documents import occurrences, values_in
+from rillfit.reading.objects.documents import document_of, occurrences, values_in
+from rillfit.reading.objects.records import records_batch
+from rillfit.reading.objects.sparse import plain_block
+from rillfit.reading.quick.scanning import Rows, Text, byte_at, scanned
 from rillfit.reading.reading import Batch, Reading
-from rillfit.reading.records import records_batch
-from rillfit.reading.scanning import Rows, Text, byte_at, scanned
-from rillfit.reading.sparse import plain_block
 
 _OPENING = re.compile(rb'"x": ?\{')
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _CLOSING, _SPACE = b'"\\:,} '
@@ -45,7 +44,7 @@ class _Parts(NamedTuple):
     starts: Indices
 
 
-def lifted_batch(body: bytes, parse: Callable[[bytes], object], reading: Reading) -> Batch | None:
+def lifted_batch(body: bytes, in_lines: bool, reading: Reading) -> Batch | None:
     opening = _OPENING.search(body, 0, limits.SMALL_BODY_BYTES)
     if not opening or reading.labels:
         return None
@@ -53,7 +52,8 @@ def lifted_batch(body: bytes, parse: Callable[[bytes], object], reading: Reading
         return None
     rest, names, starts, slots, values = lifted
     try:
-        records, block = parse(rest), plain_block(names, starts, slots, values, reading)
+        records = document_of(rest, in_lines, reading)
+        block = plain_block(names, starts, slots, values, reading)
         if not (block and _each_has_an_empty_x(records, block.rows)):
             return None
         batch = records_batch(records, reading)

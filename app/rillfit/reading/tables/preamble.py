@@ -7,9 +7,16 @@ from itertools import chain, takewhile
 import msgspec
 
 from rillfit.errors import InvalidInput
-from rillfit.reading import lines
 from rillfit.reading.reading import Reading, Shape
-from rillfit.reading.splitting import Row, Split, best_split, first_lines, has_row_names, split_rows
+from rillfit.reading.tables import lines
+from rillfit.reading.tables.splitting import (
+    Row,
+    Split,
+    best_split,
+    first_lines,
+    has_row_names,
+    split_rows,
+)
 from rillfit.reading.values import is_figure, is_wording, shown, tidy
 
 _COMMENT_MARK = re.compile(r"#+\s+(?!of\b)")  # as NumPy writes a header, but not `# of rooms`

@@ -7,7 +7,7 @@ import msgspec
 from rillfit import limits
 from rillfit.design.block import Kind
 from rillfit.reading.amounts import POINT_CURRENCIES, SCALED, is_currency, same_unit
-from rillfit.reading.cells import (
+from rillfit.reading.columns.cells import (
     AS_CATEGORY,
     STATE_DATE_FORMAT,
     STATE_DECIMAL,

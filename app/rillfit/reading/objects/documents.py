@@ -13,6 +13,7 @@ import pydantic_core
 
 from rillfit import limits
 from rillfit.errors import InvalidInput, TooLarge
+from rillfit.reading.reading import Reading
 
 _SMALL_BYTES, _LARGE_BYTES = 1 << 12, 1 << 19
 _PIECE_BYTES = 1 << 15  # other threads wait while a piece is parsed
@@ -21,6 +22,12 @@ _BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
 _ARRAY = re.compile(rb"\s*\[")
 _TABLE = re.compile(rb"PAR1|ARROW1|\xff\xff\xff\xff|\s*+[^\s{\[].{0,1000}?[,;\t]", re.DOTALL)
 _LINES = re.compile(rb"\s*+\{[^\n]*\}\s*\n\s*\{")
+
+
+def document_of(body: bytes, in_lines: bool, reading: Reading) -> object:
+    if in_lines:
+        return _parse_lines(body, reading.most_cells, reading.first_row)
+    return parse_json(body, reading.most_cells)
 
 
 def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
@@ -42,7 +49,7 @@ def parse_json(body: bytes, most_cells: int = limits.TABLE_CELLS) -> object:
         ) from error
 
 
-def parse_json_lines(body: bytes, most_cells: int, first_row: int) -> list[object]:
+def _parse_lines(body: bytes, most_cells: int, first_row: int) -> list[object]:
     _require_few_values(body, most_cells)
     records: list[object] = []
     for line in io.BytesIO(body.removeprefix(codecs.BOM_UTF8)):

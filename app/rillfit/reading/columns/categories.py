@@ -4,7 +4,7 @@ import math
 from itertools import repeat
 
 from rillfit.design.block import Kind
-from rillfit.reading.cells import Cells, Column, value_of
+from rillfit.reading.columns.cells import Cells, Column, value_of
 from rillfit.reading.known import is_word
 from rillfit.reading.reading import Reading
 from rillfit.reading.values import (

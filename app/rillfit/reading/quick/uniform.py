@@ -15,11 +15,11 @@ from rillfit.arrays import Floats
 from rillfit.design.block import Block
 from rillfit.errors import RillfitError
 from rillfit.reading import roles
-from rillfit.reading.cells import stated_numbers
-from rillfit.reading.documents import parse_json, values_in
+from rillfit.reading.columns.cells import stated_numbers
+from rillfit.reading.objects.documents import parse_json, values_in
+from rillfit.reading.objects.records import records_batch
+from rillfit.reading.quick.scanning import Rows, scanned
 from rillfit.reading.reading import Batch, Reading
-from rillfit.reading.records import records_batch
-from rillfit.reading.scanning import Rows, scanned
 
 FEWEST_BYTES = 1 << 13  # below this, the exemplar costs more than it saves
 FIRST_FIELD = 2  # as a weight of 1 would leave no trace

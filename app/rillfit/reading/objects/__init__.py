@@ -1,0 +1,1 @@
+"""JSON and NDJSON, parsed and read as rows."""

@@ -1,0 +1,1 @@
+"""CSV, Parquet and Arrow, read through a data frame. Polars and PyArrow load only from here."""
