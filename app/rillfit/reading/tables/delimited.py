@@ -118,7 +118,8 @@ def _numbers_batch(body: bytes, preamble: Preamble, reading: Reading) -> Batch |
     if any(INDEX_NAME.fullmatch(name) or not name for name in map(tidy, names)):
         return None
     start = len(head) + len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8)
-    end = len(body) - 8 + len(body[-8:].rstrip(b"\r\n"))
+    ending = body[-FEWEST_BYTES:]
+    end = len(body) - len(ending) + len(ending.rstrip(b"\r\n"))
     line_end = b"\r\n" if head.endswith(b"\r\n") else b"\n"
     numbered = pl.DataFrame(np.arange(len(names), dtype=float)[None] + FIRST_FIELD)
     marks = [preamble.shape.separator.encode()] * (len(names) - 1) + [line_end]
