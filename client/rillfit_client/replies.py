@@ -1,6 +1,8 @@
 """The shapes of the busiest replies. All are plain dicts, as the HTTP API gives them."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict  # as the server's Pydantic needs, before Python 3.12
 
 Document = dict[str, Any]
 Numbers = list[float | None]

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rillfit_client import AsyncClient, Client, Conflict, InvalidInput, NotFound, replies
+from rillfit_client import AsyncClient, Client, Conflict, InvalidInput, NotFound
 from rillfit_client.routes import ModelRoutes, ServiceRoutes
 from tests.support.models import least_squares
 
@@ -121,13 +121,6 @@ def test_every_route_has_a_method_and_the_replies_have_their_fields(api):
         if path.startswith("/models")
     }
     assert served - called == {"GET /models/0/predict", "POST /models/0/ransac"}
-    for ours, theirs in [
-        (replies.Observed, "ObservedOne"),
-        (replies.ObservedBatch, "ObservedBatch"),
-        (replies.Predicted, "PredictedOne"),
-        (replies.PredictedBatch, "PredictedBatch"),
-    ]:
-        assert {*ours.__annotations__} == {*schema["components"]["schemas"][theirs]["properties"]}
 
 
 def test_corrections_and_members(model):

@@ -4,10 +4,12 @@ import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache, partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
@@ -20,11 +22,10 @@ from rillfit.api import (
     members,
     models,
     operations,
-    streaming_schema,
 )
 from rillfit.api.gateway import Gateway
 from rillfit.api.misdirected import no_route
-from rillfit.api.openapi import REFUSALS, complete_schema
+from rillfit.api.openapi import REFUSALS, Json, complete_schema
 from rillfit.api.pages import add_pages
 from rillfit.api.routing import for_each_model
 from rillfit.api.telemetry import ROUND_TRIPS
@@ -59,18 +60,26 @@ def create_app(config: Config, *, redis_is_checked: bool = False) -> ASGIApp:
         version=version("rillfit"),
         summary="Streaming linear regression: the exact batch answer, online.",
         lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
         redirect_slashes=False,
         responses=REFUSALS,
-        exception_handlers={HTTPException: no_route, RequestValidationError: _refuse_parameters},
+        exception_handlers={RequestValidationError: _refuse_parameters},
     )
+    app.exception_handler(HTTPException)(no_route)
     app.include_router(for_each_model(fitting.router()))
     for routes in models, amendments, comparing, curves, members, inspecting, operations:
         app.include_router(routes.router)
     add_pages(app)
-    complete_schema(app, for_each_model(streaming_schema.router))
+    app.openapi = cache(partial(_schema, app))  # type: ignore[method-assign]
+    app.add_route("/openapi.json", lambda _: JSONResponse(app.openapi()), include_in_schema=False)
     return Gateway(app, config)
+
+
+def _schema(app: FastAPI) -> Json:
+    """Made on a thread when it is first asked for, as it would prolong every start."""
+    from rillfit.api import streaming_schema
+
+    return complete_schema(app, for_each_model(streaming_schema.router))
 
 
 async def _refuse_parameters(_: Request, error: RequestValidationError) -> Response:

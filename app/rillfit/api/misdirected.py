@@ -12,7 +12,7 @@ from rillfit.reading.values import shown
 MODEL_PREFIX = re.compile(r"^/models/[^/]+")
 
 
-async def no_route(request: Request, error: HTTPException) -> Response:
+def no_route(request: Request, error: HTTPException) -> Response:
     """OpenAPI is asked, as it also knows the routes that are served in front of the router."""
     paths, path = request.app.openapi()["paths"], request.scope["path"]
     template = MODEL_PREFIX.sub("/models/{name}", path)

@@ -159,6 +159,7 @@ async def import_model(
     file = await request.body()
     if query.merge and query.replace:
         raise InvalidInput("An import either merges or replaces. Give one of the two.")
+    # Not `Keyed`: the receipt of a merge in format 1 has a digest of this word, not of the URL.
     call = b"merge" if query.merge else b"replace" if query.replace else b"import"
     key = request.state.key = Key(await claim_of(dict(request.headers.raw), call, file))
     if query.merge:

@@ -49,11 +49,11 @@ def _refusal(meaning: str) -> Json:
 REFUSALS: dict[int | str, Json] = {status: _refusal(text) for status, text in MEANINGS.items()}
 
 
-def complete_schema(app: FastAPI, unrouted: APIRouter) -> None:
+def complete_schema(app: FastAPI, unrouted: APIRouter) -> Json:
     routes = [*unrouted.routes, *app.routes]
     schema = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=routes)
     schema["servers"] = [{"url": "."}]  # beside the schema itself, under any prefix of a proxy
     schema["security"] = [{}, {"key": []}]
     schema["components"]["schemas"]["Refusal"] = TypeAdapter(Refusal).json_schema()
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    app.openapi = lambda: schema  # type: ignore[method-assign]
+    return schema

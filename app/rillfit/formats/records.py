@@ -51,10 +51,10 @@ def decode_observation(data: bytes) -> Observation | None:
 
 
 def entries_of(runs: list[Run]) -> list[Entry]:
-    return [(run.last, encode(_record_of(run))) for run in runs]
+    return [(run.last, encode(record_of(run))) for run in runs]
 
 
-def _record_of(run: Run) -> Observation:
+def record_of(run: Run) -> Observation:
     return Observation(run.block, run.time, None, run.served, run.merged, [*run.ids] or None)
 
 

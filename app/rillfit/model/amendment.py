@@ -76,17 +76,16 @@ def _within(places: Indices, run: Run) -> Indices:
 def amended(model: Model, history: History, amendment: Amendment) -> History:
     """The model's history as it would have been. Refuses what cannot be told exactly."""
     places = amendment.places
-    fixed = places <= history.checkpoint.n
+    fixed = places <= history.checkpoint.n  # already part of a fit that is not replayed
     for run in history.runs:
-        fixed |= run.merged and (run.first <= places) & (places <= run.last)
+        if run.merged:
+            fixed |= (run.first <= places) & (places <= run.last)
     merges = []
     for merge in history.merges:
         inside = (merge.n < places) & (places <= merge.last)
         if inside.any() and (other := _merged_anew(merge, history.runs, amendment)):
-            merge, fixed = (
-                merge._replace(record=merge.record._replace(other=other)),
-                fixed & ~inside,
-            )
+            merge = merge._replace(record=merge.record._replace(other=other))
+            fixed &= ~inside
         if merge.record.other.n:
             merges.append(merge._replace(n=amendment.left_of(merge.n)))
     if fixed.any():

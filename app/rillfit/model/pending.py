@@ -34,7 +34,8 @@ def labelled(model: Model, labels: Batch, rows: list[bytes]) -> tuple[Batch, Flo
         raise InvalidInput(f"The id {shown(twice)} has two labels in this request. Send it once.")
     block, served = _read(model, rows)
     block.targets, block.weights = labels.block.targets, labels.block.weights
-    for asked in served.T[ASKED : ASKED + 1]:
+    if served.shape[1] > ASKED:  # format 1 did not keep it
+        asked = served[:, ASKED]
         known = ~np.isnan(asked)
         asked[known] = model.numbering.places(asked[known])
     return Batch(block, row_numbers=labels.row_numbers, own_ids=labels.ids), served.T
@@ -66,22 +67,24 @@ def _is_familiar(header: Header, reading: Reading) -> bool:
         levels = header.levels if kind == Kind.CATEGORY else ()
         if any(reading.known.level(name, level) not in (None, level) for level in levels):
             return False
-    return not reading.missing_values and len({*map(str.casefold, header.levels)}) == len(
-        header.levels
-    )
+    has_twins = len({*map(str.casefold, header.levels)}) < len(header.levels)
+    return not (reading.missing_values or has_twins)
 
 
 def only_waiting(labels: Batch, waits: bytes) -> tuple[Batch, list[str]]:
     """The first label of each id that waits, and the others' ids."""
-    firsts = {
-        label: place for place, label in reversed(list(enumerate(labels.ids))) if waits[place]
-    }
-    kept, count = np.array(sorted(firsts.values()), int), len(waits) + len(labels.skipped)
-    places = np.delete(np.arange(count), list(labels.skipped))
-    block = Block(Header((), b""), len(kept), NO_FLOATS, targets=labels.block.targets[kept])
-    block.weights = labels.block.weights[kept] if len(labels.block.weights) else NO_FLOATS
-    numbers = np.array(labels.row_numbers or range(1, count + 1))[kept].tolist()
-    skipped = np.delete(np.arange(count), places[kept]).tolist()
-    batch = Batch(block, False, skipped, [labels.ids[place] for place in kept], numbers)
-    others = [label for place, label in enumerate(labels.ids) if firsts.get(label) != place]
-    return batch, others
+    waiting, kept, others = {*compress(labels.ids, waits)}, [], []
+    for place, label in enumerate(labels.ids):
+        if label in waiting:
+            waiting.remove(label)
+            kept.append(place)
+        else:
+            others.append(label)
+    targets, weights = labels.block.targets, labels.block.weights
+    block = Block(Header((), b""), len(kept), NO_FLOATS, targets=targets[kept])
+    block.weights = weights[kept] if len(weights) else NO_FLOATS
+    positions = np.arange(len(waits) + len(labels.skipped))  # in the request
+    taken = np.delete(positions, [*labels.skipped])[kept]
+    numbers = np.array(labels.row_numbers or positions + 1)[kept].tolist()
+    ids = [labels.ids[place] for place in kept]
+    return Batch(block, False, np.delete(positions, taken).tolist(), ids, numbers), others

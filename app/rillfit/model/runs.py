@@ -79,12 +79,18 @@ def as_one(runs: list[Run]) -> list[Run]:
     ids: list[str] = []
     if any(run.ids for run in runs):
         ids = [name for run in runs for name in run.ids or [""] * run.block.rows]
+    return [Run(runs[0].first, block, runs[-1].time, _served(runs), ids, runs[0].merged)]
+
+
+def _served(runs: list[Run]) -> Floats | None:
     parts = [(run.first - runs[0].first, run.served) for run in runs if run.served is not None]
-    served = np.full((max(len(part) for _, part in parts), block.rows), np.nan) if parts else None
+    if not parts:
+        return None
+    shape = max(len(part) for _, part in parts), sum(run.block.rows for run in runs)
+    served = np.full(shape, np.nan)
     for start, part in parts:
-        assert served is not None
         served[: len(part), start : start + part.shape[1]] = part
-    return [Run(runs[0].first, block, runs[-1].time, served, ids, runs[0].merged)]
+    return served
 
 
 def _groups(runs: Iterable[Run], splines: set[str]) -> Iterator[list[Run]]:

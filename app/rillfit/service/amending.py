@@ -7,23 +7,17 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from rillfit.formats import snapshots
-from rillfit.formats.records import encode_record, entries_of
-from rillfit.model.amendment import Amendment, amended
+from rillfit.model.amendment import Amendment
 from rillfit.model.choosing import Correction, Retained, RowTest, Span
-from rillfit.model.history import Incomplete, Retracing
-from rillfit.model.model import Model
 from rillfit.model.pending import passing
 from rillfit.model.runs import between
-from rillfit.service.history import Past, as_stored, read_past
+from rillfit.service.history import read_past
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once
-from rillfit.store.contents import Checkpoint, Contents, Previous
-from rillfit.store.log import Rewritten
+from rillfit.service.rewriting import Eraser, rewritten
 from rillfit.store.receipts import Claim
 
 Reply = dict[str, int]
-Eraser = Callable[[Model], int]  # changes a model, and gives how many samples it took out
 
 
 class Order(NamedTuple):
@@ -104,8 +98,9 @@ async def _amend(
         amendment, reply, pending = await order_for(Retained(past.model, runs))
         contents = None
         if older or len(amendment.places):
-            contents, erased = await asyncio.to_thread(_rewritten, past, amendment, older)
-            reply |= {"removed": reply["removed"] + erased} if erased else {}
+            contents, erased = await asyncio.to_thread(rewritten, past, amendment, older)
+            if erased:
+                reply["removed"] += erased
         reply["n"] = past.model.n - len(amendment.removed)
         note = msgspec.json.encode(reply).decode()
         await log.pending.withdraw(pending)  # first, so that a retry after a crash leaves none
@@ -117,54 +112,3 @@ async def _amend(
         done = await once(log, claim, attempt)
     await lanes.peek(name)  # so that this worker holds nothing that was erased
     return done.value or msgspec.json.decode(done.note), done.repeated
-
-
-def _rewritten(past: Past, amendment: Amendment, older: Eraser | None) -> tuple[Contents, int]:
-    """The model's new log and states, and how many samples `older` erased."""
-    current, unretained = past.model, past.oldest - 1
-    history = amended(current, past.history, amendment)
-    retracing = Retracing(history, current.settings, amendment.unaffected(past.history.runs))
-    try:
-        retracing.advance(unretained)
-        erased = older(retracing.model) if older else 0
-        if older:  # it could not examine them
-            retracing.passed = between(retracing.passed, unretained + 1, current.n)
-        checkpoint = Checkpoint(retracing.model.n, 0, snapshots.dump(retracing.model))
-        revisions, merges = [*retracing.revisions], [*retracing.merges]
-        previous = None
-        if revisions:
-            retracing.advance(revisions[-1].n, spare=1)
-            retracing.model.row_bytes = current.row_bytes
-            previous = retracing.model.n, snapshots.dump(retracing.model)
-        retracing.advance(amendment.left_of(current.n))
-    except Incomplete:
-        raise Rewritten from None
-
-    first = min([unretained, *(made.n - made.rows for made in revisions)]) + 1
-    runs = between(retracing.passed, first, current.n)
-    entries = [(run.first - 1, 1, entry) for run, entry in zip(runs, entries_of(runs), strict=True)]
-    entries += [(n, 0, (n + record.samples, encode_record(record))) for n, record in merges]
-    entries.sort(key=lambda placed: placed[:2])
-    model = _continuing(retracing.model, current, amendment, unretained)
-    contents = Contents(
-        model.n, snapshots.dump(model), [entry for *_, entry in entries], checkpoint
-    )
-    contents.revisions = [*map(as_stored, revisions)]
-    if previous:
-        contents.previous = Previous(*previous, sum(n < previous[0] for n, *_ in entries))
-    return contents, erased
-
-
-def _continuing(model: Model, current: Model, amendment: Amendment, unretained: int) -> Model:
-    """With what a replay cannot tell."""
-    timeline, before = model.timeline, current.timeline
-    model.numbering = current.numbering.without(amendment.removed, unretained)
-    model.row_bytes, timeline.pace, timeline.updated = (
-        current.row_bytes,
-        before.pace,
-        before.updated,
-    )
-    timeline.events = [
-        msgspec.structs.replace(event, n=amendment.left_of(event.n)) for event in before.events
-    ]
-    return model

@@ -32,9 +32,8 @@ async def erase(
     lanes: Lanes, name: str, key: str, claim: Claim | None
 ) -> tuple[amending.Reply, bool]:
     """The reply, and whether it was a repeat, for which the member need not exist."""
-    await once(
-        lanes.log(name), claim, partial(lanes.view, name, lambda model: number_of(model, key))
-    )
+    require_member = partial(lanes.view, name, lambda model: number_of(model, key))
+    await once(lanes.log(name), claim, require_member)
     return await amending.erase(
         lanes,
         name,

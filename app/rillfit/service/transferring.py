@@ -2,11 +2,12 @@
 
 import asyncio
 import time
+from typing import Literal
 
 from rillfit.errors import Conflict
 from rillfit.formats import snapshots
 from rillfit.formats.exports import Archive, read_archive, write_archive
-from rillfit.formats.records import decode_record, encode_record, entries_of
+from rillfit.formats.records import encode_record, entries_of, record_of
 from rillfit.model.merging import obstacle_to_merge
 from rillfit.model.model import Model
 from rillfit.model.records import LogRecord, Merge
@@ -17,6 +18,7 @@ from rillfit.service.history import Past, as_stored, moved_on, read_past
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once, rereading
 from rillfit.store.contents import Checkpoint
+from rillfit.store.cursor import Cursor
 from rillfit.store.receipts import Claim
 
 
@@ -44,12 +46,9 @@ async def restore(
 
     async def attempt() -> bool | None:
         fix = "Import with ?replace=true to overwrite it, ?merge=true to add to it, or elsewhere"
-        over = None if replace else await vacancy(lanes, name, fix)
-        history = checkpoint, [*map(as_stored, revisions)]
-        created = await lanes.create(
-            name, model, entries, "*" if replace else over, claim, *history
-        )
-        return created or None
+        over: Cursor | Literal["*"] | None = "*" if replace else await vacancy(lanes, name, fix)
+        stored = [*map(as_stored, revisions)]
+        return await lanes.create(name, model, entries, over, claim, checkpoint, stored) or None
 
     async with lanes.job(name):
         model, runs, start, revisions = await asyncio.to_thread(read_archive, file)
@@ -78,8 +77,7 @@ async def merge(lanes: Lanes, name: str, file: bytes, claim: Claim | None) -> bo
 
 
 def _merge_records(archive: Archive) -> list[tuple[LogRecord, bytes]]:
-    runs = [run._replace(served=None, merged=True) for run in archive.runs]
-    retained = [(decode_record(data), data) for _, data in entries_of(runs)]
-    unretained = archive.model.n - sum(record.samples for record, _ in retained)
-    history = Merge(archive.model, unretained, time.time())
-    return [(history, encode_record(history)), *retained]
+    retained = [record_of(run._replace(served=None, merged=True)) for run in archive.runs]
+    unretained = archive.model.n - sum(record.samples for record in retained)
+    records: list[LogRecord] = [Merge(archive.model, unretained, time.time()), *retained]
+    return [(record, encode_record(record)) for record in records]

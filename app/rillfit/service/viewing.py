@@ -51,7 +51,7 @@ async def worst_models(lanes: Lanes, count: int) -> tuple[list[Brief], Counter[S
 
 
 async def _names(lanes: Lanes, search: str) -> list[str]:
-    names, _ = await lanes.catalogue.page(search, 0, limits.MODELS)
+    names = await lanes.catalogue.names(search)
     return await computed(
         (len(names),), in_natural_order, tuple(names), erratic=len(names) > FRESH_MODELS
     )

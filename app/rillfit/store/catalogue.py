@@ -26,12 +26,8 @@ class Catalogue:
         if await exists() != listed:
             await self.amend(name, not listed, exists)
 
-    async def page(self, search: str, offset: int, limit: int) -> tuple[list[str], int]:
-        """Names in order, and how many there are in all."""
-        if not search:
-            names = await self._calls.call("ZRANGE", MODELS, offset, offset + limit - 1)
-            return [name.decode() for name in names], await self._calls.call("ZCARD", MODELS)
+    async def names(self, search: str) -> list[str]:
+        """Those that have this in them, in any letter case."""
         every = (name.decode() for name in await self._calls.call("ZRANGE", MODELS, 0, -1))
         wanted = search.casefold()
-        found = [name for name in every if wanted in name.casefold()]
-        return found[offset : offset + limit], len(found)
+        return [name for name in every if wanted in name.casefold()]

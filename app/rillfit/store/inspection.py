@@ -115,7 +115,7 @@ def _refuse_unsuited(server: dict[str, str], name: str, oldest: Version) -> None
 
 
 def _refuse_evicting(info: dict[str, Any], name: str) -> None:
-    # No key of ours expires, so the volatile-* policies never pick one.
+    # No key of a model expires, so the volatile-* policies never pick one.
     if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
         raise Conflict(
             f"{name} has maxmemory-policy {policy}, which can drop part of a model. "

@@ -233,21 +233,23 @@ class Log:
         cursor, snapshot = await self._calls.call("HMGET", self._keys.head, *fields)
         return (Cursor.parse(cursor), unsealed(snapshot)) if cursor else None
 
-    async def pages(self, n: int, position: int, until: Cursor) -> AsyncIterator[list[Entry]]:
-        """The records after sample `n` and `position`, up to a cursor."""
+    async def pages(
+        self, n: int, position: int, until: Cursor, enough: int = LAST_POSITION
+    ) -> AsyncIterator[list[Entry]]:
+        """The records after sample `n` and `position`, up to a cursor or the sample `enough`."""
         last = f"{until.n}-{until.position}"
-        while (n, position) < (until.n, until.position):
-            if not (page := await self._page(n, position, last)):
+        while (n, position) < (until.n, until.position) and n < enough:
+            if not (page := await self._page(n, position, last, enough)):
                 return
             entries = await self._with_parts(list(zip(page[::3], page[2::3], strict=True)))
             if len(entries) < len(page) // 3:  # trimmed, unless this finds it rewritten
-                await self._page(until.n, until.position, last)
+                await self._page(until.n, until.position, last, enough)
             yield entries
             n, position = page[-3:-1]
 
-    async def _page(self, n: int, position: int, last: str) -> list[Any]:
+    async def _page(self, n: int, position: int, last: str, enough: int) -> list[Any]:
         page: list[Any] | int | None = await self._calls.run(
-            PAGE, self._keys[:2], n, position, last
+            PAGE, self._keys[:2], n, position, last, enough
         )
         if page is None:
             raise Damaged
@@ -264,12 +266,8 @@ class Log:
 
     async def entries(self, first: int, last: int, until: Cursor) -> list[Entry]:
         """The records that still hold any of the samples `first` to `last`."""
-        found: list[Entry] = []
-        async for page in self.pages(max(first - 1, 0), LAST_POSITION, until):
-            found += page
-            if found and found[-1][0] >= last:
-                break
-        return found
+        pages = self.pages(max(first - 1, 0), LAST_POSITION, until, last)
+        return [entry async for page in pages for entry in page]
 
     @property
     def pending(self) -> Pending:

@@ -67,10 +67,10 @@ local function follows(at, head)
 end
 
 -- About a megabyte of the records after `at`, as n, position, data...; `at` moves past them.
--- `fetch` gives the data of a part, and how many bytes to count it as.
+-- `fetch` gives the data of a part, and how many bytes to count it as. It stops at sample `enough`.
 -- Gives false unless each record follows the one before it, and leads on towards `head`.
-local function page(at, last, head, fetch)
-  local found, bytes, count = {}, 0, 1
+local function page(at, last, head, fetch, enough)
+  local found, bytes, count, full = {}, 0, 1, false
   repeat
     local entries = redis.call('XRANGE', LOG, '(' .. record_id(at), last, 'COUNT', count)
     for _, entry in ipairs(entries) do
@@ -84,11 +84,12 @@ local function page(at, last, head, fetch)
       if not data then return false end
       found[#found + 1], found[#found + 2], found[#found + 3] = at.n, at.position, data
       bytes = bytes + size + 200
-      if bytes >= PAGE_BYTES then break end
+      full = bytes >= PAGE_BYTES or enough and at.n >= enough
+      if full then break end
     end
     local done = #entries < count
     count = math.min(count * 2, 16)
-  until done or bytes >= PAGE_BYTES
+  until done or full
   return (#found == 0 or follows(at, head)) and found
 end
 
