@@ -126,7 +126,7 @@ class _Scaled:
         medians = distances[middles, np.arange(len(ties))]
         scales = np.where(medians > 0, medians.clip(1e-100), 1.0)
         self.rows = np.empty(xy.shape)
-        _standardise(np.ascontiguousarray(xy), origins, scales, self.rows)
+        _standardise(np.ascontiguousarray(xy), origins, 1 / scales, self.rows)
         self.unit = float(scales[-1])
         self.sparse: Mask = indicators | (2 * ties[:-1] >= len(ordered) - 1)
         self.least_noise = _resolution(ordered[:, -1]) / self.unit
@@ -134,10 +134,10 @@ class _Scaled:
 
 
 @kernel
-def _standardise(rows: Floats, origins: Floats, scales: Floats, out: Floats) -> None:
+def _standardise(rows: Floats, origins: Floats, factors: Floats, out: Floats) -> None:
     for row in range(len(rows)):
         for column in range(len(origins)):
-            value = (rows[row, column] - origins[column]) / scales[column]
+            value = (rows[row, column] - origins[column]) * factors[column]
             out[row, column] = min(max(value, -FARTHEST), FARTHEST)
 
 

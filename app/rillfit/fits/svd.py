@@ -3,9 +3,11 @@
 from typing import Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from rillfit.arrays import Floats, Mask
 from rillfit.design.units import from_user_units
 from rillfit.fits.protocol import Fit, Solution, Source
 
@@ -29,12 +31,11 @@ class Svd(Fit):
         """Columns are scaled to unit norm first, so that units do not decide the rank."""
         digest, from_user = source.digest(), from_user_units(source.layout)
         triangle = digest.factor.triangle()[:-1]
-        rows = triangle[triangle.diagonal() != 0]
+        rows = triangle[pivots := triangle.diagonal() != 0]
         norms = np.linalg.norm(rows[:, :-1], axis=0)
         norms[norms == 0] = 1.0
         scaled = rows[:, :-1] / norms
-        strengths = np.linalg.svd(scaled, compute_uv=False)
-        rank = int((strengths > self.rcond * strengths.max(initial=0.0)).sum())
+        rank = self._rank(scaled, pivots)
         from_user[0] += digest.shift
         values = np.linalg.svd(triangle[:, :-1] @ from_user, compute_uv=False).tolist()
         report = SvdReport(
@@ -47,3 +48,12 @@ class Svd(Fit):
             return Solution(report)
         truncated = np.linalg.lstsq(scaled, rows[:, -1], rcond=self.rcond)[0] / norms
         return Solution(report, digest.unshifted(truncated))
+
+    def _rank(self, scaled: Floats, pivots: Mask) -> int:
+        """Mostly σ₁ / σₙ ≤ |R| |T⁻¹|, with T the pivots' columns, shows it full without an SVD."""
+        if len(scaled):
+            inverse = scipy.linalg.lapack.dtrtri(scaled[:, pivots])[0]
+            if self.rcond * len(pivots) ** 0.5 * scipy.linalg.blas.dnrm2(inverse.ravel()) < 0.5:
+                return len(scaled)
+        strengths = np.linalg.svd(scaled, compute_uv=False)
+        return int((strengths > self.rcond * strengths.max(initial=0.0)).sum())

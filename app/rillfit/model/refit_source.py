@@ -53,12 +53,10 @@ class ModelSource:
         model, rows, judged = self._model, self._rows(), self.rows_to_judge()
         start = len(rows.numbers) - len(judged.numbers)
         model.reject(judged.numbers, outliers)
-        rejected = np.concatenate([model.rejections.among(rows.numbers[:start]), outliers])
-        weights = np.where(rejected, 0.0, rows.weights)
+        weights = rows.weights * ~np.append(model.rejections.among(rows.numbers[:start]), outliers)
         if model.learner.summary():
-            merging(model.learner).keep_only(
-                rows.xy, weights, model.n - rows.numbers, self.is_whole
-            )
+            ages = model.n - rows.numbers
+            merging(model.learner).keep_only(rows.xy, weights, ages, self.is_whole)
         if not start and (summary := model.learner.summary()):
             self._digest = _whole(summary.kept)
         else:
