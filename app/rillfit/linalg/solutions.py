@@ -136,9 +136,8 @@ def is_young(factor: Factor) -> bool:
         return False
     lone_levels = 0  # a category's only level so far repeats the intercept, and a line stays one
     for column in range(1, width):
-        lone_levels += (
-            factor.upper[column, column] == 0.0 and abs(factor.upper[0, column] - 1.0) < 1e-12
-        )
+        constant = factor.upper[column, column] == 0.0
+        lone_levels += constant and abs(factor.upper[0, column] - 1.0) < 1e-12
     if used - lone_levels <= 2:
         return False
     if misfit <= 1e-20 * factor.norms[width]:

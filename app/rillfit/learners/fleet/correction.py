@@ -188,12 +188,9 @@ def _solve(stack: Stack, work: Floats) -> None:
     sweep(work[:size], work[size:])
     for i in range(size):
         explained += work[i, size] * equations[i, size]
+    left = 1.0 - (SIGNIFICANT / explained) ** 2
     for i in range(size):
-        stack.coefficients[i] = (
-            work[i, size] * (1.0 - (SIGNIFICANT / explained) ** 2)
-            if explained > SIGNIFICANT
-            else 0.0
-        )
+        stack.coefficients[i] = work[i, size] * left if explained > SIGNIFICANT else 0.0
 
 
 @inlined

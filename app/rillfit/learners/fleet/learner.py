@@ -1,6 +1,7 @@
 """`by`: a fit for each member, drawn toward what all members share."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 import scipy
@@ -12,6 +13,7 @@ from rillfit.learners.fleet.correction import Offer
 from rillfit.learners.fleet.panel import NOT_LATE, Panel
 from rillfit.learners.fleet.shared import Shared
 from rillfit.learners.fleet.state import SHARED
+from rillfit.learners.fleet.viewing import fit_of, usual_values, weights_of
 from rillfit.learners.protocol import (
     NO_TRAIL,
     Adoption,
@@ -82,7 +84,7 @@ class Fleet(Learner, Pooling):
 
     def weights(self) -> Floats:
         """The pooled ones, which a new member gets."""
-        return self.panel.weights_of(-1) + self._shared_weights()
+        return weights_of(self.panel.state(), -1) + self._shared_weights()
 
     def adopt(self, fit: Adoption) -> None:
         self.panel.adopt(fit.weights - self._shared_weights(), fit.active)
@@ -90,7 +92,7 @@ class Fleet(Learner, Pooling):
 
     def effects(self) -> Effects | None:
         shape = self.shared.learner.effects()
-        return shape and shape.plus(self.panel.weights_of(-1))
+        return shape and shape.plus(weights_of(self.panel.state(), -1))
 
     def models_noise(self) -> bool:
         return True
@@ -110,18 +112,17 @@ class Fleet(Learner, Pooling):
         return self
 
     def member_fit(self, member: int) -> MemberFit:
-        fit = self.panel.fit_of(member)
+        fit = fit_of(self.panel.state(), member)
         return fit._replace(weights=fit.weights + self._shared_weights())
 
     def predict_around(
         self, design: Design, columns: Indices, absent: Mask
     ) -> tuple[Floats, Floats]:
-        means, scales = self.panel.usual_values(design.members, columns)
+        means, scales = usual_values(self.panel.state(), design.members, columns)
         placed = scipy.sparse.eye_array(len(self.panel.positions), format="csr")[columns]
         x = as_sparse(design, placed.shape[1]) + scipy.sparse.csr_array(means * absent) @ placed
-        offers = self.panel.offers(
-            as_design(x)._replace(members=design.members, times=design.times)
-        )[0]
+        filled = as_design(x)._replace(members=design.members, times=design.times)
+        offers = self.panel.offers(filled)[0]
         doubts = absent @ (scales * self.weights()[columns]) ** 2
         return offers["base"] + offers["blended"] + self._offsets(design), doubts
 
@@ -139,10 +140,8 @@ class Fleet(Learner, Pooling):
         offers = panel.offers(design)[0]
         for _ in range(ROBUST_ROUNDS * robustly):
             errors = np.abs(targets - offers["base"]) * np.sqrt(examples.weights)
-            usual = _medians(errors, design.members)
-            panel.relearn(
-                Examples(design, targets, examples.weights * (errors <= OUTLYING * usual))
-            )
+            sound = errors <= OUTLYING * _medians(errors, design.members)
+            panel.relearn(Examples(design, targets, examples.weights * sound))
             offers = panel.offers(design)[0]
         return offers["base"] + offsets - dots(self.weights(), design), offers["noise"]
 
@@ -167,8 +166,8 @@ class Fleet(Learner, Pooling):
         """As many of the rows as the shared learner can wait for."""
         examples = examples.cut(0, min(self.shared.until_due(), len(examples.targets)))
         offsets = self.shared.offsets(examples.design, self._shared_columns())
-        examples, late = examples._replace(targets=examples.targets - offsets), late[: len(offsets)]
-        late = late[np.arange(len(late))]
+        examples = examples._replace(targets=examples.targets - offsets)
+        late = copy(late[: len(offsets)])
         late["base"] -= offsets[: len(late)]
         outcomes = self.panel.learn(examples, late)
         offsets = offsets[: len(outcomes)]

@@ -55,6 +55,21 @@ class Populations(NamedTuple):
     precisions: Floats  # Σ⁻¹
     noises: Records[Noise]
 
+    @classmethod
+    def blank(cls, fits: int, size: int) -> "Populations":
+        noises = Noise.many(fits)
+        noises["variance"] = noises["dof"] = 1.0
+        doubts, covariances, precisions = np.tile(np.eye(size), (3, fits, 1, 1))
+        return cls(np.zeros((fits, size)), doubts, covariances, precisions, noises)
+
+    def widened(self, size: int) -> "Populations":
+        fits, old = self.means.shape
+        wider = self.blank(fits, size)._replace(noises=self.noises)
+        wider.means[:, :old] = self.means
+        for new, known in zip(wider[1:4], self[1:4], strict=True):
+            new[:, :old, :old] = known
+        return wider
+
 
 class Member(NamedTuple):
     """One member in one fit.
@@ -94,6 +109,21 @@ class Settled(NamedTuple):
 
 def cells(size: int) -> int:
     return (size + 1) * (size + 2) // 2
+
+
+def shift_moments(moments: Floats, matrix: Floats) -> None:
+    """Each member's rows of X become themselves times the matrix."""
+    size = len(matrix) + 1
+    whole, (rows, columns) = np.eye(size), np.tril_indices(size)
+    others = np.delete(np.arange(size), 1)  # than the target
+    whole[np.ix_(others, others)] = matrix
+    for some in np.array_split(moments, len(moments) // 4096 + 1):
+        full = np.zeros((*some.shape[:2], size, size))
+        full[..., rows, columns] = full[..., columns, rows] = some
+        used = full[..., 0, :1] > 0
+        full[..., 1:, 0] = (full[..., 1:, 0] @ whole[1:, 1:] + whole[0, 1:]) * used
+        full[..., 1:, 1:] = whole[1:, 1:].T @ full[..., 1:, 1:] @ whole[1:, 1:]
+        some[:] = full[..., rows, columns]
 
 
 @inlined
@@ -208,9 +238,8 @@ def _reach_wanted(precision: Floats, posterior: Posterior, noise: float) -> floa
     for i in range(len(shifts)):
         score, squares = posterior.scores[i], products[i, i] if i else posterior.scores[-1]
         if squares > 0.0 and score * score > LEANING * noise * squares:
-            moved = precision[i, i] + shifts[i] * (
-                shifts[i] * precision[0, 0] - 2 * precision[0, i]
-            )
+            across = shifts[i] * precision[0, 0] - 2 * precision[0, i]
+            moved = precision[i, i] + shifts[i] * across
             wanted = max(wanted, (score / squares) ** 2 * moved / REACH_DOF)
     return wanted
 

@@ -1,9 +1,6 @@
 """The members' linear fits, in the columns that they depart in."""
 
-from typing import Any
-
 import numpy as np
-import scipy
 
 from rillfit import limits
 from rillfit.arrays import Design, Floats, Indices, Mask
@@ -11,29 +8,25 @@ from rillfit.learners.fleet import pooling
 from rillfit.learners.fleet.correction import (
     AUTO_FITS,
     CLUES,
-    FIRST_FIT_CLUE,
     OWN_CLUES,
-    STACKED,
     Forgetting,
     Offer,
     Stack,
     Usual,
 )
 from rillfit.learners.fleet.learning import learn_rows
-from rillfit.learners.fleet.member import Columns, Noise, Populations, Standing, cells
+from rillfit.learners.fleet.member import Columns, Populations, cells, shift_moments
 from rillfit.learners.fleet.predicting import predict_rows
 from rillfit.learners.fleet.state import (
     SHARED,
     UNUSED,
-    Outlook,
     Progress,
-    Recent,
     Rules,
     State,
     Tables,
     Work,
 )
-from rillfit.learners.protocol import MemberFit, Options
+from rillfit.learners.protocol import Options
 from rillfit.learners.rows import Examples, changed_columns
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Arrays, Part, Records, lengthened, widened
@@ -121,7 +114,7 @@ class Panel(Part):
         design, outcomes, done = examples.design, Outcome.many(len(examples.targets)), 0
         self._make_room(int(design.members.max(initial=-1)) + 1)
         while done < len(outcomes):
-            done = learn_rows(self._state(), examples, done, late, outcomes)
+            done = learn_rows(self.state(), examples, done, late, outcomes)
             if self.progress.learned >= self.progress.next_pooling:
                 self.pool()
             elif done < len(outcomes):
@@ -146,34 +139,8 @@ class Panel(Part):
     def offers(self, design: Design) -> tuple[Records[Offer], Floats]:
         """With their standard errors."""
         offers, spreads = Offer.many(len(design.starts) - 1), np.empty(len(design.starts) - 1)
-        predict_rows(self._state(), design, offers, spreads)
+        predict_rows(self.state(), design, offers, spreads)
         return offers, spreads
-
-    def weights_of(self, member: int) -> Floats:
-        return self._weights(self._look_at(member))
-
-    def fit_of(self, member: int) -> MemberFit:
-        work, columns = self._look_at(member), self.columns
-        own, doubts = work.posterior.solved[:, :-1], self.populations.doubts[0]
-        leaning = own @ self.populations.precisions[0] / work.sights[0].next_reach
-        covariance = own + leaning @ doubts @ leaning.T if work.outlook.known else doubts
-        values, vectors = np.linalg.eigh(np.nan_to_num(covariance))
-        spread = columns.active[:, None] * vectors * np.sqrt(values.clip(0.0))
-        spread[0] -= columns.centres @ spread
-        return MemberFit(
-            weights=self._weights(work),
-            spread=self._in_design(spread),
-            noise=float(np.sqrt(work.sights[0].next_noise)),
-            corrected=bool(work.outlook.shares[STACKED] and self.stack.coefficients.any()),
-        )
-
-    def usual_values(self, members: Indices, columns: Indices) -> tuple[Floats, Floats]:
-        """Each member's means of these columns, or the fleet's; and each column's scale."""
-        positions, members = self.positions[columns].clip(0), np.minimum(members, self.members)
-        moments, own = self.tables.moments[members, 0], positions > 0
-        means = moments[:, [cells(position) for position in positions]]
-        means = np.where(moments[:, :1] > 0, means, self.columns.centres[positions])
-        return means * own, self.columns.scales[positions] * own
 
     def pauses_within(self, rows: int) -> bool:
         return bool(self.progress.learned + rows >= self.progress.next_pooling)
@@ -195,11 +162,10 @@ class Panel(Part):
         if not len(met):
             self.populations.means[:] = 0.0
             return
-        spread = pooling.spread_of(
-            tables, pooling.sample_of(met, progress.learned), progress.weight
-        )
+        sampled = pooling.sample_of(met, progress.learned)
+        spread = pooling.spread_of(tables, sampled, progress.weight)
         progress.weight, before = spread.weight, columns.active.copy()
-        self._rescale(spread)
+        pooling.rescale(columns, spread, progress.learned)
         sizes = columns.scales[0] / np.append(1.0, columns.scales[1:])
         fresh: Mask = np.abs(np.log(sizes / self.sizes)) > np.log(RESCALED)
         columns.active[1:] = self.allowed[1:] * (columns.changes[1:] > 0)
@@ -208,7 +174,7 @@ class Panel(Part):
             tables.standings["noise"][:] = 0.0
         self.sizes = sizes
         if self.options.intercept:
-            self._move_centres(np.append(0.0, spread.centres[1:]), before)
+            pooling.move_centres(self.populations, columns, spread, before)
         pooling.start_anew(self.populations, sizes, fresh, spread)
         pooling.pool(self.populations, columns, tables, spread, sizes)
 
@@ -227,50 +193,23 @@ class Panel(Part):
         own = np.flatnonzero(self.positions >= 0)
         own = own[np.argsort(self.positions[own])]
         inner = matrix[np.ix_(own, own)]
-        _shift_moments(self.tables.moments, inner)
+        shift_moments(self.tables.moments, inner)
         self.tables.past_weights[:] = self.tables.past_weights @ np.linalg.inv(inner).T
         self.columns.firsts[1:] = (np.append(1.0, self.columns.firsts[1:]) @ inner)[1:]
         self.pool(anew=True)
 
-    def _look_at(self, member: int) -> Work:
-        state = self._state()
-        row = Design(np.zeros(2, np.int64), np.empty(0, np.int32), np.empty(0), np.array([member]))
-        predict_rows(state, row, Offer.many(1), np.empty(1))
-        return state.work
-
-    def _weights(self, work: Work) -> Floats:
-        """The fits are blended as in the member's next prediction."""
-        outlook, (base, others) = work.outlook, np.split(work.weights, [1])
-        stacked = outlook.shares[STACKED] * outlook.coefficients[FIRST_FIT_CLUE:]
-        shares = (outlook.shares[1:STACKED] + stacked)[: len(others)]
-        return self._in_design(base[0] + shares @ (others - base))
-
-    def _in_design(self, rows: Floats) -> Floats:
-        """With a row for each column of the design, of zeros where members do not depart."""
-        placed, own = np.zeros((len(self.positions), *rows.shape[1:])), self.positions >= 0
-        placed[own] = rows[self.positions[own]]
-        return placed
-
-    def _state(self) -> State:
+    def state(self) -> State:
         work = Work.blank(len(self.rules.forgetting), self.size, len(self.stack.coefficients))
         shared = self.columns, self.populations, self.stack, self.drift
         return State(self.rules, self.progress, self.positions, *shared, self.tables, work)
 
     def _lay_out(self, members: int, size: int) -> None:
-        fits, rows = len(self.rules.forgetting), members + 1
+        fits = len(self.rules.forgetting)
         horizon = self.options.horizon * (self.options.horizon > 1)
-        self.tables = Tables(
-            moments=np.zeros((rows, fits, cells(size))),
-            standings=_table(Standing.many(rows * fits), rows, fits),
-            recent=Recent.many(rows),
-            past_outlooks=_table(Outlook.many(rows * horizon), rows, horizon),
-            past_weights=np.zeros((rows, horizon, fits, size)),
-        )
+        self.tables = Tables.blank(members + 1, fits, size, horizon)
         self.columns = Columns._make(np.zeros(size) for _ in Columns._fields)
         self.columns.scales[:], self.columns.active[0] = 1.0, self.options.intercept
-        matrices = (np.tile(np.eye(size), (fits, 1, 1)) for _ in range(3))
-        self.populations = Populations._make([np.zeros((fits, size)), *matrices, Noise.many(fits)])
-        self.populations.noises["variance"] = self.populations.noises["dof"] = 1.0
+        self.populations = Populations.blank(fits, size)
         self.allowed, self.sizes, self.drift = np.ones(size), np.ones(size), np.zeros(size)
 
     def _make_room(self, members: int) -> None:
@@ -296,50 +235,12 @@ class Panel(Part):
         return size - old == len(columns)
 
     def _widen(self, size: int) -> None:
-        tables, (means, *matrices, noises), new = self.tables, self.populations, size - self.size
+        tables, new = self.tables, size - self.size
         self.tables = tables._replace(
             moments=widened(tables.moments, cells(size)),
             past_weights=widened(tables.past_weights, size),
         )
         self.columns = Columns._make(widened(part, size) for part in self.columns)
-        wider = (
-            np.array([scipy.linalg.block_diag(one, np.eye(new)) for one in all]) for all in matrices
-        )
-        self.populations = Populations._make([widened(means, size), *wider, noises])
+        self.populations = self.populations.widened(size)
         self.allowed, self.sizes = (np.append(a, np.ones(new)) for a in (self.allowed, self.sizes))
         self.drift = widened(self.drift, size)
-
-    def _rescale(self, spread: pooling.Spread) -> None:
-        """A column's variance is for each row that varies it, so a rare one is not magnified."""
-        columns, variances = self.columns, spread.variances.copy()
-        variances[1:] *= self.progress.learned / np.maximum(columns.changes[1:], 1.0)
-        varied = variances > (1e-13 * spread.centres) ** 2
-        columns.scales[0] = abs(spread.centres[0]) or 1.0
-        columns.scales[varied] = np.sqrt(variances[varied])
-        columns.scales[:] = columns.scales.clip(1 / limits.MAGNITUDE, limits.MAGNITUDE)
-
-    def _move_centres(self, centres: Floats, active: Floats) -> None:
-        moving = np.eye(self.size)
-        moving[0] += (centres - self.columns.centres) * active
-        self.columns.centres[:] = centres
-        self.populations.means[:] = self.populations.means @ moving.T
-        self.populations.covariances[:] = moving @ self.populations.covariances @ moving.T
-
-
-def _table(records: Any, rows: int, columns: int) -> Any:
-    return records.reshape(rows, columns).copy()
-
-
-def _shift_moments(moments: Floats, matrix: Floats) -> None:
-    """Each member's rows of X become themselves times the matrix."""
-    size = len(matrix) + 1
-    whole, (rows, columns) = np.eye(size), np.tril_indices(size)
-    others = np.delete(np.arange(size), 1)  # than the target
-    whole[np.ix_(others, others)] = matrix
-    for some in np.array_split(moments, len(moments) // 4096 + 1):
-        full = np.zeros((*some.shape[:2], size, size))
-        full[..., rows, columns] = full[..., columns, rows] = some
-        used = full[..., 0, :1] > 0
-        full[..., 1:, 0] = (full[..., 1:, 0] @ whole[1:, 1:] + whole[0, 1:]) * used
-        full[..., 1:, 1:] = whole[1:, 1:].T @ full[..., 1:, 1:] @ whole[1:, 1:]
-        some[:] = full[..., rows, columns]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from rillfit import limits
 from rillfit.arrays import GOLDEN, Floats, Indices, Mask
 from rillfit.compiled import uncounted
 from rillfit.learners.fleet.member import (
@@ -73,6 +74,26 @@ def spread_of(tables: Tables, members: Indices, weight: float) -> Spread:
     means, within = means[plain], within[plain]
     variances = means.var(axis=0) + within.mean(axis=0)
     return Spread(members[plain], means.mean(axis=0), variances, float(np.median(totals / counts)))
+
+
+def rescale(columns: Columns, spread: Spread, rows: int) -> None:
+    """A column's variance is for each row that varies it, so a rare one is not magnified."""
+    variances = spread.variances.copy()
+    variances[1:] *= rows / np.maximum(columns.changes[1:], 1.0)
+    varied = variances > (1e-13 * spread.centres) ** 2
+    columns.scales[0] = abs(spread.centres[0]) or 1.0
+    columns.scales[varied] = np.sqrt(variances[varied])
+    columns.scales[:] = columns.scales.clip(1 / limits.MAGNITUDE, limits.MAGNITUDE)
+
+
+def move_centres(
+    populations: Populations, columns: Columns, spread: Spread, active: Floats
+) -> None:
+    centres, moving = np.append(0.0, spread.centres[1:]), np.eye(len(active))
+    moving[0] += (centres - columns.centres) * active
+    columns.centres[:] = centres
+    populations.means[:] = populations.means @ moving.T
+    populations.covariances[:] = moving @ populations.covariances @ moving.T
 
 
 def start_anew(populations: Populations, scales: Floats, fresh: Mask, spread: Spread) -> None:

@@ -1,12 +1,12 @@
 """What a fleet's loops work on."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from rillfit.arrays import Floats, Indices
 from rillfit.learners.fleet.correction import FITS, Blend, Lags, Offer, Stack
-from rillfit.learners.fleet.member import Columns, Populations, Posterior, Standing
+from rillfit.learners.fleet.member import Columns, Populations, Posterior, Standing, cells
 from rillfit.state import Record, Records
 
 SHARED, UNUSED = -1, -2  # in place of a column's position among those that members depart in
@@ -34,10 +34,23 @@ class Tables(NamedTuple):
     moments: Floats  # this and the next have an entry for each fit
     standings: Records[Records[Standing]]
     recent: Records[Recent]
-    past_outlooks: Records[
-        Records[Outlook]
-    ]  # this and the next have one for each row of a horizon over 1
+    # These two have an entry for each row of a horizon over 1.
+    past_outlooks: Records[Records[Outlook]]
     past_weights: Floats
+
+    @classmethod
+    def blank(cls, rows: int, fits: int, size: int, horizon: int) -> "Tables":
+        return cls(
+            moments=np.zeros((rows, fits, cells(size))),
+            standings=_grid(Standing, rows, fits),
+            recent=Recent.many(rows),
+            past_outlooks=_grid(Outlook, rows, horizon),
+            past_weights=np.zeros((rows, horizon, fits, size)),
+        )
+
+
+def _grid(kind: type[Record], rows: int, columns: int) -> Any:
+    return np.zeros((rows, columns), np.asarray(kind.many(0)).dtype)
 
 
 class Progress(Record):
