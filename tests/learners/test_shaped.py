@@ -173,6 +173,14 @@ def test_a_skewed_target_is_fitted_on_its_logarithm_and_predicted_by_its_mean():
     assert model.predict({"a": 1, "b": 0}) == pytest.approx(np.exp(0.8 + 0.125), rel=0.05)
 
 
+def test_a_logarithm_passes_over_zeros_that_come_first():
+    rng = np.random.default_rng(14)
+    a = np.r_[np.zeros(30), rng.normal(size=60)]
+    y = np.exp(0.3 * a + 0.3 * rng.normal(size=90)) * (a != 0)
+    served = shaped(transform="log", half_life="auto").observe(rows_of(y, a=a))
+    assert served[31:].max() < 3 * y.max()
+
+
 def test_rare_large_targets_keep_their_mean():
     rng, model = np.random.default_rng(5), shaped()
     a = rng.uniform(size=5000)

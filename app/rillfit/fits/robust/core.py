@@ -13,7 +13,9 @@ import scipy
 from rillfit.arrays import Floats, Mask
 from rillfit.fits.robust import subsets
 
-NORMAL, CUTOFF = NormalDist(), 2.5
+NORMAL = NormalDist()
+NORMAL_MEDIAN = 0.6745  # of |z|
+CUTOFF = 2.5
 # The variance of a standard normal within the cutoff.
 KEPT_VARIANCE = 1 - 2 * CUTOFF * NORMAL.pdf(CUTOFF) / (2 * NORMAL.cdf(CUTOFF) - 1)
 # Noise below this share of a plane's terms is round-off.

@@ -22,7 +22,6 @@ SIGNIFICANCE = 0.03
 # The share of rows off the median target when that is a spike, and not a constant with outliers.
 SPIKE_REST = (0.2, 0.53)
 SPIKE_REACH = 20
-MAD_TO_SD = 1 / core.NORMAL.inv_cdf(0.75)
 
 
 class Verdict(NamedTuple):
@@ -108,7 +107,7 @@ def _cutoff(best: core.Cores, deviations: Floats) -> float:
     if gains.max(initial=0) > 0:
         cutoff = min(cutoff, np.nextafter(far[gains.argmax()], 0))
     if best.freedom[0] < SMALL_SAMPLE:
-        inflation = min(best.flattery()[0], MAD_TO_SD * np.median(deviations))
+        inflation = min(best.flattery()[0], np.median(deviations) / core.NORMAL_MEDIAN)
         cutoff = max(cutoff, core.CUTOFF * inflation)
         if _chance(best, deviations) > SIGNIFICANCE:
             cutoff = max(cutoff, deviations.max())

@@ -9,6 +9,7 @@ from rillfit import limits
 from rillfit.arrays import Floats, Mask, Slots, as_sparse
 from rillfit.errors import RillfitError
 from rillfit.fits.ransac import Ransac
+from rillfit.fits.robust.core import NORMAL_MEDIAN
 from rillfit.learners.rows import Examples
 from rillfit.learners.screened.steps import FEWEST_EXCUSED, NO_WEIGHT, far_out
 from rillfit.linalg.factor import Factor, probe
@@ -18,7 +19,6 @@ FIRST_REVIEW, SHORTEST_PROBATION, LONGEST_PROBATION = 4, 200, 2048
 ROWS_A_COLUMN, GROWTH = 8, 1.25
 FEWEST_ODD = 5  # rows that it takes to prove targets far from the others
 ALONE = 0.99  # the leverage of a row that no other bears on
-SD_PER_MEDIAN_DISTANCE = 1.4826
 
 
 class Review(NamedTuple):
@@ -49,12 +49,12 @@ def review(held: Examples, width: int, intercept: bool) -> Review:
 
 
 def spread_of(errors: Floats) -> float:
-    return SD_PER_MEDIAN_DISTANCE * float(np.median(np.abs(errors))) if len(errors) else 0.0
+    return float(np.median(np.abs(errors))) / NORMAL_MEDIAN if len(errors) else 0.0
 
 
 def _far_out(values: Floats) -> Mask:
     distances = np.abs(values - np.median(values, axis=0))
-    spreads = SD_PER_MEDIAN_DISTANCE * np.median(distances, axis=0)
+    spreads = np.median(distances, axis=0) / NORMAL_MEDIAN
     far: Mask = (distances > far_out(len(values)) * spreads) & (spreads > 0)
     return far
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rillfit.arrays import Floats
 from rillfit.compiled import inlined, shared, uncounted
+from rillfit.fits.robust.core import NORMAL_MEDIAN
 from rillfit.learners.rows import Examples, Row, row_of
 from rillfit.learners.stepwise import Assessment, assess, learn_row, write_weights
 from rillfit.limits import MAGNITUDE
@@ -15,7 +16,6 @@ from rillfit.state import Record, Records
 
 # In standard errors. Lower bounds keep out more outliers, and lose more sound rows.
 FULL_WEIGHT, NO_WEIGHT = 2.5, 4.0
-MEDIAN_ERROR = 0.6745  # of a standard normal variable
 SCALE_STEP = 1.02  # a larger step follows the noise sooner, and jitters more
 # Runs of rows that show a real change. Shorter ones follow it sooner, and let bursts of faults in.
 MOST_STRIKES, FEWEST_EXCUSED = 12, 4
@@ -102,7 +102,7 @@ def _judge(screen: Screen, row: Row, fit: Assessment) -> tuple[float, bool]:
     if fit.novel:  # nothing is known of a new level, but that it is unlikely to dwarf the others
         share = 1.0 if share > 0.0 or oddness < FULL_WEIGHT else 0.0
     else:
-        above = size > MEDIAN_ERROR * scale
+        above = size > NORMAL_MEDIAN * scale
         noise.scale = max(scale * SCALE_STEP if above else scale / SCALE_STEP, 1e-100)
         _follow_skew(noise, np.sign(error) * size / scale, 0.0 < share < 1.0)
     # A wild value would flatten its own slope and then pass for sound, so it takes a run of

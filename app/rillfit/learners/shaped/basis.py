@@ -85,14 +85,14 @@ def locate(axes: Axes, table: Floats) -> Floats:
     for axis in range(1, len(positions)):
         for row in range(len(table)):
             value = table[row, axes.inputs[axis]]
-            positions[axis, row] = (
-                axes.fills[axis] if np.isnan(value) else _place(axes, axis, value)
-            )
+            positions[axis, row] = _place(axes, axis, value)
     return positions
 
 
 @inlined
 def _place(axes: Axes, axis: int, value: float) -> float:
+    if np.isnan(value):
+        return float(axes.fills[axis])
     knots, heights = axes.knots, axes.heights
     low, last = axes.starts[axis], axes.starts[axis + 1] - 1
     span = last - low + 1

@@ -35,10 +35,11 @@ def promising(
     pulls, ranked = weights * residuals, []
     for key in dict.fromkeys(_candidates(catalog, worths, pulls, random)):
         if key not in worths and catalog.size(key) <= min(MOST_CELLS, 4 * len(pulls)):
-            ranked.append((_promise(key, worths, *catalog.sums(key, pulls, weights)), key))
+            gain, _, count = _promise(key, worths, *catalog.sums(key, pulls, weights))
+            ranked.append((gain / SIMPLICITY ** len(key), count, key))
     chosen: list[Term] = []
-    ranked.sort(key=lambda entry: -entry[0][0] / SIMPLICITY ** len(entry[1]))
-    for (gain, _, count), key in ranked[: 4 * NEW_TERMS]:
+    ranked.sort(key=lambda entry: -entry[0])
+    for gain, count, key in ranked[: 4 * NEW_TERMS]:
         if gain <= 0.0 or len(chosen) == NEW_TERMS:
             break
         if count > room:
@@ -46,9 +47,8 @@ def promising(
         sums, masses = catalog.sums(key, pulls, weights)
         gain, variance, count = _promise(key, worths, sums, masses)
         if gain > 0.0 and count <= room:
-            chosen.append(
-                term := Term(key, np.flatnonzero(variance * masses > LEAST_SAY), variance)
-            )
+            term = Term(key, np.flatnonzero(variance * masses > LEAST_SAY), variance)
+            chosen.append(term)
             basis, positions = catalog.basis([term])
             share = dots((sums / (1.0 / variance + masses))[term.cells], basis.at(positions))
             step = min(float(share @ pulls / (weights @ share**2)), 1.0)

@@ -150,10 +150,9 @@ class Catalog:
         columns = np.full(starts[-1], NOWHERE)
         cells = [start + term.cells for start, term in zip(starts, terms, strict=False)]
         columns[np.concatenate(cells)] = np.arange(firsts[-1])
-        basis = Basis(
-            _packed([axis for axis, _ in placed]), Terms(np.array(members), starts, columns, firsts)
-        )
-        return basis, np.array([positions for _, positions in placed])
+        axes, positions = zip(*placed, strict=True)
+        basis = Basis(_packed(axes), Terms(np.array(members), starts, columns, firsts))
+        return basis, np.array(positions)
 
     def _axis(self, key: AxisKey) -> tuple[Axis, Floats]:
         if key not in self._axes:
@@ -239,10 +238,8 @@ def _placed(variable: Variable, resolution: int) -> Axis:
     if resolution > RANKED:
         return Axis(variable.input, resolution, TENTS, len(knots), mean, knots, heights)
     deviation = np.sqrt(np.average((positions - mean) ** 2, weights=counts))
-    spread = (
-        max(deviation, np.ptp(positions) / (LONGEST_RANK if resolution == RANKED else LONGEST_LINE))
-        or 1.0
-    )
+    longest = LONGEST_RANK if resolution == RANKED else LONGEST_LINE
+    spread = max(deviation, np.ptp(positions) / longest) or 1.0
     return Axis(variable.input, resolution, LINE, 1, 0.0, knots, (heights - mean) / spread)
 
 

@@ -77,14 +77,10 @@ class Drift(Part):
         if self._width != (width := FIRST_SHARE + 2 * len(followed)):
             self.tracked.grow(ColumnFacts(np.arange(width) > 0, np.zeros(width)))
             self._width = width
-        self.residuals, self._slots = (
-            widened(self.residuals, len(inputs.wiring.inputs)),
-            _slots(fit),
-        )
+        self.residuals = widened(self.residuals, len(inputs.wiring.inputs))
+        self._slots, bounds = _slots(fit), _bounds(followed, fit.basis.axes)
         is_category = np.array([known.role == Role.LEVELS for known in followed], bool)
-        self._own = Own(
-            is_category, _bounds(followed, fit.basis.axes), self.residuals, self.largest
-        )
+        self._own = Own(is_category, bounds, self.residuals, self.largest)
 
     def notes(self, rows: int) -> Notes:
         return Notes(np.empty(rows), self._slots, np.zeros((rows, self._width)))
@@ -95,15 +91,12 @@ class Drift(Part):
         """Correct the outcomes in place."""
         means, spreads = outcomes["prediction"].copy(), outcomes["spread"].copy()
         targets = np.where(outcomes["weight"] > 0.0, examples.targets, np.nan)
-        design, most = self._rows(
-            examples.design, Served(table, Predicted(means, spreads), shares), targets
-        )
+        served = Served(table, Predicted(means, spreads), shares)
+        design, most = self._rows(examples.design, served, targets)
         self._given.outcomes = outcomes
         self.tracked.learn(Examples(design, examples.targets, examples.weights))
-        outcomes["ahead"], outcomes["spread"] = (
-            _held(outcomes["ahead"], means, most),
-            outcomes["spread"] * spreads,
-        )
+        outcomes["ahead"] = _held(outcomes["ahead"], means, most)
+        outcomes["spread"] *= spreads
 
     def corrected(self, design: Design, served: Served) -> Predicted:
         (design, most), (means, spreads, dof) = self._rows(design, served), served.predicted
@@ -155,11 +148,8 @@ def _fill_rows(
     Gives the starts and columns of these dense rows, and the most that each may be corrected by.
     """
     rows, width = out.shape
-    starts, columns, most = (
-        np.zeros(rows + 1, np.int64),
-        np.empty(out.size, np.int32),
-        np.empty(rows),
-    )
+    starts, columns = np.zeros(rows + 1, np.int64), np.empty(out.size, np.int32)
+    most = np.empty(rows)
     for row in range(rows):
         out[row, 0], out[row, PREDICTION], starts[row + 1] = 1.0, means[row], (row + 1) * width
         for column in range(width):

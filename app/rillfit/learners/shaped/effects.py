@@ -88,10 +88,8 @@ class Effects:
 
     def of_rare_levels(self, design: Design) -> dict[str, float]:
         """What they add to one row's prediction, in the user's units."""
-        spread, count = (
-            self._fit.predict(self.inputs.table(design), unnoted(1))[1],
-            len(design.values),
-        )
+        _, spread = self._fit.predict(self.inputs.table(design), unnoted(1))
+        count = len(design.values)
         entries, shares = design._replace(starts=np.arange(count + 1)), np.zeros(count)
         self._rare.correct(entries, shares, np.repeat(spread, count))
         places = self.inputs.wiring.inputs[design.columns]
@@ -136,13 +134,9 @@ class Effects:
     def _lines(self, table: Floats) -> dict[Parts, Floats]:
         shares: dict[Parts, Floats] = {}
         for known, values in zip(self.inputs.all, table.T, strict=True):
-            if self._slopes is not None and known.column != NONE:
+            if (slopes := self._slopes) is not None and known.column != NONE:
                 filled, level = np.nan_to_num(values), known.role == Role.LEVELS
-                own = (
-                    self._slopes[filled.astype(int)]
-                    if level
-                    else filled * self._slopes[known.column]
-                )
+                own = slopes[filled.astype(int)] if level else filled * slopes[known.column]
                 shares[known.parts] = shares.get(known.parts, 0.0) + own * ~np.isnan(values)
         return shares
 

@@ -18,6 +18,7 @@ from rillfit.state import Arrays, Part, Records
 # Rows that the covariance takes at once. More makes that cheaper, and each row dearer.
 BLOCK = 64
 FADES = 8  # in a half-life. Each takes a solve, and between them all rows count alike.
+SYMMETRIC = "posterior.covariance", "older.gram"
 NO_SLOTS, NO_SHARES = np.empty((0, 0), np.int64), np.empty((0, 0))
 LEVEL_ONLY = Catalog([], np.empty((0, 0))).basis([Term((), np.zeros(1, np.int64), 0.0)])[0]
 
@@ -50,16 +51,12 @@ class Fit(Part):
     def dump(self) -> Arrays:
         """Of each symmetric matrix, one triangle."""
         arrays = super().dump()
-        for name in "posterior.covariance", "older.gram":
+        for name in SYMMETRIC:
             arrays[name] = arrays[name][np.tri(len(arrays[name]), dtype=bool)]
         return arrays
 
     def load(self, arrays: Arrays) -> None:
-        whole = {
-            "posterior.covariance": _mirrored(arrays["posterior.covariance"]),
-            "older.gram": _mirrored(arrays["older.gram"]),
-        }
-        super().load(arrays | whole)
+        super().load(arrays | {name: _mirrored(arrays[name]) for name in SYMMETRIC})
 
     def check_against(self, inputs: int, columns: int) -> None:
         self.basis.check(inputs)
@@ -77,11 +74,9 @@ class Fit(Part):
             (self.slopes, len(self.slopes), 2),
         ):
             require_shape(array, *shape)
-        sound = 0 <= footing.pending < BLOCK and footing.unit > 0 and self.power in POWERS.values()
-        sound, places = sound and 0 <= self.rate <= 2, self.slopes[:, 0]
-        if not (
-            sound and (self.variances > 0).all() and ((places >= 0) & (places < columns)).all()
-        ):
+        sound = 0 <= footing.pending < BLOCK and footing.unit > 0 and 0 <= self.rate <= 2
+        sound &= self.power in POWERS.values() and bool((self.variances > 0).all())
+        if not (sound and ((self.slopes[:, 0] >= 0) & (self.slopes[:, 0] < columns)).all()):
             raise ValueError("its shape is malformed")
 
     def predict(self, table: Floats, notes: Notes) -> tuple[Floats, Floats]:

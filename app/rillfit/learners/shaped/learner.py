@@ -75,8 +75,8 @@ class Shaping(Learner):
         self._follow()
 
     def check(self) -> None:
-        counts = self.earlier_choice, self.last_choice, self.seen, self.next_choice - 1
-        sound = 0 <= counts[0] <= counts[1] <= counts[2] <= counts[3] < self.seen + 2**16
+        sound = 0 <= self.earlier_choice <= self.last_choice <= self.seen
+        sound &= self.seen < self.next_choice <= self.seen + 2**16
         if self.adoption:
             tried = self.store.count - self.chosen_from
             sound &= self.seen < self.adoption < self.next_choice and self.chosen_from > 0
@@ -120,9 +120,8 @@ class Shaping(Learner):
     def weights(self) -> Floats:
         """Of the plain fit, as of the choice that is in use."""
         columns, slopes = self.fit.slopes.T
-        return np.asarray(
-            np.bincount(columns.astype(int), slopes, len(self.inputs.wiring.inputs)), float
-        )
+        width = len(self.inputs.wiring.inputs)
+        return np.asarray(np.bincount(columns.astype(int), slopes, width), float)
 
     def effects(self) -> Effects | None:
         if not self._effects and self.seen:
@@ -175,13 +174,14 @@ class Shaping(Learner):
 
     def _learn(self, examples: Examples) -> Records[Outcome]:
         """No choice is due before the last of these rows."""
+        if self.power() == 0.0 and not self.seen:  # a logarithm passes over zeros that come first
+            examples = examples._replace(weights=examples.weights * (examples.targets > 0.0))
         design, targets, weights = examples
         table, notes, first = self.inputs.table(design), self._notes(len(targets)), self.seen
         outcomes, seen = self.fit.learn(table, targets, weights, notes), self.seen
-        numbers = np.arange(first, seen, 1.0)
-        rows = Rows(table, targets, targets, weights, notes.trusts, outcomes["prediction"])
-        rows = rows if seen - first == len(targets) else rows.at(weights > 0)
-        self.store.add(Rows(rows.table, numbers, *rows[2:]))
+        numbers = np.cumsum(weights > 0, dtype=np.float64) + (first - 1)
+        rows = Rows(table, numbers, targets, weights, notes.trusts, outcomes["prediction"])
+        self.store.add(rows if seen - first == len(targets) else rows.at(weights > 0))
         self.rare.learn(examples, first, outcomes)
         if self.drift:
             self.drift.learn(examples, table, notes.shares, outcomes)
@@ -205,15 +205,15 @@ class Shaping(Learner):
         return int(min(wanted + 1, memory, self.store.rows.recent_limit()))
 
     def _choosing(self) -> "partial[Choice]":
-        rows, since = (
-            self.store.rows.at(slice(self.chosen_from)),
-            self.last_choice - self.earlier_choice,
-        )
+        rows = self.store.rows.at(slice(self.chosen_from))
+        since = self.last_choice - self.earlier_choice
         return partial(choose, tuple(self.inputs.all), rows, self.fit, since)
 
     def _judge(self) -> None:
-        begun = self._choice and not self._choice.cancel()
-        kept, older, fit = self._choice.result() if self._choice and begun else self._choosing()()
+        if self._choice and not self._choice.cancel():
+            kept, older, fit = self._choice.result()
+        else:  # it need not wait behind other models' choices
+            kept, older, fit = self._choosing()()
         tried = self.store.rows.at(slice(self.chosen_from, None))
         self.fit.older, self.adoption = older, 0
         self._choice = self._effects = None

@@ -18,9 +18,8 @@ def plain_slopes(search: Search, inputs: Sequence[Input], centre: float) -> Floa
     """
     axes, terms = search.basis
     firsts = terms.axes[:, 0]
-    used = search.mains & (
-        np.array([*(known.column for known in inputs), NONE])[axes.inputs[firsts]] != NONE
-    )
+    has_column = np.array([*(known.column != NONE for known in inputs), False])
+    used = search.mains & has_column[axes.inputs[firsts]]
     used[0] = True
     columns = np.repeat(used, search.sizes)
     weights = np.zeros(len(columns))

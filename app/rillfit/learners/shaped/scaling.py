@@ -5,17 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from rillfit.arrays import Floats, as_sparse
+from rillfit.fits.robust.core import NORMAL_MEDIAN
 from rillfit.learners.protocol import Options
 from rillfit.learners.rows import dots
 from rillfit.learners.scales import POWERS, Scale
 from rillfit.learners.shaped.search import Search
-from rillfit.learners.shaped.steps import NORMAL_MEDIAN, WILD, calibrated, trusts_in
+from rillfit.learners.shaped.steps import WILD, calibrated, trusts_in
 from rillfit.learners.shaped.store import Rows
 from rillfit.learners.shaped.sums import leverages
 
-SCALE_REACH = (
-    0.05  # see `Scale.reach`. More follows growth further, and lets one row be more absurd.
-)
+SCALE_REACH = 0.05  # see `Scale.reach`. More follows growth further, and lets a row be more absurd.
 # A root or a logarithm must cut the loss by this share, plus the second over the count of rows.
 MARGIN, DOUBT = 0.005, 3.0
 MOST_BIAS = 0.02  # of the mean: past it, a lower absolute error comes of missing a long tail
@@ -52,8 +51,8 @@ def on_scale(targets: Floats, power: float) -> Floats:
     """As `forward`."""
     if power:
         return targets if power == 1.0 else np.sqrt(targets.clip(0.0))
-    least = targets[targets > 0].min(initial=np.finfo(float).max)
-    return np.asarray(np.log(targets.clip(least)))
+    positive = targets[targets > 0]
+    return np.asarray(np.log(targets.clip(positive.min() if len(positive) else 1.0)))
 
 
 class LeftOut:

@@ -12,9 +12,11 @@ import numpy as np
 
 from rillfit.arrays import Design, Floats, Indices
 from rillfit.compiled import inlined, kernel, uncounted
+from rillfit.fits.robust.core import NORMAL_MEDIAN
 from rillfit.learners.rows import Examples, Row, dot, features_of
 from rillfit.learners.scales import Scale, follow, forward, mean_and_slope
 from rillfit.learners.shaped.sums import leverage
+from rillfit.linalg.solutions import clear
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Record, Records
 
@@ -27,7 +29,6 @@ WILD = 5.0  # in limits: a fault moves the mean and the noise as if it lay no fu
 OVERSHOOT = 0.25
 NOISE_MEMORY = 200.0  # in rows. Less follows a change in the noise sooner, and wavers more.
 FEWEST_RESIDUALS = 8.0
-NORMAL_MEDIAN = 0.6745  # of |z|
 
 
 class Footing(Record):
@@ -121,17 +122,15 @@ def predict_rows(fit: Posterior, design: Design, notes: Notes) -> tuple[Floats, 
         row, doubt = features_of(design, index), leverage(fit.covariance, design, index)
         for earlier in range(fit.footing.pending):
             doubt -= dot(fit.gains[earlier], row) ** 2
-        means[index], spreads[index], slope = _served(
-            fit, row, dot(fit.weights, row), max(doubt, 0.0)
-        )
+        fitted = dot(fit.weights, row)
+        means[index], spreads[index], slope = _served(fit, row, fitted, max(doubt, 0.0))
         _share_out(notes, index, fit.weights, row, slope)
     return means, spreads
 
 
 @inlined
 def _write_gain(fit: Posterior, row: Row, gain: Floats) -> None:
-    for column in range(len(gain)):
-        gain[column] = 0.0
+    clear(gain)
     for entry in range(len(row.values)):
         line, value = fit.covariance[row.columns[entry]], row.values[entry]
         for column in range(len(gain)):
