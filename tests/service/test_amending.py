@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from rillfit.errors import Conflict
-from rillfit.model.choosing import matching
+from rillfit.model.matching import matching
 from rillfit.service import amending, configuring, transferring, viewing
 from rillfit.store.keys import Keys
 from rillfit.store.log import PAGE, REWRITE

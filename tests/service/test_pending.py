@@ -8,7 +8,7 @@ import pytest
 
 from rillfit import limits
 from rillfit.errors import NotFound
-from rillfit.model.choosing import matching
+from rillfit.model.matching import matching
 from rillfit.service import amending
 from rillfit.store import blocks, pending
 from rillfit.store.keys import Keys

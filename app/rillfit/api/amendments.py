@@ -20,6 +20,7 @@ from rillfit.api.routing import (
 )
 from rillfit.errors import InvalidInput
 from rillfit.model import choosing
+from rillfit.model.matching import matching
 from rillfit.model.validation import from_json
 from rillfit.reading.objects.documents import parse_json
 from rillfit.service import amending
@@ -158,7 +159,7 @@ async def forget(
 ) -> object:
     """Make the model what it would be if these samples had never been sent, and erase them."""
     if chosen.where:
-        test = choosing.matching({column: _listed(v) for column, v in chosen.where.items()})
+        test = matching({column: _listed(v) for column, v in chosen.where.items()})
         forgetting = amending.erase(models, name, key.claim, test)
     elif chosen.id is not None:
         forgetting = amending.forget_ids(models, name, key.claim, [*map(_text, _listed(chosen.id))])

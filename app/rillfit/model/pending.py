@@ -10,8 +10,8 @@ from rillfit.arrays import NO_FLOATS, Floats
 from rillfit.design.block import Block, Header, Kind
 from rillfit.errors import InvalidInput
 from rillfit.model import packing
-from rillfit.model.choosing import RowTest
 from rillfit.model.forecast import Forecast, promised
+from rillfit.model.matching import RowTest
 from rillfit.model.model import Model
 from rillfit.reading.readers import read_records
 from rillfit.reading.reading import Batch, Reading

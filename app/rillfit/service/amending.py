@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from rillfit.model.amendment import Amendment
-from rillfit.model.choosing import Correction, Retained, RowTest, Span
+from rillfit.model.choosing import Correction, Retained, Span
+from rillfit.model.matching import RowTest
 from rillfit.model.pending import passing
 from rillfit.model.runs import between
 from rillfit.service.history import read_past
