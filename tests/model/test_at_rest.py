@@ -52,3 +52,12 @@ def test_a_logarithm_has_sound_intervals_for_counts_with_zeros(settings):
     coverage, width = later_intervals(model, rows[150:])
     assert coverage > 0.9
     assert width < 10
+
+
+@pytest.mark.parametrize("settings", [{}, {"half_life": 100}, {"half_life": "auto"}], ids=str)
+def test_intervals_recover_from_a_long_rest_in_the_middle(settings):
+    moving, model = stream(1.0), Local(**settings)
+    model.observe(moving + [{"a": 0, "b": 0, "y": 20}] * 500 + moving[:200])
+    coverage, width = later_intervals(model, moving[200:])
+    assert coverage > 0.9
+    assert width < 1.5 * 2 * 1.96

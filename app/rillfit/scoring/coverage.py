@@ -9,7 +9,7 @@ from rillfit.scoring.board import ABSURD, Board, Noise, Served, resolution
 from rillfit.scoring.bounds import HOLDS_PREDICTION, bend_of, floor_of
 from rillfit.scoring.calibration import COUNT, HEADLINE, LEVELS
 from rillfit.scoring.frames import NOWHERE, TINY, Frame, Place, in_spreads, score_of, target_at
-from rillfit.scoring.profile import follow_row, is_outgrown, learn_error, place_row, restart
+from rillfit.scoring.profile import follow_row, has_failed, learn_error, place_row, restart
 from rillfit.scoring.promise import OVERLAP, Promise, pace_at
 
 # A fit that has been exact so far gives a spread of nothing.
@@ -52,10 +52,10 @@ def score_interval(
         return
     error, miss = in_spreads(frame, served.actual), abs(served.actual - served.prediction)
     error = min(max(error, -_most_spreads(noise)), _most_spreads(noise))
-    if is_outgrown(profile.common, error, place):
+    if has_failed(profile.common, error, place, pace_at(delay)):
         restart(profile)
-        calibration.expect_size(board.intervals, abs(error))
-    elif not profile.common.gross:
+        calibration.expect_size(board.intervals, profile.common.plain_size)
+    else:
         recent = proven and comparable and 5.0 * delay < profile.common.count
         learn_error(profile, row[0], error, place, as_served if recent else place, pace_at(delay))
         follow_row(profile, served.prediction, miss, *row)

@@ -31,9 +31,9 @@ FIRST_ERRORS, MOST_SIZE = 8.0, 5.0
 # It is served once its widths, or its centres, have foretold the errors by so many standard
 # errors. Fewer serve it sooner, and now and then where nothing differs.
 PROOF, FEWEST_TO_PROVE = 4.2, 100.0
-# A run of errors so many times the usual size shows that it was learned from a stream at rest.
-# Lower ones would also start again at a burst of outliers.
-GROSS, GROSS_RUN = 100.0, 3.0
+# It starts again once it has foretold errors so much worse than their recent size alone, as after
+# a stream has been at rest. In nats; lower ones would lose what it knows to a passing spell.
+MOST_REGRET, MOST_ROW_REGRET, SLACK = 30.0, 6.0, 0.1
 
 _DENSITIES = np.exp(-(NORMAL**2) / 2) / math.sqrt(2 * math.pi)
 _SD = math.sqrt(math.pi / 2)  # of a normal variable whose mean size is 1
@@ -65,7 +65,7 @@ class Common(Moments):
     knots: Annotated[Floats, KNOTS]
     agreements: Annotated[Floats, 2]  # of the widths and of the centres, with the errors
     variances: Annotated[Floats, 2]
-    gross: float  # the run of errors that dwarf `size`
+    regret: float
     zeros: float  # the recent share of targets that are not positive
     proven: bool
     negative: bool  # some target was below 0
@@ -90,17 +90,21 @@ def note_sign(common: Common, target: float, seen: int) -> None:
 
 
 @inlined
-def is_outgrown(common: Common, error: float, place: Place) -> bool:
-    usual = max(common.size, max(place.below, place.above))
-    gross = common.count >= FIRST_ERRORS and abs(error) > GROSS * usual
-    common.gross = common.gross + 1.0 if gross else 0.0
-    return common.gross >= GROSS_RUN
+def has_failed(common: Common, error: float, place: Place, pace: float) -> bool:
+    """A CUSUM test of Laplace likelihoods. The recent size knows more than late labels allowed."""
+    if common.count < FIRST_ERRORS:
+        return False
+    plain, width = max(common.plain_size, TINY), 0.5 * (place.below + place.above)
+    regret = abs(standardised(place, error)) - abs(error) / plain + math.log(width / plain)
+    regret = min(max(regret, -MOST_ROW_REGRET), MOST_ROW_REGRET)
+    common.regret = max(common.regret + pace * (regret - SLACK), 0.0)
+    return common.regret > MOST_REGRET
 
 
 @inlined
 def restart(profile: Profile) -> None:
     common, terms = profile
-    common.count = common.deviation = common.latest = common.last_size = common.gross = 0.0
+    common.count = common.deviation = common.latest = common.last_size = common.regret = 0.0
     common.proven = False
     for test in range(len(common.agreements)):
         common.agreements[test] = common.variances[test] = 0.0
