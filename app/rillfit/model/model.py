@@ -106,6 +106,7 @@ class Model(Part):
             only_numbers=self.layout.only_numbers and not settings.by,
             known=self.known,
             units=settings.units,
+            keys=settings.key_columns,
         )
 
     def metric(self) -> Floats:
