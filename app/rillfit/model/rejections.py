@@ -19,13 +19,18 @@ class Rejections(Part):
         return self.expired + len(self.numbers)
 
     def among(self, numbers: Floats) -> Mask:
-        return np.isin(numbers, self.numbers)
+        return _among(numbers, self.numbers)
 
     def judge(self, numbers: Floats, rejected: Mask, oldest: int) -> None:
         """Replace the verdicts on these samples, which are in order. `oldest` is retained."""
         earlier = self.numbers
         if len(earlier) and len(numbers) and numbers[0] <= earlier[-1]:
-            earlier = earlier[~np.isin(earlier, numbers)]
+            earlier = earlier[~_among(earlier, numbers)]
         marked = np.sort(np.append(earlier, numbers[rejected]), kind="stable")
         gone = int(np.searchsorted(marked, oldest))
         self.numbers, self.expired = marked[gone:], self.expired + gone
+
+
+def _among(numbers: Floats, others: Floats) -> Mask:
+    """As integers, which NumPy looks up in a table and need not sort."""
+    return np.isin(numbers.astype(np.int64), others.astype(np.int64))
