@@ -153,10 +153,8 @@ def _scan(
                 size, count = size + 1, count + 1
             if at == len(text) and row == last_row and field == len(pattern.ends) - 1:
                 return size, count
-            at, mark = (
-                _after(text, at, pattern.marks, mark, pattern.ends[field]),
-                pattern.ends[field],
-            )
+            at = _after(text, at, pattern.marks, mark, pattern.ends[field])
+            mark = pattern.ends[field]
             if at < 0:
                 return -1, -1
     return -1, -1
