@@ -76,11 +76,11 @@ def compared(label, count, work, peer):
     return [label, f"{count / ours:,.0f}", f"{name}: {count / theirs:,.0f}", times(theirs / ours)]
 
 
-def batches(rows, targets=None):
+def batches(rows, targets=None, size=BATCH):
     records = [{"x": row} for row in rows]
     for record, target in zip(records, targets or (), strict=False):
         record["y"] = target
-    return [json.dumps(records[at : at + BATCH]).encode() for at in range(0, len(rows), BATCH)]
+    return [json.dumps(records[at : at + size]).encode() for at in range(0, len(rows), size)]
 
 
 def observe_seconds(client, bodies, headers=JSON, repeats=5, **settings):
@@ -153,11 +153,12 @@ def tool_rows(service, count=600_000):
 def json_rows(service, count=50_000):
     x, y = linear_data(count, 10)
     rows, targets = as_dicts(x), y.tolist()
-    learn = partial(teach, service, batches(rows, targets))
-    yield compared("JSON batches of 1,000, predict and learn", count, learn, river(rows, targets))
-    predict = partial(send, service, f"{learn()}/predict", batches(rows))
-    peer = river(rows, targets, learning=False)
-    yield compared("JSON batches of 1,000, predict only", count, predict, peer)
+    for size in BATCH, 10 * BATCH:
+        label = f"JSON batches of {size:,}"
+        learn = partial(teach, service, batches(rows, targets, size))
+        yield compared(f"{label}, predict and learn", count, learn, river(rows, targets))
+        predict = partial(send, service, f"{learn()}/predict", batches(rows, size=size))
+        yield compared(f"{label}, predict only", count, predict, river(rows, targets, False))
     lines = "\n".join(json.dumps(row | {"y": y}) for row, y in zip(rows, targets, strict=True))
     learn = partial(teach, service, [lines.encode()], {"content-type": "application/x-ndjson"})
     yield compared(f"NDJSON, {count:,} × 10, predict and learn", count, learn, river(rows, targets))
@@ -171,8 +172,10 @@ def sparse_rows(service, count=50_000, width=100_000):
         {f"w{column}": value for column, value in zip(*pair, strict=True)}
         for pair in zip(columns.tolist(), values.round(4).tolist(), strict=True)
     ]
-    learn = partial(teach, service, batches(rows, targets), learner="sgd")
-    yield compared("Sparse SGD, 20 of 100,000, JSON batches", count, learn, river(rows, targets))
+    for size in BATCH, 10 * BATCH:
+        learn = partial(teach, service, batches(rows, targets, size), learner="sgd")
+        label = f"Sparse SGD, 20 of {width:,}, JSON batches of {size:,}"
+        yield compared(label, count, learn, river(rows, targets))
 
 
 def report():

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from rillfit.design.block import Kind
 from rillfit.errors import RillfitError
 from rillfit.reading import readers
+from rillfit.reading.quick import delimited as quick_delimited
 from rillfit.reading.quick.scanning import Rows, scanned
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Findings, Reading
@@ -56,7 +57,7 @@ def outcome(body, media, changes, quick=True):
     fewest = 0 if quick else 1 << 40
     with (
         patch.object(readers, "FEWEST_BYTES", fewest),
-        patch.object(delimited, "FEWEST_BYTES", fewest),
+        patch.object(quick_delimited, "FEWEST_BYTES", fewest),
     ):
         try:
             batch = read_body(body, media, Reading(**changes, findings=findings))
@@ -93,7 +94,7 @@ def assert_quick(body, media, changes):
     general = outcome(body, media, changes, quick=False)
     with (
         patch.object(readers, "records_batch", side_effect=AssertionError),
-        patch.object(delimited, "_table", side_effect=AssertionError),
+        patch.object(delimited, "parsed_frame", side_effect=AssertionError),
     ):
         assert outcome(body, media, changes) == general
 

@@ -32,6 +32,13 @@ async def test_no_part_is_learned_before_the_commit(first, second):
     await second.holds(samples + more)
 
 
+async def test_an_upload_folds_again_if_another_request_made_its_model_first(first, second):
+    first.before(log.CREATE, lambda: second.batch(earlier))
+    earlier = noisy(20, 1)
+    await first.batch(samples := noisy(300))
+    await first.holds(earlier + samples)
+
+
 async def test_a_commit_sent_twice_and_a_repeated_upload_leave_one_set_of_parts(first, parts):
     first.twice(log.EXCHANGE)
     await first.batch(samples := noisy(300), "key")

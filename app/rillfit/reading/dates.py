@@ -6,7 +6,7 @@ from functools import lru_cache
 
 DAY = timedelta(days=1)
 _EPOCH = datetime(1970, 1, 1)
-_EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
+EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -97,7 +97,7 @@ def spells_digits(date_format: str | None) -> bool:
 
 def days(moment: datetime) -> float:
     """Days since 1970. A moment without a zone is taken as UTC."""
-    return (moment - (_EPOCH_UTC if moment.tzinfo else _EPOCH)) / DAY
+    return (moment - (EPOCH_UTC if moment.tzinfo else _EPOCH)) / DAY
 
 
 def offset_days(moment: datetime) -> float:

@@ -1,12 +1,11 @@
 """A block as the rows of values that would be read as it."""
 
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import timedelta, timezone
 
 import numpy as np
 
 from rillfit.design.block import Block, Kind
-
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from rillfit.reading.dates import EPOCH_UTC
 
 Value = float | str
 
@@ -34,7 +33,7 @@ def feature_rows(block: Block, only: str | None = None) -> list[dict[str, Value]
 
 def _timestamp(days: float, offset: float) -> Value:
     try:
-        moment = EPOCH + timedelta(days)
+        moment = EPOCH_UTC + timedelta(days)
         return moment.astimezone(timezone(timedelta(minutes=round(offset * 1440)))).isoformat()
     except (OverflowError, ValueError):  # a date feature also takes plain numbers
         return days

@@ -28,6 +28,11 @@ class Preamble(msgspec.Struct):
     names: list[str]
     sample: list[list[str]]  # the first rows of data
 
+    def sample_columns(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        width = len(self.names)
+        rows = [fields for fields in self.sample if len(fields) == width] or [[""] * width]
+        return zip(map(tidy, self.names), zip(*rows, strict=True), strict=True)
+
 
 def read_preamble(text: Iterable[str], reading: Reading) -> Preamble:
     first = first_lines(text)
