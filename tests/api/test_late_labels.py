@@ -98,3 +98,31 @@ def test_a_label_repeated_under_its_key_gets_the_same_reply(line, other_api):
     request = "/observe", {"id": "a", "y": 2}, {"Idempotency-Key": "label-a"}
     assert ok(line.post(*request)) == ok(line.on(other_api).post(*request))
     assert line.describe()["n"] == 21
+
+
+@pytest.mark.parametrize("named", ["before", "between"])
+def test_batches_with_gaps_and_sentinels_teach_what_samples_would(new_model, named):
+    rng = np.random.default_rng(0)
+    cells = {"a": [-999, 1, 2, 5], "b": [0.5, 3, 4], "city": ["Oslo", "Waco", "none"]}
+    rows = [
+        {
+            key: cells[key][rng.integers(3)]
+            for key in rng.permutation([*cells]).tolist()[: 2 + i % 2]
+        }
+        for i in range(420)
+    ]
+    samples = [{"x": x, "y": rng.normal()} for x in rows]
+    sentinels = {"missing_values": [-999, "none"]}
+    late, direct = new_model(**sentinels if named == "before" else {}), new_model(**sentinels)
+    late.observe(samples[:60])
+    for start in 60, 180, 300:
+        late.predict([{"x": rows[i], "id": i} for i in range(start, start + 120)])
+    ok(late.put(**sentinels, **{"from": late.name}))
+    for start in 60, 240:
+        late.observe([{"id": i, "y": samples[i]["y"]} for i in range(start, start + 180)])
+    direct.observe(samples)
+    assert late.describe()["coefficients"] == pytest.approx(direct.describe()["coefficients"])
+    assert ok(late.get("/samples", offset=60))["samples"] == [
+        sample | {"id": str(sample["n"] - 1)}
+        for sample in ok(direct.get("/samples", offset=60))["samples"]
+    ]

@@ -14,9 +14,11 @@ import numpy as np
 
 from rillfit.arrays import Floats
 from rillfit.design.block import Block, Header, Kind
+from rillfit.design.joining import joined
 from rillfit.reading.spelling import Value, feature_rows
 
 STORED = np.dtype("<f8")
+SPARSEST = 4  # cells for each value. Sparser rows are spelled out, which is slower and smaller.
 LENGTH_BYTES = 4  # before a shape, which is a header without levels and how many were served
 
 
@@ -38,11 +40,11 @@ _decode_spelled = msgspec.json.Decoder(Spelled).decode
 
 
 def encoded(block: Block, served: Floats) -> Iterator[bytes]:
-    if not block.dense:
+    if block.rows * len(block.header.names) > SPARSEST * len(block.values):
         rests = (row.tobytes() for row in served[:, 2:].astype(STORED))
         spelled = map(Spelled, feature_rows(block), *served[:, :2].T.tolist(), rests)
         return map(msgspec.json.encode, spelled)
-    header, values = block.header, block.values.reshape(block.rows, -1)
+    header, values = block.header, _cells(block)
     shape = msgspec.msgpack.encode((Header(header.names, header.kinds), served.shape[1]))
     numbers = np.ascontiguousarray(np.hstack([values, served]), STORED)
     each = numbers.view(f"V{numbers[0].nbytes}").ravel().tolist()
@@ -55,11 +57,15 @@ def encoded(block: Block, served: Floats) -> Iterator[bytes]:
 
 
 def as_table(rows: Sequence[bytes]) -> Table | None:
-    """None unless all were packed in one shape."""
-    shape = _shape_of(rows[0])
-    return (
-        _table(shape, rows) if shape and all(map(bytes.startswith, rows, repeat(shape))) else None
-    )
+    """None if any is spelled out, or if their features or what was served differ in kind."""
+    if (shape := _shape_of(rows[0])) and all(map(bytes.startswith, rows, repeat(shape))):
+        return _table(shape, rows)
+    if not all(map(_shape_of, rows)):
+        return None
+    tables = (_table(shape, [*alike]) for shape, alike in groupby(rows, _shape_of))
+    blocks, served = zip(*tables, strict=True)
+    block = len({each.shape[1] for each in served}) == 1 and joined(blocks)
+    return Table(block, np.vstack(served)) if block else None
 
 
 def as_features(rows: Sequence[bytes]) -> tuple[list[dict[str, Value]], Floats]:
@@ -80,6 +86,14 @@ def as_features(rows: Sequence[bytes]) -> tuple[list[dict[str, Value]], Floats]:
     for place, numbers in enumerate(each):
         served[place, : len(numbers)] = numbers
     return xs, served
+
+
+def _cells(block: Block) -> Floats:
+    if block.dense:
+        return block.values.reshape(block.rows, -1)
+    cells = np.full((block.rows, len(block.header.names)), np.nan)
+    cells[block.entry_rows(), block.slots] = block.values
+    return cells
 
 
 def _shape_of(row: bytes) -> bytes:

@@ -13,6 +13,7 @@ from rillfit.model import packing
 from rillfit.model.forecast import Forecast, promised
 from rillfit.model.matching import RowTest
 from rillfit.model.model import Model
+from rillfit.reading.conform import without_sentinels
 from rillfit.reading.readers import read_records
 from rillfit.reading.reading import Batch, Reading
 from rillfit.reading.values import shown
@@ -54,7 +55,10 @@ def _read(model: Model, rows: list[bytes]) -> packing.Table:
     """As the model would read them now, which takes reading them again if they hold any news."""
     reading = msgspec.structs.replace(model.reading(learning=False), decimal=".")
     if (table := packing.as_table(rows)) and _is_familiar(table.block.header, reading):
-        return table
+        sentinels = reading.missing_values  # which may have been named since
+        return (
+            table._replace(block=without_sentinels(table.block, sentinels)) if sentinels else table
+        )
     xs, served = packing.as_features(rows)
     return packing.Table(read_records([{"x": x} for x in xs], reading).block, served)
 
@@ -67,8 +71,7 @@ def _is_familiar(header: Header, reading: Reading) -> bool:
         levels = header.levels if kind == Kind.CATEGORY else ()
         if any(reading.known.level(name, level) not in (None, level) for level in levels):
             return False
-    has_twins = len({*map(str.casefold, header.levels)}) < len(header.levels)
-    return not (reading.missing_values or has_twins)
+    return len({*map(str.casefold, header.levels)}) == len(header.levels)
 
 
 def only_waiting(labels: Batch, waits: bytes) -> tuple[Batch, list[str]]:
