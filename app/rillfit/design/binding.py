@@ -59,7 +59,8 @@ def map_slots(layout: Layout, header: Header, features: Indices | None = None) -
     known = features != NONE
     places = Places(features, np.full(len(names), NONE), np.zeros(len(names)), categorical)
     places.columns[known] = np.frombuffer(layout.own_column, np.int64)[features[known]]
-    places.origins[known] = np.frombuffer(layout.origins)[features[known]]
+    if layout.flagged:  # else no feature has an origin
+        places.origins[known] = np.frombuffer(layout.origins)[features[known]]
     # A slot with a column of its own is a number in the layout, which spares most look-ups.
     doubtful = ~skipped & ((places.columns == NONE) | categorical)
     if not layout.recipe.specs:
