@@ -133,6 +133,21 @@ def test_robust_members_pass_over_outliers():
     assert len(local.model.rejections) >= (spoilt["y"] != frame["y"]).sum() * 0.95
 
 
+@pytest.mark.parametrize("chosen", [{"robust": True}, {"half_life": "auto"}], ids=str)
+@pytest.mark.parametrize("row", [0, 5])
+def test_an_absurd_target_among_the_first_rows_does_not_stay_with_its_member(chosen, row):
+    frame = panel(members=4, rows=60)
+    rows, late = rows_of(frame.assign(y=frame["y"] + 1e9 * (frame.index == row))), slice(120, None)
+    whole, singly = Local(by="store", **chosen), Local(by="store", **chosen)
+    whole.served = whole.observe(rows)
+    served = [singly.reloaded().observe([one]) for one in rows[:20]] + [singly.observe(rows[20:])]
+    assert_allclose(np.concatenate(served)[late], whole.served[late], rtol=1e-6)
+    clean = fleet(frame, **chosen)
+    assert misses(whole, frame)[late].mean() < 1.3 * misses(clean, frame)[late].mean()
+    widths = [(f := local.forecast(rows[-4:])).upper - f.lower for local in (whole, clean)]
+    assert (widths[0] < 2 * widths[1]).all()
+
+
 def test_auto_learns_spikes_that_come_again():
     rows = [{"store": f"s{n % 5}", "y": 500.0 * (n % 100 == 99)} for n in range(1000)]
     local = Local(by="store", half_life="auto")

@@ -14,6 +14,8 @@ from rillfit.learners.fleet.panel import NOT_LATE, Panel
 from rillfit.learners.fleet.shared import Shared
 from rillfit.learners.fleet.state import SHARED
 from rillfit.learners.fleet.viewing import fit_of, usual_values, weights_of
+from rillfit.learners.guarded.learner import HELD_ROWS
+from rillfit.learners.guarded.steps import Watch, find_wild
 from rillfit.learners.protocol import (
     NO_TRAIL,
     Adoption,
@@ -23,7 +25,7 @@ from rillfit.learners.protocol import (
     Pooling,
     Predicted,
 )
-from rillfit.learners.rows import Examples, dots
+from rillfit.learners.rows import NO_EXAMPLES, Examples, dots
 from rillfit.learners.shaped.effects import Effects
 from rillfit.scoring.outcome import Outcome
 from rillfit.state import Part, Records
@@ -36,16 +38,24 @@ ROBUST_ROUNDS, OUTLYING = 4, 6.0
 
 class Fleet(Learner, Pooling):
     kind = "fleet"
-    stored = ()
+    stored = resizable = ("held",)
     complete = True
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self.panel, self.shared = Panel(options), Shared(options)
         self._late = NOT_LATE
+        self.held = NO_EXAMPLES  # the first rows, which no spread could judge as they came
 
     def parts(self) -> Iterator[Part]:
         yield from (self.panel, *self.shared.parts(), self)
+
+    def check(self) -> None:
+        super().check()
+        self.held.check(len(self.panel.positions), HELD_ROWS)
+        members = self.held.design.members
+        if len(members) != len(self.held.targets) or (members >= self.panel.members).any():
+            raise ValueError("a fleet holds rows of no member")
 
     def grow(self, facts: ColumnFacts) -> None:
         self.panel.grow(len(facts.penalised))
@@ -54,18 +64,23 @@ class Fleet(Learner, Pooling):
     def shift(self, matrix: Floats) -> None:
         self.panel.shift(matrix)
         self.shared.shift(matrix)
+        self.held = self.held.shifted(matrix)
 
     def learn(self, examples: Examples, trail: Floats = NO_TRAIL) -> Records[Outcome]:
         count, done = len(examples.targets), 0
         late, self._late, outcomes = self._late, self._late[count:], Outcome.many(count)
         while done < count:
             rest = examples.cut(done, count) if done else examples
+            if holding := self._holds():
+                rest = rest.cut(0, rest.until_counted(HELD_ROWS - len(self.held.targets)))
             if self._shares():
                 learned = self._learn_sharing(rest, late[done:])
             else:
                 learned = self.panel.learn(rest, late[done:])
             outcomes[done : done + len(learned)] = learned
             done += len(learned)
+            if holding:
+                self._hold(rest.cut(0, len(learned))._replace(weights=learned["weight"]))
         return outcomes
 
     def predict(self, design: Design) -> Predicted:
@@ -131,6 +146,7 @@ class Fleet(Learner, Pooling):
         return self.panel.member_bytes(min(size, limits.MEMBER_COLUMNS))
 
     def erase(self, member: int) -> None:
+        self.held = NO_EXAMPLES
         self.panel.erase(np.array([member]))
         self.panel.pool()
 
@@ -146,8 +162,21 @@ class Fleet(Learner, Pooling):
         return offers["base"] + offsets - dots(self.weights(), design), offers["noise"]
 
     def relearn(self, examples: Examples) -> None:
-        offsets = self._offsets(examples.design)
+        self.held, offsets = NO_EXAMPLES, self._offsets(examples.design)
         self.panel.relearn(examples._replace(targets=examples.targets - offsets))
+
+    def _holds(self) -> bool:
+        screens = self.panel.rules.longest_run > 0
+        return screens and len(self.held.targets) == self.panel.progress.learned
+
+    def _hold(self, examples: Examples) -> None:
+        """Once there are enough, a member with an absurd one starts again without it."""
+        self.held = held = self.held.extended(examples)
+        if len(held.targets) == HELD_ROWS:
+            self.held, wild = NO_EXAMPLES, np.zeros(HELD_ROWS, bool)
+            if find_wild(Watch.many(len(self.panel.positions)), Watch.one(), held, True, wild):
+                spoiled = np.isin(held.design.members, held.design.members[wild])
+                self.relearn(held._replace(weights=held.weights * ~wild).where(spoiled))
 
     def _shared_columns(self) -> Mask:
         shared: Mask = self.panel.positions == SHARED
