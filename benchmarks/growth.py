@@ -84,11 +84,9 @@ def late_label_figures(client, count):
     yield "predict JSON batches with ids", milliseconds(ask)
     yield "observe their labels", milliseconds(label)
     yield "observe their labels, shuffled among all batches", milliseconds(shuffled)
-    yield (
-        "ids, then labels: rate over plain predict, then observe",
-        times((predict + learn) / (ask + label)),
-    )
-    yield "ids, then labels: rate over plain observe alone", times(learn / (ask + label))
+    late = ask + label
+    yield "rate of ids and labels, over plain predict and observe", times((predict + learn) / late)
+    yield "rate of ids and labels, over plain observe alone", times(learn / late)
 
 
 def in_batches(records):
@@ -136,7 +134,7 @@ def route_times(client, count):
 def amendment_times(client, count):
     """An amendment of the oldest sample has the most to replay."""
     x, y = linear_data(count, 10)
-    path, late = f"/models/amended-{count}", f"/models/late-{count}"
+    path, late = f"/models/amended-{count}", f"/models/amended-late-{count}"
     timed = partial(request_seconds, client, "POST")
     post(client, f"{path}/observe", as_csv(x, y), CSV)
     many = [{"n": n, "y": 0} for n in range(1, count, 100)]
@@ -147,9 +145,16 @@ def amendment_times(client, count):
     yield "correct the features of one sample in 100", timed(f"{path}/correct", json=many)
     yield "forget by `n`", timed(f"{path}/forget", 1, json={"n": 2})
     yield "forget by `where`", timed(f"{path}/forget", 1, json={"where": {"f0": x[5, 0]}})
-    yield "forget by `id`, among late labels", timed(f"{late}/forget", 1, json={"id": 0})
-    rebuild = {"from": f"late-{count}"}
-    yield "rebuild, of late labels", request_seconds(client, "PUT", f"{late}-copy", 1, json=rebuild)
+    frame = as_frame(x, y).with_row_index("id")
+    for rows in frame.iter_slices(100):
+        post(client, f"{late}/predict", rows.drop("y").write_csv(), CSV)
+        post(client, f"{late}/observe", rows.select("id", "y").write_csv(), CSV)
+    yield (
+        "forget by `id`, among late labels that came in hundreds",
+        timed(f"{late}/forget", 1, json={"id": 0}),
+    )
+    rebuild = {"from": f"amended-late-{count}"}
+    yield "rebuild, of those", request_seconds(client, "PUT", f"{late}-copy", 1, json=rebuild)
 
 
 def fleet_and_shape_times(client, count):

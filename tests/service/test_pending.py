@@ -71,6 +71,16 @@ async def test_a_batch_that_is_labelled_whole_is_never_kept_by_id(first, store, 
     await first.holds([*samples.values()])
 
 
+async def test_a_few_rows_without_labels_do_not_keep_their_blocks(first, store, name):
+    samples = dict(enumerate(noisy(100)))
+    for start in range(0, 100, 20):
+        await first.predict(questions(some(samples, start, start + 20)))
+        await first.batch(labels(some(samples, start + 1, start + 20)))
+        assert store.zcard(Keys.of(name).block_ages) == 1
+    await first.batch(labels({start: samples[start] for start in range(0, 100, 20)}))
+    await first.holds([*samples.values()])
+
+
 async def test_ids_with_one_fingerprint_are_told_apart(first):
     samples = dict(zip(["plumless", "buckeroo", *"abcd"], noisy(6), strict=True))
     assert zlib.crc32(b"plumless") == zlib.crc32(b"buckeroo")

@@ -12,6 +12,7 @@ from rillfit import limits
 
 # A larger block takes fewer round trips for its rows, and stalls Redis longer when it is spilled.
 MOST_ROWS, MOST_BYTES = 1000, limits.MIB // 2
+LEAST_WAITING = 0.25  # of a block's rows. More frees memory sooner, and spills more rows.
 PRINT = np.dtype("<u4")
 
 
@@ -51,6 +52,12 @@ def matches(blocks: Sequence[bytes], ids: Sequence[str]) -> Iterator[tuple[int, 
     bounds = np.searchsorted(places, starts)
     for index in np.flatnonzero(np.diff(bounds)).tolist():
         yield index, (places[bounds[index] : bounds[index + 1]] - starts[index]).tolist()
+
+
+def is_mostly_taken(prints: bytes) -> bool:
+    """A few rows whose labels never come must not hold on to all the others."""
+    each = np.frombuffer(prints, PRINT)
+    return bool(np.count_nonzero(each) < LEAST_WAITING * len(each))
 
 
 def spans(places: list[int]) -> list[list[int]]:

@@ -8,15 +8,16 @@ label gets the newest and takes them all.
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple
 
 import msgspec
 
 from rillfit import limits
 from rillfit.errors import Unavailable
-from rillfit.store.blocks import PRINT, decode_block, in_blocks, matches, spans
+from rillfit.store.blocks import PRINT, decode_block, in_blocks, is_mostly_taken, matches, spans
 from rillfit.store.calls import Calls, Script
 from rillfit.store.keys import Keys
 from rillfit.store.pipelines import Argument
@@ -53,10 +54,10 @@ class Found(NamedTuple):
     rows: dict[str, bytes]  # by id
     taken: Taken
 
-    def is_among(self, lost: set[bytes]) -> bool:
-        """These are the ids and blocks that an append found changed."""
+    def is_among(self, changed: set[bytes]) -> bool:
+        """Of these ids and blocks."""
         places = *self.taken.ids, *(block for block, _, _ in self.taken.spans)
-        return not lost.isdisjoint(map(str.encode, places))
+        return not changed.isdisjoint(map(str.encode, places))
 
 
 class Pending:
@@ -75,14 +76,14 @@ class Pending:
         return surplus is not None
 
     async def find(self, ids: Sequence[str]) -> Found:
-        may_spill = True
+        with suppress(_Moved):
+            found, wasteful = await self._search(ids)
+            await self._spill(wasteful)
+            if not (wasteful and found.is_among(wasteful)):
+                return found
         while True:
             with suppress(_Moved):
-                found, wasteful = await self._search(ids)
-                if not (wasteful and may_spill):
-                    return found
-                await self._spill(wasteful)
-                may_spill = False
+                return (await self._search(ids))[0]
 
     async def has_any(self) -> bool:
         ages = self._keys.block_ages, self._keys.pending_ages
@@ -106,19 +107,20 @@ class Pending:
         for start in range(0, len(ids), ROWS_AT_ONCE):
             await self._calls.run(WITHDRAW, self._keys, *ids[start : start + ROWS_AT_ONCE])
 
-    async def _search(self, ids: Sequence[str]) -> tuple[Found, list[bytes]]:
-        """Also gives the blocks that labels such as these would rather have spilled."""
+    async def _search(self, ids: Sequence[str]) -> tuple[Found, set[bytes]]:
+        """Also gives the blocks that do not pay, for labels such as these."""
         arguments, size = (limits.PENDING_SECONDS, msgspec.msgpack.encode(ids)), ID_WORK * len(ids)
         by_id, blocks = await self._calls.run(WAITING, self._keys, *arguments, size=size)
         stamped = {name.decode(): row for name, row, _ in by_id}
         rows = {name: row[STAMP_LENGTH:] for name, row in stamped.items()}
         taken = Taken([*stamped], [row[:STAMP_LENGTH].decode() for row in stamped.values()])
         if not (blocks and ids):
-            return Found(rows, taken), []
+            return Found(rows, taken), set()
         names, prints, times = zip(*blocks, strict=True)
         dated = {name.decode(): float(time) for name, _, time in by_id}
-        too_long = sum(map(len, prints)) > PRINT.itemsize * PRINTS_A_LABEL * len(ids)
-        wanted, wasteful = set(ids), [names[-1]] if too_long else []
+        wanted, wasteful = set(ids), {*compress(names, map(is_mostly_taken, prints))}
+        if sum(map(len, prints)) > PRINT.itemsize * PRINTS_A_LABEL * len(ids):
+            wasteful.add(names[-1])
         for index, alike in matches(prints, ids):
             if not (data := await self._calls.call("HGET", self._keys.blocks, names[index])):
                 raise _Moved
@@ -128,11 +130,13 @@ class Pending:
             newer = {name: rows[name] for name in held.keys() & dated.keys() if dated[name] > time}
             rows |= held | newer
             taken.spans += [(names[index].decode(), start, stop) for start, stop in spans(places)]
-            if 0 < ROWS_A_LABEL * len(places) < len(block.ids):
-                wasteful.append(names[index])
+            if ROWS_A_LABEL * len(places) >= len(block.ids):
+                wasteful.discard(names[index])
+            elif places:
+                wasteful.add(names[index])
         return Found(rows, taken), wasteful
 
-    async def _spill(self, names: Sequence[bytes]) -> None:
+    async def _spill(self, names: Iterable[bytes]) -> None:
         for name in names:
             while not await self._try_to_spill(name):  # a label took rows from it meanwhile
                 pass
