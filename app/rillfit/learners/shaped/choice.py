@@ -19,6 +19,7 @@ from rillfit.learners.shaped.store import Rows
 from rillfit.learners.shaped.sums import add_products
 
 FORGOTTEN = 14.0  # half-lives, after which a row is dropped
+AMPLE_ROWS = 8192  # with more, and no drift, a search takes one round from the last shape
 ROBUST_PASSES = 3  # of judging the rows anew before the search; each takes a tenth as long
 
 
@@ -86,7 +87,8 @@ class Chooser:
         for _ in range(ROBUST_PASSES * self.options.robust):
             self._judged(self._resumed(), [])
         search = self._resumed()
-        search.run(np.random.default_rng(int(self.rows.numbers[-1])))
+        nearly_right = len(self.targets) > AMPLE_ROWS and not self.options.half_life
+        search.run(1 if nearly_right else 2, np.random.default_rng(int(self.rows.numbers[-1])))
         fit = self._judged(search, self.others)
         fit.older = self._carried(search.design, search.basis.width)
         fit.slopes = plain_slopes(search, self.inputs, self.centre)

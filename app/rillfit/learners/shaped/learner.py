@@ -32,7 +32,7 @@ from rillfit.state import Arrays, Part, Records
 
 GROWTH = 0.25  # between choices. Less keeps the shape fresher, and spends more time choosing.
 # A choice is dear once there are so many rows. If it cuts the error by less than this share, the
-# next waits for this growth instead.
+# next waits for this growth instead; unless the model forgets, and so expects change.
 MANY_ROWS, LEAST_GAIN, SETTLED_GROWTH = 4096, 0.02, 1.0
 # The trial, as a share of the rows between choices. More judges better and leaves the thread more
 # time, but keeps a better shape waiting.
@@ -221,7 +221,7 @@ class Shaping(Learner):
         if fit and max(absolute, squared) >= 0.0:
             self.fit = fit
             self._follow()
-        if self.last_choice >= MANY_ROWS and not absolute >= LEAST_GAIN:
+        if self.last_choice >= MANY_ROWS and absolute < LEAST_GAIN and not self.options.half_life:
             later = self.last_choice + self._between(SETTLED_GROWTH * self.last_choice)
             self.next_choice = max(self.next_choice, later)
         self.store.rows = kept

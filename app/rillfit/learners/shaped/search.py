@@ -18,8 +18,7 @@ from rillfit.learners.shaped.sums import LEAST_SAY
 COLUMNS, FEWEST_FREE_COLUMNS, MOST_LINES = 700, 300, 400
 FIRST_VARIANCE = 0.3
 FEWEST_ROWS = 24  # for anything but lines and levels
-ROUNDS, STEPS = 2, 2
-AMPLE_ROWS = 8192  # with more, the last shape is nearly right, and one round is enough
+STEPS = 2
 # In log evidence: what a pair must be worth, as the best of hundreds of useless ones seems worth
 # some. It falls from the first to the second as the data prove to be curved. A triple must be
 # worth a step more, and a curve a step less.
@@ -56,9 +55,9 @@ class Search:
                 self.worths[key] = worths[earlier[key]] if key in earlier else 0.0
         self._sum_up()
 
-    def run(self, random: np.random.Generator) -> None:
+    def run(self, rounds: int, random: np.random.Generator) -> None:
         rows = len(self.targets)
-        for _ in range(0 if rows < FEWEST_ROWS else 1 if rows > AMPLE_ROWS else ROUNDS):
+        for _ in range(0 if rows < FEWEST_ROWS else rounds):
             grew = self._add(random)
             self._tune(STEPS)
             self._prune()
