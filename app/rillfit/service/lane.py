@@ -11,10 +11,11 @@ from rillfit.service.commit import Commit
 from rillfit.service.offloading import computed
 from rillfit.service.reads import Question, Read, Seen, View, answers
 from rillfit.service.replica import Replica
-from rillfit.service.writes import Write
+from rillfit.service.writes import Single, Write
 from rillfit.store.calls import Refused
 
 GROUP_SIZE = 512  # a larger round shares its fixed cost among more, and keeps them waiting longer
+JOINING_TURNS = 2  # of the event loop: one sends the replies, and the next reads what follows them
 GROUP_BYTES = 16 << 20
 TURN_PAUSE_SECONDS = 0.002  # before trying again, while another worker has the turn
 PROBE_SECONDS = 0.5  # less refuses sooner during an outage, and may miss a slow recovery
@@ -60,8 +61,19 @@ class Lane:
                 await self._round(writes, reads)
             except Exception as error:
                 _settle_all([*writes, *reads], error)
+            if self._reads or (self._writes and isinstance(self._writes[0], Single)):
+                await self._let_others_join()
         self._task = None
         self._idle(self)
+
+    async def _let_others_join(self) -> None:
+        """Callers who were just answered often ask again at once, and can share the next round.
+
+        They would else fall into two groups that take turns, each with a round's fixed cost.
+        A batch does not wait: it gains more by being stored while the next is read.
+        """
+        for _ in range(JOINING_TURNS):
+            await asyncio.sleep(0)
 
     def _next_writes(self) -> list[Write]:
         count = size = 0
@@ -138,7 +150,7 @@ class Lane:
             else:
                 outcomes[write] = error
         self._writes[:0] = again + commit.deferred
-        self._deliver(outcomes.items())
+        _settle_each(outcomes.items())
         if reply.status == "wait":
             await asyncio.sleep(TURN_PAUSE_SECONDS)
 
@@ -151,13 +163,6 @@ class Lane:
             await self.replica.exchange()
         self._writes[:0] = writes
 
-    def _deliver(self, outcomes: Iterable[tuple[Write | Read, object]]) -> None:
-        """If more work waits, it is sent first, so that Redis is busy while replies go out."""
-        if self._writes or self._reads:
-            asyncio.get_running_loop().call_soon(_settle_each, outcomes)
-        else:
-            _settle_each(outcomes)
-
     async def _answer(self, reads: list[Read], stale: bool) -> None:
         model = self.replica.model
         if not model:
@@ -169,7 +174,7 @@ class Lane:
             replies = await computed(sizes, answers, model, questions, erratic=erratic)
             if stale:
                 replies = [r | {"stale": True} if isinstance(r, dict) else r for r in replies]
-            self._deliver(zip(questions, replies, strict=True))
+            _settle_each(zip(questions, replies, strict=True))
         for view in reads:
             if isinstance(view, View):
                 _settle_each([(view, await self._seen(view, model, stale, erratic))])
