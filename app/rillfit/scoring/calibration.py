@@ -26,6 +26,9 @@ TRACKING_STEP = 0.01
 DISTRUST_BEYOND, TRUST_WITHIN = 3.3, 1.2
 
 _MISS_RATES = 1 - np.array(LEVELS)
+# A quantile widens quickly and narrows slowly, so a spell of misses would leave it far too wide.
+# It is held to so many crests: fewer would also cut a long tail short between its rare errors.
+_MOST_CRESTS, CREST_MEMORY = np.maximum(0.15 / _MISS_RATES, 2.0), 30.0
 _MISS_SDS = np.sqrt(_MISS_RATES * (1 - _MISS_RATES))
 _NORMAL_SCORES = ndtri(1 - _MISS_RATES / 2)
 _NORMAL = [0.0, *_NORMAL_SCORES.tolist()]
@@ -39,6 +42,7 @@ class Calibration(Record):
     usual: float  # the recent size of errors
     peak: float
     previous: float
+    crest: float  # the largest recent error; 0 until that is known
     corrected: bool  # Student's t is not served
     miss_variance: float
     judged: float
@@ -74,7 +78,7 @@ def multiplier(state: Calibration, dof: float, tail: float) -> float:
 
 @inlined
 def expect_normal_scores(state: Calibration, modelled: bool) -> None:
-    state.corrected, state.miss_variance = not modelled, 0.0
+    state.corrected, state.miss_variance, state.crest = not modelled, 0.0, 0.0
     state.usual = state.peak = state.previous = math.sqrt(2 / math.pi)
     for level in range(COUNT):
         state.quantiles[level] = _NORMAL_SCORES[level] / state.usual
@@ -85,7 +89,7 @@ def expect_normal_scores(state: Calibration, modelled: bool) -> None:
 def expect_size(state: Calibration, size: float) -> None:
     """Take this for the usual size, on little evidence."""
     state.usual = state.peak = state.previous = size
-    state.errors = FEWEST_ERRORS
+    state.errors, state.crest = FEWEST_ERRORS, 0.0
 
 
 @inlined
@@ -102,9 +106,12 @@ def student(dof: float, level: int) -> float:
 
 
 @inlined
-def follow_size(state: Calibration, error: float, pace: float) -> None:
+def follow_size(state: Calibration, error: float, pace: float, delay: float) -> None:
     """A running mean that shrugs off one outlier, yet soon follows a run of any size."""
     state.errors += 1.0
+    crest = state.crest or state.usual * state.quantiles[-1]
+    memory = CREST_MEMORY + (delay / 4.0) ** 2  # late labels must be ready for the next spell
+    state.crest = max(error, crest * (1.0 - 1.0 / memory))
     ceiling = 4.0 * max(state.usual, state.peak, state.previous)
     state.previous = error
     if state.errors > FEWEST_ERRORS:
@@ -124,6 +131,8 @@ def track_quantile(state: Calibration, level: int, missed: bool, pace: float) ->
     repayment = state.corrected * state.debts[level] * (pace / REPAYMENT_ROWS)
     aim = rate - min(max(repayment, -0.7 * sd * sd), 0.7 * sd * sd)
     quantile = state.quantiles[level] * (1.0 + pace * TRACKING_STEP / sd * (missed - aim))
+    if state.crest and state.usual:
+        quantile = min(quantile, _MOST_CRESTS[level] * state.crest / state.usual)
     floor = state.quantiles[level - 1] * 1.01 if level else 1e-3
     state.quantiles[level] = max(min(quantile, 1e3), floor)
 

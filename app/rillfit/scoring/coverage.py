@@ -54,7 +54,8 @@ def score_interval(
     error = min(max(error, -_most_spreads(noise)), _most_spreads(noise))
     if has_failed(profile.common, error, place, pace_at(delay)):
         restart(profile)
-        calibration.expect_size(board.intervals, profile.common.plain_size)
+        if proven:
+            calibration.expect_size(board.intervals, profile.common.plain_size)
     else:
         recent = proven and comparable and 5.0 * delay < profile.common.count
         learn_error(profile, row[0], error, place, as_served if recent else place, pace_at(delay))
@@ -103,7 +104,7 @@ def _calibrate(
         intervals.corrected |= proven and delay > OVERLAP
     least = 0.0 if proven else resolution(served) / max(promise.spread, TINY)
     size = min(max(size, least), _most_spreads(noise))
-    calibration.follow_size(intervals, size, pace_at(delay) if proven else 1.0)
+    calibration.follow_size(intervals, size, pace_at(delay) if proven else 1.0, delay)
 
 
 @inlined
