@@ -12,6 +12,8 @@ class Range(Record):
 
 @inlined
 def take(known: Range, value: float) -> None:
-    known.low = min(known.low, value) if known.count else value
-    known.high = max(known.high, value) if known.count else value
+    if value < known.low or not known.count:
+        known.low = value
+    if value > known.high or not known.count:
+        known.high = value
     known.count += 1.0

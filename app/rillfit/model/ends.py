@@ -39,6 +39,8 @@ class FarEnd(NamedTuple):
 def _take(end: End, value: float, count: float) -> None:
     end.rows += count
     distance = value - end.value
+    if distance > end.gap > 0.0:
+        return
     if not end.count or distance < 0.0:
         end.value, end.gap, end.count = value, -distance if end.count else 0.0, count
     elif distance == 0.0:
@@ -51,8 +53,8 @@ def _take(end: End, value: float, count: float) -> None:
 def take_ends(ends: Records[End], feature: int, value: float) -> None:
     """A feature that the table has no room for is passed over."""
     if 2 * feature + 2 < len(ends) and not np.isnan(value):
-        _take(ends[2 * feature + 2], value, 1.0)
-        _take(ends[2 * feature + 3], -value, 1.0)
+        _take(ends[np.uint64(2 * feature + 2)], value, 1.0)
+        _take(ends[np.uint64(2 * feature + 3)], -value, 1.0)
 
 
 def merge_ends(ends: Records[End], layout: Layout, others: Records[End], theirs: Layout) -> None:

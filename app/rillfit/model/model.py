@@ -30,7 +30,7 @@ from rillfit.scoring.scores import Scores
 from rillfit.state import Part
 
 # Python's objects around the arrays: for a model, and for each column's name and place.
-MODEL_BYTES, COLUMN_BYTES = 12_000, 220
+MODEL_BYTES, COLUMN_BYTES = 12_000, 260
 
 
 class Model(Part):
@@ -113,7 +113,7 @@ class Model(Part):
         return metric_of(self.layout.penalised(), self.settings.intercept)
 
     def to_user(self) -> LinearMap:
-        if self._to_user is None or self._to_user.size != self.layout.width:
+        if self._to_user is None:
             self._to_user = to_user_units(self.layout)
         return self._to_user
 
@@ -159,7 +159,7 @@ class Model(Part):
         binding = self.bind(block)
         if binding.slot_map.retyped:
             binding = self.bind(block := retyped(block, self.layout.kinds))
-        self._bound = self._to_user = None  # thousands of idle models should not hold these
+        self._bound = None  # thousands of idle models should not each hold a block
         return block, binding
 
     def grow(self, steps: list[Step], block: Block | None = None) -> bool:
@@ -172,7 +172,7 @@ class Model(Part):
                 knots = spec.positions(block.column(block.header.names.index(name)))
                 self.layout.history.knots.setdefault(name, knots or spec.spread_from(origin))
         self.layout.apply(steps)
-        self._bound = None
+        self._bound = self._to_user = None
         self._fit_layout()
         return True
 
@@ -182,7 +182,7 @@ class Model(Part):
         self.origins.move(self.layout, binding.slot_map.places, origins)
         self.learner.grow(self.layout.facts())
         self.learner.shift(moved(self.layout, np.array(self.layout.origins) - before).dense())
-        self._slot_map = None
+        self._slot_map = self._to_user = None
         return self.conformed(block)[1]
 
     def reject(self, numbers: Floats, rejected: Mask) -> None:
