@@ -19,6 +19,6 @@ class Quotas(NamedTuple):
     snapshot_share: float = 0.2
     trim_samples: int = 1000  # or `retain` if that is more: so many new samples also make one due
     # A larger write is sent to Redis ahead, in records of so many values, so as not to block it.
-    staged_bytes: int = 2 << 20
+    staged_bytes: int = 1 << 19
     piece_entries: int = PIECE_ENTRIES
     part_seconds: int = 3600  # after which the parts of a write that never ended are removed
