@@ -89,6 +89,23 @@ async def test_the_replies_are_the_same_however_the_requests_arrive(api, new_mod
         assert await replies(cut) == in_turn
 
 
+async def test_clients_that_hang_up_do_not_harm_the_others_in_a_round(api, new_model, redis_server):
+    model, address = new_model(), (api.base_url.host, api.base_url.port)
+    model.observe({"a": 0, "y": 0})
+    links = [await asyncio.open_connection(*address) for _ in range(40)]
+    redis_server.call("CLIENT", "PAUSE", 500)
+    for a, (_, writer) in enumerate(links):
+        writer.write(request(f"{model.path}/observe".encode(), b'{"a": %d, "y": 1}' % a))
+    await asyncio.sleep(0.1)
+    for _, writer in links[::2]:
+        writer.transport.abort()
+    numbers = {json.loads((await reply(reader))[2])["n"] for reader, _ in links[1::2]}
+    for _, writer in links[1::2]:
+        writer.close()
+    assert len(numbers) == 20
+    assert model.observe({"a": 0, "y": 0})["n"] == 42
+
+
 class Site:
     """Its /predict gives `body` once `may_answer` is set."""
 
@@ -123,7 +140,7 @@ class Site:
 @pytest.fixture
 def site(monkeypatch):
     site = Site()
-    monkeypatch.setitem(ENDPOINTS, ("GET", "predict"), Endpoint(lambda *_: None, site.predict))
+    monkeypatch.setitem(ENDPOINTS, ("GET", "predict"), Endpoint(lambda *_: False, site.predict))
     return site
 
 

@@ -11,10 +11,10 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOTS
 from redis.crc import key_slot
 
 from rillfit.service.lanes import open_lanes
-from rillfit.service.learning import observe_one
 from tests.support.models import Remote, ok, refused
 from tests.support.servers import ClusterNode, Service, form_cluster, wait_until
 from tests.support.traffic import STAGED_ROWS, Traffic
+from tests.support.workers import observe_one
 
 NODES = 3
 LINE = [{"x": x, "y": 2 * x} for x in range(5)]

@@ -10,7 +10,6 @@ from redis import ResponseError
 from rillfit.config import Config
 from rillfit.errors import Conflict, Unavailable
 from rillfit.service.lanes import open_lanes
-from rillfit.service.learning import observe_one
 from rillfit.store.inspection import Durability, check_redis
 from rillfit.store.receipts import Claim
 from tests.support.proxy import Proxy
@@ -24,7 +23,7 @@ from tests.support.servers import (
     free_port,
     wait_until,
 )
-from tests.support.workers import open_worker
+from tests.support.workers import observe_one, open_worker
 
 pytestmark = pytest.mark.anyio
 

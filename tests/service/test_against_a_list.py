@@ -16,10 +16,10 @@ from hypothesis.stateful import (
 )
 
 from rillfit.errors import Conflict
-from rillfit.service import configuring, learning, transferring, viewing
+from rillfit.service import configuring, transferring, viewing
 from rillfit.store.keys import Keys
 from rillfit.store.log import EXCHANGE, REWRITE
-from tests.support.workers import EAGER_STAGING, noisy, open_worker
+from tests.support.workers import EAGER_STAGING, noisy, observe_one, open_worker
 
 WORKERS = 3
 QUOTAS = EAGER_STAGING | {"trim_samples": 10, "rollback_samples": 100, "cache_bytes": 1}
@@ -116,7 +116,7 @@ class Workers(RuleBasedStateMachine):
     @rule(worker=workers)
     def evict(self, worker):
         async def touch_another():
-            await learning.observe_one(self.workers[worker].lanes, "another", *noisy(1), None)
+            await observe_one(self.workers[worker].lanes, "another", *noisy(1), None)
 
         self.run(touch_another())
 

@@ -8,10 +8,9 @@ import pytest
 
 from rillfit.service import ranking, summaries, viewing
 from rillfit.service.lanes import open_lanes
-from rillfit.service.learning import observe_one
 from rillfit.store.keys import Keys
 from tests.support.servers import START_SECONDS
-from tests.support.workers import noisy
+from tests.support.workers import noisy, observe_one
 
 pytestmark = pytest.mark.anyio
 

@@ -5,11 +5,11 @@ import asyncio
 import pytest
 
 from rillfit.errors import Conflict, InvalidInput, NotFound, TooLarge
-from rillfit.service import configuring, learning, transferring
+from rillfit.service import configuring, transferring
 from rillfit.store.keys import MODELS, Keys
 from rillfit.store.log import CREATE, DELETE, EXCHANGE, SNAPSHOT
 from rillfit.store.pending import REMEMBER
-from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy
+from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy, observe_one
 
 pytestmark = pytest.mark.anyio
 
@@ -184,7 +184,7 @@ async def test_a_newer_format_is_refused_untouched(first, store, name):
 @pytest.mark.quotas(cache_bytes=100_000)
 async def test_a_model_larger_than_the_cache_shares_it_with_a_small_one(first, name):
     await first.one({"x": [1] * 200, "y": 1})
-    await learning.observe_one(first.lanes, f"{name}-small", *noisy(1), None)
+    await observe_one(first.lanes, f"{name}-small", *noisy(1), None)
     assert first.lanes.cached(name)
     assert first.lanes.cached(f"{name}-small")
 
@@ -194,7 +194,7 @@ async def test_busy_lanes_survive_a_cache_that_holds_only_one(first, name):
     names = [f"{name}-{number}" for number in range(5)]
 
     async def feed(model):
-        return [(await learning.observe_one(first.lanes, model, s, None)).n for s in noisy(10)]
+        return [(await observe_one(first.lanes, model, s, None)).n for s in noisy(10)]
 
     assert await asyncio.gather(*map(feed, names)) == [list(range(1, 11))] * 5
     async with asyncio.timeout(10):  # a lane may still be storing its snapshot

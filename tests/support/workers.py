@@ -14,7 +14,9 @@ from rillfit.model.forecast import Ask
 from rillfit.quotas import Quotas
 from rillfit.service import amending, learning, predicting, refitting, viewing
 from rillfit.service.lanes import Lanes
+from rillfit.service.reads import Question
 from rillfit.service.uploads import Upload
+from rillfit.service.writes import Single
 from rillfit.store import log
 from rillfit.store.calls import Calls
 from rillfit.store.connection import connect
@@ -30,6 +32,12 @@ def noisy(count, seed=0):
     """Samples of two features."""
     rows = np.random.default_rng(seed).normal(size=(count, 3)).tolist()
     return [{"x": {"a": a, "b": b}, "y": 1 + 2 * a - b + noise} for a, b, noise in rows]
+
+
+def observe_one(lanes, name, sample, claim):
+    single = Single(asyncio.Future(), claim, sample)
+    lanes[name].write(single)
+    return single.future
 
 
 class MeddledCalls(Calls):
@@ -83,14 +91,16 @@ class Worker:
         self.around(script, action)
 
     def one(self, sample, key=None):
-        return learning.observe_one(self.lanes, self.name, sample, _claim(key, sample))
+        return observe_one(self.lanes, self.name, sample, _claim(key, sample))
 
     async def batch(self, samples, key=None, **stated):
         upload = _upload(samples, stated)
         return (await learning.observe(self.lanes, self.name, upload, _claim(key, samples))).written
 
     def ask(self, **x):
-        return predicting.predict_one(self.lanes, self.name, Ask(), {"x": x})
+        question = Question(asyncio.Future(), Ask(), {"x": x})
+        self.lanes[self.name].read(question)
+        return question.future
 
     def predict(self, rows):
         return predicting.predict(self.lanes, self.name, _upload(rows, {}), Ask(), explain=False)

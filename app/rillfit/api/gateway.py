@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from time import monotonic
 from typing import Any, cast
 
+import msgspec
 from starlette.applications import Starlette
 from starlette.types import Message, Receive, Scope, Send
 
@@ -35,6 +36,24 @@ NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 FAULT = error_answer(500, "The service failed. Its log has the cause.", code="fault")
 
 Replier = Callable[[Answer], None]
+
+
+class _Row(msgspec.Struct, gc=False):
+    """Stands in for the future of a lone row, and replies as soon as its lane settles it."""
+
+    conclude: Callable[[Call, Replier, Any], None]
+    call: Call
+    reply: Replier
+    settled: bool = False
+
+    def done(self) -> bool:
+        return self.settled
+
+    def set_result(self, outcome: object) -> None:
+        self.settled = True
+        self.conclude(self.call, self.reply, outcome)
+
+    set_exception = set_result
 
 
 class Gateway:
@@ -73,23 +92,24 @@ class Gateway:
         return call
 
     def take(self, call: Call, reply: Replier) -> None:
-        """Serve a call that has an endpoint and its body. A lone row is spared even a task."""
+        """Serve a call with an endpoint and its body. A lone row is spared a task and a future."""
         assert call.endpoint
         try:
             self._admit(call)
-            queued = call.endpoint.queue(call, self._lanes)
+            queued = call.endpoint.queue(call, self._lanes, _Row(self._reply_to_row, call, reply))
         except Exception:  # nothing was queued, and the task will meet the same
-            queued = None
+            queued = False
         if queued:
             self._load.requests += 1
-            queued.add_done_callback(partial(self._reply_to_row, call, reply))
         else:
             self._reply_by_task(call, reply)
 
-    def _reply_to_row(self, call: Call, reply: Replier, queued: asyncio.Future[Any]) -> None:
+    def _reply_to_row(self, call: Call, reply: Replier, outcome: Any) -> None:
         self._load.requests -= 1
         try:
-            answer = row_answer(queued.result())
+            if isinstance(outcome, Exception):
+                raise outcome
+            answer = row_answer(outcome)
         except NewUnit:
             self._reply_by_task(call, reply)
             return
@@ -158,9 +178,10 @@ class Gateway:
 
     async def _streamed(self, call: Call) -> Answer:
         assert call.endpoint
-        if queued := call.endpoint.queue(call, self._lanes):
+        future: asyncio.Future[Any] = asyncio.Future()
+        if call.endpoint.queue(call, self._lanes, future):
             with suppress(NewUnit):  # the general way can change the settings too
-                return row_answer(await queued)
+                return row_answer(await future)
         return await call.endpoint.serve(call, self._lanes)
 
     async def _routed(self, call: Call, scope: Scope, receive: Receive) -> Answer:

@@ -1,9 +1,8 @@
 """Requests of one row, which join their lane's next round as they are, and need no task.
 
-Each `queue_` function gives None for a request that must be served in the general way.
+Each `queue_` function says whether it took the request. If not, it is served in the general way.
 """
 
-from asyncio import Future
 from typing import Any
 
 from rillfit import limits
@@ -20,35 +19,41 @@ from rillfit.api.streaming_options import QUERY_OPTIONS, row_options
 from rillfit.api.telemetry import TALLY
 from rillfit.model.forecast import Ask
 from rillfit.reading.objects.documents import parse_json
+from rillfit.service.futures import FutureLike
 from rillfit.service.lanes import Lanes
-from rillfit.service.learning import observe_one
-from rillfit.service.predicting import predict_one
-from rillfit.service.reads import Reply
-from rillfit.service.writes import Written
+from rillfit.service.reads import Question, Reply
+from rillfit.service.writes import Single, Written
 
 JSON_TYPES = frozenset({b"", b"application/json", b"application/x-www-form-urlencoded"})
 NOT_PLAIN_FEATURES = {*QUERY_OPTIONS, "x"}  # which may list a whole row
 USUAL = Ask()
 
 
-def queue_sample(call: Call, lanes: Lanes) -> Future[Written] | None:
+def queue_sample(call: Call, lanes: Lanes, future: FutureLike) -> bool:
     if not call.may_write or (record := _record(call)) is None:
-        return None
-    return observe_one(lanes, call.name, record, small_claim(call.headers, b"", call.body))
+        return False
+    claim = small_claim(call.headers, b"", call.body)
+    lanes[call.name].write(Single(future, claim, record))
+    return True
 
 
-def queue_body(call: Call, lanes: Lanes) -> Future[Reply] | None:
-    record = _record(call)
-    return None if record is None else predict_one(lanes, call.name, USUAL, record)
+def queue_body(call: Call, lanes: Lanes, future: FutureLike) -> bool:
+    if (record := _record(call)) is None:
+        return False
+    lanes[call.name].read(Question(future, USUAL, record))
+    return True
 
 
-def queue_query(call: Call, lanes: Lanes) -> Future[Reply] | None:
+def queue_query(call: Call, lanes: Lanes, future: FutureLike) -> bool:
     if (row := plain_fields(call.query)) and row.keys().isdisjoint(NOT_PLAIN_FEATURES):
-        return predict_one(lanes, call.name, USUAL, {"x": row})
-    options, pairs = row_options(call.query)
-    if options.explain or options.decimal or options.date_format:
-        return None
-    return predict_one(lanes, call.name, options.ask, pairs=pairs)
+        question = Question(future, USUAL, {"x": row})
+    else:
+        options, pairs = row_options(call.query)
+        if options.explain or options.decimal or options.date_format:
+            return False
+        question = Question(future, options.ask, pairs=pairs)
+    lanes[call.name].read(question)
+    return True
 
 
 def row_answer(outcome: Written | Reply) -> Answer:

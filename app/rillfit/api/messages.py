@@ -1,7 +1,6 @@
 """Requests and responses, as thin as the busiest routes need them."""
 
 import hashlib
-from asyncio import Future
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from rillfit import errors, limits
 from rillfit.api.stalls import Stalled
 from rillfit.errors import InvalidInput, RillfitError
+from rillfit.service.futures import FutureLike
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.store.receipts import Claim
@@ -47,7 +47,7 @@ class Answer(msgspec.Struct, gc=False):
 class Endpoint(msgspec.Struct):
     """A route in front of the router: the way of a lone row, if it is one, and the general way."""
 
-    queue: Callable[["Call", Lanes], Future[Any] | None]
+    queue: Callable[["Call", Lanes, FutureLike], bool]
     serve: Callable[["Call", Lanes], Awaitable[Answer]]
 
 

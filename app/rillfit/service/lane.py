@@ -15,7 +15,7 @@ from rillfit.service.writes import Single, Write
 from rillfit.store.calls import Refused
 
 GROUP_SIZE = 512  # a larger round shares its fixed cost among more, and keeps them waiting longer
-JOINING_TURNS = 2  # of the event loop: one sends the replies, and the next reads what follows them
+JOINING_TURNS = 2  # of the event loop: more make larger rounds, and delay those who wait
 GROUP_BYTES = 16 << 20
 TURN_PAUSE_SECONDS = 0.002  # before trying again, while another worker has the turn
 PROBE_SECONDS = 0.5  # less refuses sooner during an outage, and may miss a slow recovery

@@ -1,4 +1,4 @@
-"""Learning: single samples, batches, and labels for rows predicted earlier."""
+"""Learning: batches, and labels for rows predicted earlier."""
 
 import asyncio
 import time
@@ -27,7 +27,7 @@ from rillfit.service.labels import label, newest_number, read_samples_or_labels
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
-from rillfit.service.writes import Outdated, Single, Written
+from rillfit.service.writes import Outdated, Written
 from rillfit.store.pending import Found
 from rillfit.store.receipts import Claim
 
@@ -46,14 +46,6 @@ class Observed(NamedTuple):
     written: Written
     findings: Findings
     unknown: Sequence[str] = ()  # ids whose labels were passed over
-
-
-def observe_one(
-    lanes: Lanes, name: str, record: object, claim: Claim | None
-) -> asyncio.Future[Written]:
-    future: asyncio.Future[Written] = asyncio.get_running_loop().create_future()
-    lanes[name].write(Single(future, claim, record))
-    return future
 
 
 async def observe(

@@ -1,6 +1,5 @@
-"""Predicting: single rows, batches, and rows to remember for late labels."""
+"""Predicting: batches, explanations, and rows to remember for late labels."""
 
-import asyncio
 from collections.abc import Sequence
 
 from rillfit.errors import Conflict, Forbidden, InvalidInput
@@ -13,19 +12,11 @@ from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Batch
 from rillfit.service.lane import not_found
 from rillfit.service.lanes import Lanes
-from rillfit.service.reads import NO_SAMPLES, Question, Reply, batch_reply, row_replies
+from rillfit.service.reads import NO_SAMPLES, Reply, batch_reply, row_replies
 from rillfit.service.uploads import Upload
 from rillfit.service.writes import Outdated
 
 Pairs = Sequence[tuple[str, str]]
-
-
-def predict_one(
-    lanes: Lanes, name: str, ask: Ask, record: object = None, pairs: Pairs | None = None
-) -> asyncio.Future[Reply]:
-    future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
-    lanes[name].read(Question(future, ask, record, pairs))
-    return future
 
 
 async def predict(

@@ -13,6 +13,7 @@ from rillfit.model.forecast import Ask, Forecast, forecast
 from rillfit.model.model import Model
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Reading
+from rillfit.service.futures import FutureLike
 from rillfit.service.offloading import Result
 from rillfit.store.cursor import Cursor
 
@@ -37,7 +38,7 @@ class View(msgspec.Struct, eq=False):
 class Question(msgspec.Struct, eq=False):
     """One row to predict: parsed JSON, or the pairs of a query string."""
 
-    future: asyncio.Future[Reply]
+    future: FutureLike  # of a `Reply`
     ask: Ask
     record: object = None
     pairs: Sequence[tuple[str, str]] | None = None

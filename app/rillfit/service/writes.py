@@ -12,6 +12,7 @@ from rillfit.errors import InvalidInput, Unavailable
 from rillfit.model.model import Model
 from rillfit.model.records import Observation
 from rillfit.reports.replies import Notice
+from rillfit.service.futures import FutureLike
 from rillfit.service.replica import FoldedAhead, Sized
 from rillfit.store.pending import Found
 from rillfit.store.receipts import Claim, Receipt
@@ -38,7 +39,7 @@ class Written(msgspec.Struct, gc=False):
 class Single(msgspec.Struct, eq=False):
     """One sample, parsed but not yet typed, so that those in a group are typed at once."""
 
-    future: asyncio.Future[Written]
+    future: FutureLike  # of a `Written`
     claim: Claim | None
     record: object
     rechecked: bool = False
