@@ -21,6 +21,7 @@ from rillfit.model.timeline import Event
 from rillfit.model.vetting import vet_change
 from rillfit.reading.values import shown
 from rillfit.service.bulk import write
+from rillfit.service.compiling import ready_for
 from rillfit.service.history import as_stored, make_room
 from rillfit.service.lanes import Lanes
 from rillfit.service.once import once
@@ -74,7 +75,7 @@ async def rebuild(
         in_place = name == source_name
         over = None if in_place else await vacancy(lanes, name, "Delete it, or choose another name")
         source, before, cursor = await lanes.copy(source_name)
-        settings = source.settings.changed(changes)
+        await ready_for(settings := source.settings.changed(changes))
         runs = await newest_runs(lanes, source_name, cursor, source.retained)
         if source.n and not runs:
             raise Conflict(

@@ -23,6 +23,7 @@ from rillfit.reports.notices import (
 )
 from rillfit.reports.replies import Notice
 from rillfit.service.bulk import write
+from rillfit.service.compiling import ready_for
 from rillfit.service.labels import label, newest_number, read_samples_or_labels
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
@@ -54,6 +55,7 @@ async def observe(
     async def serve(found: Model | None) -> Observed:
         model = found or Model()
         basis, settings = Basis(model.settings, model.layout.version), upload.settings(model)
+        await ready_for(settings)
         batch, findings = await read_samples_or_labels(
             lanes.log(name), upload, model, settings, skip_unknown, claim
         )
