@@ -84,7 +84,11 @@ async def label(
             raise Outdated
         return labels, Written(n, ()), unknown
     batch, served = await computed((sum(map(len, rows)),), labelled, model, labels, rows)
-    return labels, await append(batch, served=served, labels=found, note=note), unknown
+    try:
+        return labels, await append(batch, served=served, labels=found, note=note), unknown
+    except Outdated:
+        await log.pending.spill_found(found)
+        raise
 
 
 def newest_number(model: Model) -> int:

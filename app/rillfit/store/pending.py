@@ -11,7 +11,7 @@ import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -67,23 +67,26 @@ class Pending:
     async def remember(self, rows: Mapping[str, bytes]) -> bool:
         """False if there is no such model."""
         if len(rows) < FEWEST_ROWS:
-            return await self._put(REMEMBER, rows)
-        blocks = [*in_blocks(rows, _stamp())]
-        bounds, size = (MOST_BLOCKS, limits.PENDING_SECONDS), sum(map(len, blocks))
-        surplus = await self._calls.run(REMEMBER_BLOCKS, self._keys, *bounds, *blocks, size=size)
-        with suppress(Unavailable):  # the rows are kept, and the next batch will do this
-            await self._spill(surplus or ())
-        return surplus is not None
+            overdue = await self._put(REMEMBER, rows)
+        else:
+            blocks = [*in_blocks(rows, _stamp())]
+            size = sum(map(len, blocks))
+            arguments = self._cap(len(rows), size), limits.PENDING_SECONDS, MOST_BLOCKS, *blocks
+            overdue = await self._calls.run(REMEMBER_BLOCKS, self._keys, *arguments, size=size)
+        with suppress(Unavailable):  # the rows are kept, and the next call will do this
+            await self._spill(overdue or ())
+        return overdue is not None
 
     async def find(self, ids: Sequence[str]) -> Found:
-        with suppress(_Moved):
+        while True:
             found, wasteful = await self._search(ids)
             await self._spill(wasteful)
-            if not (wasteful and found.is_among(wasteful)):
+            if found and not (wasteful and found.is_among(wasteful)):
                 return found
-        while True:
-            with suppress(_Moved):
-                return (await self._search(ids))[0]
+
+    async def spill_found(self, found: Found) -> None:
+        """Before labels try again: other labels may keep moving blocks, but move no row by id."""
+        await self._spill({block.encode() for block, _, _ in found.taken.spans})
 
     async def has_any(self) -> bool:
         ages = self._keys.block_ages, self._keys.pending_ages
@@ -107,8 +110,11 @@ class Pending:
         for start in range(0, len(ids), ROWS_AT_ONCE):
             await self._calls.run(WITHDRAW, self._keys, *ids[start : start + ROWS_AT_ONCE])
 
-    async def _search(self, ids: Sequence[str]) -> tuple[Found, set[bytes]]:
-        """Also gives the blocks that do not pay, for labels such as these."""
+    async def _search(self, ids: Sequence[str]) -> tuple[Found | None, set[bytes]]:
+        """Also gives the blocks that do not pay, for labels such as these.
+
+        If one goes while they are read, it gives None, and all of them: the next might go too.
+        """
         arguments, size = (limits.PENDING_SECONDS, msgspec.msgpack.encode(ids)), ID_WORK * len(ids)
         by_id, blocks = await self._calls.run(WAITING, self._keys, *arguments, size=size)
         stamped = {name.decode(): row for name, row, _ in by_id}
@@ -121,9 +127,10 @@ class Pending:
         wanted, wasteful = set(ids), {*compress(names, map(is_mostly_taken, prints))}
         if sum(map(len, prints)) > PRINT.itemsize * PRINTS_A_LABEL * len(ids):
             wasteful.add(names[-1])
-        for index, alike in matches(prints, ids):
+        candidates = dict(matches(prints, ids))
+        for index, alike in candidates.items():
             if not (data := await self._calls.call("HGET", self._keys.blocks, names[index])):
-                raise _Moved
+                return None, {names[each] for each in candidates}
             block, time = decode_block(data), float(times[index])
             places = [place for place in alike if block.ids[place] in wanted]
             held = {block.ids[place]: block.rows[place] for place in places}
@@ -138,25 +145,24 @@ class Pending:
 
     async def _spill(self, names: Iterable[bytes]) -> None:
         for name in names:
-            while not await self._try_to_spill(name):  # a label took rows from it meanwhile
-                pass
+            fields = self._keys.blocks, name + b":prints", name
+            while True:  # again, if a label takes rows from it meanwhile
+                prints, data = await self._calls.call("HMGET", *fields)
+                rows = data and decode_block(data).waiting(prints)
+                if not rows or await self._put(SPILL, rows, name, prints):
+                    break
 
-    async def _try_to_spill(self, name: bytes) -> bool:
-        prints, data = await self._calls.call("HMGET", self._keys.blocks, name + b":prints", name)
-        return not data or await self._put(SPILL, decode_block(data).waiting(prints), name, prints)
-
-    async def _put(self, script: Script, rows: Mapping[str, bytes], *before: Argument) -> bool:
+    async def _put(self, script: Script, rows: Mapping[str, bytes], *before: Argument) -> Any:
         stamp = _stamp()
         pairs = [item for name, row in rows.items() for item in (name.encode(), stamp + row)]
         size = sum(map(len, pairs))
-        cap = max(min(self._most, limits.PENDING_BYTES * len(rows) // size), len(rows))
-        arguments = cap, limits.PENDING_SECONDS, *before, *pairs
+        arguments = self._cap(len(rows), size), limits.PENDING_SECONDS, *before, *pairs
         size += ID_WORK * len(rows)
-        return bool(await self._calls.run(script, self._keys, *arguments, size=size))
+        return await self._calls.run(script, self._keys, *arguments, size=size)
 
-
-class _Moved(Exception):
-    """A block went between the look at its fingerprints and that at its rows."""
+    def _cap(self, count: int, size: int) -> int:
+        """How many rows may be kept by id, if they are as large as these."""
+        return max(min(self._most, limits.PENDING_BYTES * count // size), count)
 
 
 def _stamp() -> bytes:

@@ -21,6 +21,14 @@ local function expire_blocks(seconds)
   end
 end
 
+-- The names of those that half of `cap` rows by id have overtaken, oldest first. They must be spilled
+-- before the cap takes a later row of one of their ids, or its label would get the earlier.
+local function overtaken_blocks(cap)
+  local rank = -math.ceil(cap / 2)
+  local time = redis.call('ZRANGE', PENDING_AGES, rank, rank, 'WITHSCORES')[2]
+  return time and redis.call('ZRANGE', BLOCK_AGES, '-inf', '(' .. time, 'BYSCORE') or {}
+end
+
 -- `taken` is a `store.pending.Taken`. Adds to `lost` each id or block whose row is no longer the one
 -- that was found, and gives the fingerprints that the blocks would be left with.
 local function check_taken(taken, lost)
