@@ -67,7 +67,9 @@ def uniform_batch(
     except RillfitError:
         return None
     block, ids = exemplar.block, exemplar.ids or exemplar.own_ids
-    if reading.date_format or any(block.header.kinds) or not block.dense or (ids and only_numbers):
+    if reading.date_format or any(block.header.kinds) or not block.dense:
+        return None
+    if only_numbers and (ids or not block.header.names):  # with no feature, a blank row would pass
         return None
     groups = [*map(_fields, (block.values, block.targets, block.weights))]
     unread = sorted({*range(len(rows.marks))}.difference(*groups))
