@@ -53,8 +53,8 @@ def _take(end: End, value: float, count: float) -> None:
 def take_ends(ends: Records[End], feature: int, value: float) -> None:
     """A feature that the table has no room for is passed over."""
     if 2 * feature + 2 < len(ends) and not np.isnan(value):
-        _take(ends[np.uint64(2 * feature + 2)], value, 1.0)
-        _take(ends[np.uint64(2 * feature + 3)], -value, 1.0)
+        _take(ends[np.uint64(2 * feature + 2)], value, 1.0)  # type: ignore[call-overload]
+        _take(ends[np.uint64(2 * feature + 3)], -value, 1.0)  # type: ignore[call-overload]
 
 
 def merge_ends(ends: Records[End], layout: Layout, others: Records[End], theirs: Layout) -> None:

@@ -71,8 +71,10 @@ class Pending:
         else:
             blocks = [*in_blocks(rows, _stamp())]
             size = sum(map(len, blocks))
-            arguments = self._cap(len(rows), size), limits.PENDING_SECONDS, MOST_BLOCKS, *blocks
-            overdue = await self._calls.run(REMEMBER_BLOCKS, self._keys, *arguments, size=size)
+            bounds = self._cap(len(rows), size), limits.PENDING_SECONDS, MOST_BLOCKS
+            overdue = await self._calls.run(
+                REMEMBER_BLOCKS, self._keys, *bounds, *blocks, size=size
+            )
         with suppress(Unavailable):  # the rows are kept, and the next call will do this
             await self._spill(overdue or ())
         return overdue is not None
