@@ -70,9 +70,9 @@ async def _compile(*arguments: str) -> None:
 
     The event loop's own subprocesses would fork the worker, which holds it up.
     """
-    command = [sys.executable, "-P", "-m", "rillfit.cli.kernels", *arguments]
+    command = [sys.executable, "-P", "-m", "rillfit.cli.kernels", "--attached", *arguments]
     silent = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent) as process:
         try:
             while process.poll() is None:
                 await asyncio.sleep(POLL_SECONDS)
