@@ -3,10 +3,19 @@
 from functools import partial
 
 import pytest
+from hypothesis import settings
 
 from tests.support.leaks import open_leak_check
 from tests.support.models import Remote
 from tests.support.servers import RedisServer, Service
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
 
 
 @pytest.fixture(scope="session")
@@ -52,3 +61,9 @@ def other_api(redis_server):
 @pytest.fixture
 def new_model(api):
     return partial(Remote, api)
+
+
+@pytest.fixture
+def store(redis_server):
+    with redis_server.client() as client:
+        yield client

@@ -62,12 +62,6 @@ def listed(model, field):
     return [row.get(field) for row in ok(model.get("/samples", limit=5000))["samples"]]
 
 
-def copy_of(model, new_model):
-    copy = new_model()
-    ok(copy.post("/import", model.get("/export").content))
-    return copy
-
-
 @pytest.mark.parametrize("settings", LEARNERS.values(), ids=LEARNERS)
 def test_amending_gives_the_model_that_would_have_been(new_model, settings):
     right = dated(sales(2600), settings)
@@ -112,12 +106,12 @@ def test_samples_keep_their_numbers_and_the_model_counts_those_left(new_model):
     assert model.observe(sales(1)[0])["n"] == 31
     left = [1, 2, 4, 5, 6, 7, 8, *range(14, 30), 31]
     ok(model.post("/correct", {"n": 14, "y": 1000}))
-    for holder in model, copy_of(model, new_model):
+    for holder in model, model.copy():
         assert listed(holder, "n") == ok(holder.get("/plot"))["n"] == left
         assert holder.metrics()["latest"]["n"][-3:] == left[-3:]
         assert holder.describe()["n"] == len(left)
         assert 14 in holder.refit(method="ransac")["outliers"]
-    ok(model.put(**{"from": model.name, "ridge": 1}))
+    model.rebuild(ridge=1)
     ok(model.post("/rollback"))
     assert listed(model, "n") == left
 
@@ -137,7 +131,7 @@ def test_forgetting_every_sample_leaves_a_model_that_takes_any_settings(new_mode
     [
         lambda model: model.refit(method="lasso", alpha=0.3),
         lambda model: model.refit(method="ransac"),
-        lambda model: ok(model.put(**{"from": model.name, "half_life": 25})),
+        lambda model: model.rebuild(half_life=25),
     ],
     ids=["lasso", "ransac", "rebuild"],
 )
@@ -149,7 +143,7 @@ def test_a_refit_or_rebuild_is_made_again_and_can_still_be_rolled_back(new_model
         ok(model.put(ignore=["note"]))
         pair.append(fed(model, rows[200:]))
     model, twin = pair
-    copy = copy_of(model, new_model)
+    copy = model.copy()
     for amended in model, copy:
         ok(amended.post("/correct", {"n": 21, "y": rows[20]["y"]}))
         assert amended.describe()["settings"] == twin.describe()["settings"]
@@ -175,7 +169,7 @@ def test_a_refit_reads_again_the_samples_that_are_no_longer_retained(new_model):
 def test_merged_samples_can_be_amended_if_all_came_with_the_merge(new_model, whole):
     def merged(own, theirs):
         model, other = fed(new_model(), own), fed(new_model(retain=99 if whole else 20), theirs)
-        ok(model.post("/import", other.get("/export").content, merge=True))
+        ok(model.post("/import", other.export(), merge=True))
         model.refit(method="ridge", alpha=2)
         return fed(model, sales(10, 2))
 
@@ -192,8 +186,8 @@ def test_merged_samples_can_be_amended_if_all_came_with_the_merge(new_model, who
 def test_an_import_and_a_rebuilt_copy_can_be_amended_and_keep_their_ids(new_model):
     rows = [row | {"id": f"sale-{index}"} for index, row in enumerate(sales(1500))]
     model, rebuilt = fed(new_model(retain=100), rows), new_model()
-    copy = copy_of(model, new_model)
-    ok(rebuilt.put(**{"from": model.name}))
+    copy = model.copy()
+    ok(rebuilt.put_from(model))
     for holder, first in (copy, 0), (rebuilt, 1400):
         ok(holder.post("/forget", {"id": ["sale-1450"]}))
         left = rows[:1450] + rows[1451:]
@@ -232,7 +226,7 @@ def test_late_labels_are_predicted_again_and_keep_their_ids(new_model):
                 model.observe([{"id": n, "y": y if n == 45 else rows[n]["y"]} for n in labels])
         pair.append(model)
     assert listed(pair[0], "id") == [str(n) for n in range(30, 120)]
-    copy = copy_of(pair[0], new_model)
+    copy = pair[0].copy()
     for model in pair[0], copy:
         ok(model.post("/correct", {"id": 45, "y": rows[45]["y"]}))
         assert_twins(model, pair[1])
@@ -286,7 +280,7 @@ def test_where_reads_values_as_samples_are_read(new_model, where, left):
 def test_a_refusal_names_the_sample_and_changes_nothing(new_model):
     model = fed(new_model(retain=50), sales(100), [row | {"id": "twice"} for row in sales(2)])
     ok(model.post("/forget", {"n": 70}))
-    before = model.get("/export").content
+    before = model.export()
     for route, body, code, fields in [
         ("/forget", {"n": [60, 17]}, "not_retained", {"n": [17], "oldest": 53}),
         ("/forget", {"n": [{"from": 1, "to": 60}]}, "not_retained", {"n": [1]}),
@@ -309,7 +303,7 @@ def test_a_refusal_names_the_sample_and_changes_nothing(new_model):
     refused(model.post("/correct", {"n": 60, "x": {"a": "many"}}))
     refused(model.post("/correct", {"n": 60, "y": 1e60}))
     refused(new_model().post("/forget", {"n": 1}), 404)
-    assert model.get("/export").content == before
+    assert model.export() == before
 
 
 def test_a_keyed_repeat_gets_the_first_reply_and_changes_nothing(new_model):
@@ -347,18 +341,18 @@ def test_a_sparse_feature_goes_with_its_only_sample(new_model):
     ok(model.post("/forget", {"where": {"secret": 1}}))
     ok(model.post("/correct", {"n": 32, "x": rows[30]["x"]}))
     assert model.describe()["coefficients"] == pytest.approx(twin.describe()["coefficients"])
-    assert not re.search(b"secret|typo", model.get("/export").content)
+    assert not re.search(b"secret|typo", model.export())
 
 
 def test_a_damaged_history_in_an_export_is_refused_or_harmless(new_model):
     source = fed(new_model(retain=40, half_life="auto"), sales(80))
     source.refit(method="ridge", alpha=1)
-    ok(source.put(**{"from": source.name, "ridge": 1}))
+    source.rebuild(ridge=1)
     source.predict([row | {"id": n} for n, row in enumerate(sales(10))])
     source.observe([{"id": n, "y": n} for n in range(10)])
     ok(source.put(retain=60))
     source.refit(method="lasso")
-    file, model, statuses = source.get("/export").content, new_model(), set()
+    file, model, statuses = source.export(), new_model(), set()
     generator = random.Random(0)
     for part in ["checkpoint", "revisions"] * 8:
         damaged, change = mutated(file, generator, part)

@@ -5,11 +5,10 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.models import Remote, ok, refused
+from tests.support.models import CSV, Remote, ok, refused
 
 GOOD = '{"x": {"a": 1}, "y": 1}'
 NDJSON = {"content-type": "application/x-ndjson"}
-CSV = {"content-type": "text/csv"}
 
 # body, headers, query, and words that the refusal must hold
 BAD_SAMPLES = [
@@ -102,9 +101,9 @@ def trained(new_model):
     """Checked afterwards to be as it was, to the byte."""
     model = new_model()
     model.observe([{"a": a, "y": a % 3} for a in range(8)])
-    before = model.get("/export").content
+    before = model.export()
     yield model
-    assert model.get("/export").content == before
+    assert model.export() == before
 
 
 @pytest.fixture
@@ -148,7 +147,7 @@ def test_no_refusal_creates_a_model(api, absent):
     for route in "/refit", "/ransac", "/rollback":
         refused(absent.post(route), 404)
     refused(api.delete(absent.path), 404)
-    refused(absent.put(**{"from": absent.name}), 404)
+    refused(absent.put_from(absent), 404)
     refused(absent.post("/predict", {"x": 1}), 404)
     refused(absent.post("/observe", {"id": "never", "y": 1}), 404)
     refused(absent.post("/predict", {"x": {"a": 1e200}, "id": "new"}))

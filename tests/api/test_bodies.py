@@ -43,5 +43,5 @@ def test_what_does_not_apply_is_left_out_and_what_is_unknown_is_null(new_model):
     }
     assert "replayed" not in described
     assert described["residual_sd"] is described["std_errors"]["a"] is None
-    assert ok(model.put(**{"from": model.name}))["replayed"] == 1
+    assert model.rebuild()["replayed"] == 1
     assert model.metrics()["events"][0].keys() == {"kind", "n", "time"}

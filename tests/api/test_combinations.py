@@ -68,7 +68,7 @@ def test_accepted_settings_work_everywhere(new_model, other_api, seed):
     while (response := model.put(**(settings := some_settings(rng)))).status_code != 200:
         assert any(word in refused(response) for word in ("does not work with", "needs event time"))
     print(settings)
-    rows, twin, copy = some_rows(rng), new_model(**settings), new_model()
+    rows, twin = some_rows(rng), new_model(**settings)
     twin.observe(rows)
     for start in range(0, len(rows), 30):
         model.observe(rows[start : start + 30])
@@ -80,10 +80,10 @@ def test_accepted_settings_work_everywhere(new_model, other_api, seed):
 
     model.predict([{"id": k, "x": x} for k, x in enumerate(QUESTIONS)])
     model.observe([{"id": k, "y": 5} for k in (1, 0)])
-    ok(copy.post("/import", model.get("/export").content))
+    copy = model.copy()
     assert_allclose(answers(copy), before := answers(model))
     assert_allclose(answers(model.on(other_api)), before)
-    ok(copy.put(**{"from": copy.name}))
+    copy.rebuild()
     assert_allclose(answers(copy)[1], before[1], rtol=1e-6)
 
     for route in READS:
@@ -95,5 +95,5 @@ def test_accepted_settings_work_everywhere(new_model, other_api, seed):
         model.observe(rows[-3:])
         answers(model)
         ok(model.post("/rollback"))
-    assert_served_or_refused(model.post("/import", twin.get("/export").content, merge=True))
+    assert_served_or_refused(model.post("/import", twin.export(), merge=True))
     answers(model)

@@ -28,7 +28,7 @@ def test_the_best_changes_are_found_and_do_what_was_said(new_model):
     (present,) = (result for result in reply["results"] if not result["settings"])
     assert present["mae"] == pytest.approx(model.metrics()["mae"])
     assert model.describe() == before
-    ok(model.put(**best["settings"], **{"from": model.name}))
+    model.rebuild(**best["settings"])
     metrics = model.metrics()
     assert all(metrics[key] == pytest.approx(best[key]) for key in ("mae", "rmse", "coverage"))
 

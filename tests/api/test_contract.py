@@ -159,9 +159,9 @@ def test_the_same_settings_again_change_nothing(new_model):
 def test_put_changes_only_what_it_names_and_relearning_needs_from(houses, new_model):
     assert ok(houses.put(retain=10))["settings"]["target"] == "price"
     assert '"from"' in refused(houses.put(intercept=False), 409)
-    copy = ok(new_model().put(intercept=False, **{"from": houses.name}))
+    copy = ok(new_model().put_from(houses, intercept=False))
     assert (copy["replayed"], copy["n"], copy["intercept"]) == (10, 10, 0)
-    rebuilt = ok(houses.put(ridge=1, **{"from": houses.name}))
+    rebuilt = houses.rebuild(ridge=1)
     assert (rebuilt["replayed"], rebuilt["n"], rebuilt["settings"]["ridge"]) == (10, 12, 1)
 
 

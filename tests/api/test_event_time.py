@@ -82,7 +82,7 @@ def test_a_window_is_rolling_least_squares_at_every_row(window):
     np.testing.assert_allclose(predictions[first:], expected, rtol=1e-6, atol=1e-6)
 
 
-@settings(max_examples=30, derandomize=True, deadline=None)
+@settings(max_examples=30)
 @given(
     st.integers(0, 99),
     st.sampled_from("aby"),

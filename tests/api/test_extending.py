@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.api import test_invariants as invariants
-from tests.support.frames import linear, reported
-from tests.support.models import Remote, least_squares, ok, refused
+from tests.support.frames import linear
+from tests.support.invariants import assert_a_fit_is_learned_on, assert_grouping_does_not_matter
+from tests.support.models import Remote, least_squares, ok, refused, reported
 from tests.support.servers import Service
 
 TOY_SETTINGS = [{"learner": "level"}, {"learner": "level", "half_life": "auto", "horizon": 3}]
@@ -31,7 +31,7 @@ def other_api(redis_server):
 def test_the_learner_learns_predicts_and_is_stored(new_model):
     model, (x, y) = new_model(learner="level"), linear()
     model.learn(x, y)
-    copy = invariants.exported(model, new_model)
+    copy = model.copy()
     assert copy.predictions(x[:2]) == pytest.approx([y.mean()] * 2)
 
 
@@ -40,7 +40,7 @@ def test_an_option_that_the_learner_cannot_take_is_refused_by_name(new_model):
 
 
 def test_a_service_without_the_learner_refuses_its_export(new_model, service):
-    file = new_model(learner="level").get("/export").content
+    file = new_model(learner="level").export()
     with service.client() as plain:
         assert "learner" in refused(Remote(plain).post("/import", file))
 
@@ -65,7 +65,7 @@ def test_both_are_in_the_schema_and_the_menu(api):
 
 @pytest.mark.parametrize("settings", TOY_SETTINGS, ids=str)
 def test_grouping_does_not_matter_to_the_learner(new_model, other_api, settings):
-    invariants.assert_grouping_does_not_matter(new_model, other_api, settings)
+    assert_grouping_does_not_matter(new_model, other_api, settings)
 
 
 @pytest.mark.parametrize(
@@ -75,4 +75,4 @@ def test_grouping_does_not_matter_to_the_learner(new_model, other_api, settings)
     ids=str,
 )
 def test_fits_are_learned_on(new_model, other_api, settings, method):
-    invariants.assert_a_fit_is_learned_on(new_model, other_api, settings, method)
+    assert_a_fit_is_learned_on(new_model, other_api, settings, method)

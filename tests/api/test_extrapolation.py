@@ -50,6 +50,6 @@ def test_a_merged_model_knows_the_values_of_both(new_model):
     model, other = new_model(), new_model()
     model.observe([{"a": k, "y": k} for k in range(10)])
     other.observe([{"a": 100 + k, "y": k} for k in range(10)])
-    model.post("/import", other.get("/export").content, merge=True)
+    model.post("/import", other.export(), merge=True)
     assert "extrapolated" not in model.predict(a=105)
     assert model.predict(a=1000)["extrapolated"] == ["a"]

@@ -16,10 +16,6 @@ def city_rows(count, city, level, seed=0):
     return [{"a": a, **named, "y": level + 2 * a + e} for a, e in zip(x, noise, strict=True)]
 
 
-def rebuild(model, **changes):
-    return model.put(**changes, **{"from": model.name})
-
-
 REFITS = [
     ("/ransac", {}),
     ("/refit", {"last": 200}),
@@ -86,7 +82,7 @@ def test_a_rebuild_in_place_carries_the_older_samples(new_model, before, changes
     model, twin = new_model(retain=50, **before), new_model(**before | changes)
     model.observe(rows[:300])
     for _ in range(2):
-        assert ok(rebuild(model, **changes))["replayed"] == 50
+        assert model.rebuild(**changes)["replayed"] == 50
     model.observe(rows[300:])
     twin.observe(rows)
     assert model.describe()["coefficients"] == pytest.approx(
@@ -104,9 +100,9 @@ def test_a_rebuild_that_would_lose_samples_says_how_many(new_model, changes):
     model = new_model(retain=50)
     model.observe(shop_rows(300))
     before = model.describe()
-    assert "250 of the 300" in refused(rebuild(model, **changes), 409)
+    assert "250 of the 300" in refused(model.put_from(model, **changes), 409)
     assert model.describe() == before
-    assert ok(rebuild(model, **changes, forget_older=True))["replayed"] == 50
+    assert model.rebuild(**changes, forget_older=True)["replayed"] == 50
     assert ok(model.post("/rollback"))["coefficients"] == before["coefficients"]
 
 
@@ -123,7 +119,7 @@ def test_a_rebuild_that_would_lose_samples_says_how_many(new_model, changes):
 def test_a_rollback_that_cannot_restore_all_is_refused(new_model, changes, later, cause):
     model = new_model()
     model.observe(city_rows(20, "Oslo", 100))
-    ok(rebuild(model, **changes))
+    model.rebuild(**changes)
     model.observe(later)
     before = model.describe()
     assert cause in refused(model.post("/rollback"), 409)
@@ -191,4 +187,4 @@ def test_a_rebuild_cannot_carry_a_curve_that_changes(new_model, before, after, r
     model = new_model(retain=50, features={"a": before})
     model.observe(city_rows(100, None, 0))
     model.observe(city_rows(50, None, 0) if recent == "with it" else [{"b": 1, "y": 1}] * 50)
-    assert "100 of the 150" in refused(rebuild(model, features={"a": after}), 409)
+    assert "100 of the 150" in refused(model.put_from(model, features={"a": after}), 409)

@@ -117,7 +117,7 @@ def test_batches_with_gaps_and_sentinels_teach_what_samples_would(new_model, nam
     late.observe(samples[:60])
     for start in 60, 180, 300:
         late.predict([{"x": rows[i], "id": i} for i in range(start, start + 120)])
-    ok(late.put(**sentinels, **{"from": late.name}))
+    late.rebuild(**sentinels)
     for start in 60, 240:
         late.observe([{"id": i, "y": samples[i]["y"]} for i in range(start, start + 180)])
     direct.observe(samples)

@@ -7,7 +7,6 @@ import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ import pytest
 from rillfit import limits
 from rillfit.fits import ransac
 from rillfit.limits import MIB
+from tests.support.manual import ROOT
 from tests.support.models import Remote, ok, refused
 from tests.support.servers import RedisServer, Service, wait_until
 
@@ -64,7 +64,7 @@ def parquet(frame):
 
 
 def test_the_table_in_the_docs_has_the_numbers_of_the_code():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    page = (ROOT / "docs/limits.md").read_text()
     units = {"KiB": 1024, "MiB": MIB, "days": 86_400, "hours": 3600}
     stated = {
         name: float(number.replace(",", "")) * units.get(unit, 1)

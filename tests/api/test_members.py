@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from rillfit import limits
 from rillfit.fits.registry import FITS
-from tests.support.models import ok, refused
+from tests.support.models import ok, refused, reported
 from tests.support.panels import POOLED, panel, rows_of, wandering
 
 FRAME = panel(members=8, rows=40)
@@ -126,17 +126,16 @@ def test_an_erased_member_is_gone_from_everything(new_model, other_api, retain):
 
 
 def test_an_export_is_the_same_fleet(new_model):
-    model, copy = fleet(new_model, half_life="auto"), new_model()
-    ok(copy.post("/import", model.get("/export").content))
+    model = fleet(new_model, half_life="auto")
     asked = rows_of(FRAME[:8], target=False)
-    assert copy.predict(asked) == model.predict(asked)
+    assert model.copy().predict(asked) == model.predict(asked)
 
 
 @pytest.mark.parametrize("method", sorted(FITS.keys() - {"hough"}))
 def test_a_refit_keeps_the_members_apart(new_model, method):
     model, asked = fleet(new_model), rows_of(FRAME[-8:], target=False)
     reply = model.refit(method=method)
-    assert_allclose([reply["intercept"], *reply["coefficients"].values()], POOLED, atol=2.5)
+    assert_allclose(reported(reply), POOLED, atol=2.5)
     assert_allclose(model.predict(asked)["predictions"], FRAME["mean"][-8:], atol=1.0)
 
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from tests.support.frames import csv, everything, linear, mixed, predicted, reported
-from tests.support.models import Remote, least_squares, ok, refused
+from tests.support.frames import csv, everything, linear, mixed, predicted
+from tests.support.models import Remote, least_squares, ok, refused, reported
 
 SETTINGS = [
     {"intercept": True},
@@ -30,7 +30,7 @@ streams = st.fixed_dictionaries(
 
 
 def merge(model, other):
-    return model.post("/import", other.get("/export").content, merge=True)
+    return model.post("/import", other.export(), merge=True)
 
 
 def stream(seed, absent=(), late=(), gaps=0.0):
@@ -42,7 +42,7 @@ def stream(seed, absent=(), late=(), gaps=0.0):
 
 
 @pytest.mark.parametrize("chosen", SETTINGS, ids=str)
-@settings(derandomize=True, deadline=None, database=None, max_examples=5)
+@settings(max_examples=5)
 @given(first=streams, second=streams)
 def test_a_merge_is_learning_both_streams(api, chosen, first, second):
     frames = stream(0, **first), stream(1, **second)

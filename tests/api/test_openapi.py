@@ -86,7 +86,7 @@ def test_replies_match_their_schemas(api, schema, new_model, kind):
 def test_schemathesis_finds_no_fault(api, schema):
     """The routes at the root are those of the model `default`, and are not tried twice."""
     model = build(api, "plain")
-    file = model.get("/export").content
+    file = model.export()
     operations = [result.ok() for result in schema.get_all_operations()]
     paths = {operation.path for operation in operations}
     for operation in operations:
@@ -102,16 +102,13 @@ def fuzz(operation, model, file):
     @given(st.one_of(operation.as_strategy(mode, **named) for mode in modes))
     @settings(
         max_examples=EXAMPLES,
-        derandomize=True,
-        deadline=None,
-        database=None,
         suppress_health_check=list(HealthCheck),
     )
     def run(case):
         ok(model.post("/import", file, replace=True))
-        before = model.get("/export").content
+        before = model.export()
         response = case.call_and_validate(checks=CHECKS)
         if response.status_code != 200:
-            assert model.get("/export").content == before, (response.request.url, response.text)
+            assert model.export() == before, (response.request.url, response.text)
 
     run()

@@ -10,7 +10,7 @@ from rillfit.api.query_strings import plain_fields, query_pairs
 PIECES = ["a=1", "&b=2", "&a=3", "&c=", *'ab=&&",:+\\é', "%20", "%3D"]
 
 
-@settings(max_examples=500, derandomize=True, deadline=None)
+@settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
 def test_they_agree(query):
     expected = parse_qsl(query, keep_blank_values=True)

@@ -14,10 +14,9 @@ from rillfit.cli.pieces import PieceLimits, cut
 from rillfit.errors import RillfitError
 from rillfit_client import Client
 from tests.support.data import shared_file
-from tests.support.models import ok, refused
+from tests.support.models import CSV, ok, refused
 
 FILES = Path(__file__).parents[1] / "reading" / "files"
-CSV = {"content-type": "text/csv"}
 DAYS = ["2024-01-01T00:00:00+00:00", "2024-01-02T00:00:00+00:00"]
 LINE = {"x": [1, 2], "y": [3, 5]}
 EXPECTED = {
@@ -124,7 +123,7 @@ def test_levels_that_a_model_has_in_two_cases_stay_apart(new_model):
     model, other = new_model(), new_model()
     model.observe([{"c": "Red", "y": 1}] * 2)
     other.observe([{"c": "red", "y": 5}] * 2)
-    ok(model.post("/import", other.get("/export").content, merge=True))
+    ok(model.post("/import", other.export(), merge=True))
     model.observe("c,y\nRed,1\nred,5\nRED,1\n")
     assert model.describe()["features"]["c"]["levels"] == ["Red", "red"]
     assert [model.predict(c=c)["prediction"] for c in ("Red", "red")] == pytest.approx([1, 5])
@@ -154,10 +153,7 @@ def test_sentinels_are_named_with_their_counts(new_model, api):
     assert "'y' is 9999 in 2 rows" in warnings
     late = new_model()
     late.observe(text)
-    assert (
-        "t:missing"
-        in ok(late.put(**{"from": late.name}, missing_values=["-200,0"]))["coefficients"]
-    )
+    assert "t:missing" in late.rebuild(missing_values=["-200,0"])["coefficients"]
     reply = new_model(missing_values=[-200, 9999]).observe(text)
     assert (reply["skipped"], reply["warnings"]) == (2, [])
 

@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks import streams
 from tests.support.data import shared_file
+from tests.support.models import CSV
 
 BY_NAME = {stream.name: stream for stream in streams.STREAMS}
 
@@ -99,7 +100,7 @@ def test_a_file_as_published_gives_the_model_of_its_clean_copy(new_model):
     original = new_model(**settings, date_format="%d/%m/%Y", missing_values=[-200])
     for model, name in (clean, "air_quality"), (original, "air_quality_original"):
         table = shared_file(f"streams/{name}.csv").read_bytes()
-        assert model.observe(table, headers={"content-type": "text/csv"})["accepted"] == 7674
+        assert model.observe(table, headers=CSV)["accepted"] == 7674
     assert original.describe()["coefficients"] == clean.describe()["coefficients"]
     assert original.metrics()["mae"] == clean.metrics()["mae"]
 

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from tests.support.frames import by_hand, csv, everything, linear, mixed, predicted, reported
-from tests.support.models import Remote, least_squares, refused, samples
+from tests.support.frames import by_hand, csv, everything, linear, mixed, predicted
+from tests.support.models import Remote, least_squares, refused, reported, samples
 
 EXACTLY = {"tol": 1e-13, "max_iter": 10**6}
 PEERS = {
@@ -94,7 +94,7 @@ def test_penalties_leave_flags_free_and_take_levels(new_model, name):
     assert_allclose(predicted(model, frame), by_hand(model, frame), atol=1e-8)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=30)
+@settings(max_examples=30)
 @given(
     rows=st.integers(1, 12),
     columns=st.integers(1, 8),

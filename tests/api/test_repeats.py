@@ -37,7 +37,7 @@ def model(new_model):
     "kind", ["settings", "rebuild", "refit", "ransac", "rollback", "import", "merge", "delete"]
 )
 def test_a_repeat_changes_nothing_whatever_came_between(model, kind):
-    file = model.get("/export").content
+    file = model.export()
     with ThreadPoolExecutor() as pool:
         replies = list(pool.map(lambda _: write(model, kind, file), range(3)))
     assert [reply.status_code for reply in replies] == [200] * 3

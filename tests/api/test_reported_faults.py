@@ -118,7 +118,7 @@ def test_a_model_reloaded_halfway_is_the_same_model(new_model, other_api, settin
     whole, first_half, reloaded = new_model(**settings), new_model(**settings), new_model()
     whole.learn(x, y)
     first_half.learn(x[:50], y[:50])
-    reloaded.post("/import", first_half.get("/export").content).raise_for_status()
+    reloaded.post("/import", first_half.export()).raise_for_status()
     for model in first_half.on(other_api), reloaded:
         model.learn(x[50:], y[50:])
         assert model.weights().tolist() == whole.weights().tolist()

@@ -1,16 +1,14 @@
 """RANSAC and Hough over HTTP."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from tests.support.contamination import plant
-from tests.support.data import shared_file
-from tests.support.frames import csv, linear, mixed, predicted, records, reported
-from tests.support.models import least_squares, ok, samples
+from tests.support.data import with_known_outliers
+from tests.support.frames import csv, linear, mixed, predicted, records
+from tests.support.models import least_squares, ok, reported, samples
 
 each_learner = pytest.mark.parametrize("learner", ["rls", "sgd"])
 
@@ -29,10 +27,7 @@ def numbers(mask):
     "name", ["stackloss", "starsCYG", "hbk", "telef", "wood", "salinity", "coleman", "Animals"]
 )
 def test_finds_the_published_outliers(new_model, name):
-    known = json.loads(shared_file("robust/known.json").read_text())[name]
-    frame = pd.read_csv(shared_file(f"robust/{known['file']}"))
-    data = frame[[*known["predictors"], known["response"]]].to_numpy(float)
-    data = np.log(data) if "transform" in known else data
+    data, known = with_known_outliers(name)
     model = new_model()
     model.learn(data[:, :-1], data[:, -1])
     reply = ok(model.post("/ransac"))

@@ -9,10 +9,6 @@ from tests.support.frames import csv, everything, linear, mixed, predicted, reco
 from tests.support.models import least_squares, ok, refused, samples
 
 
-def rebuild(model, source, **settings):
-    return ok(model.put(**settings, **{"from": source.name}))
-
-
 def assert_same_fit(model, twin, frame):
     assert_allclose(predicted(model, frame), predicted(twin, frame), rtol=1e-8)
     assert model.describe()["coefficients"].keys() == twin.describe()["coefficients"].keys()
@@ -57,7 +53,7 @@ def test_rolling_back_a_rebuild_restores_settings_and_forgotten_history(new_mode
     model.observe(csv(frame[:300]))
     settings = model.describe()["settings"]
     changes = {"features": {"shop": {"type": "category"}}, "learner": "sgd"}
-    assert rebuild(model, model, **changes, forget_older=True)["replayed"] == 50
+    assert model.rebuild(**changes, forget_older=True)["replayed"] == 50
     model.observe(csv(frame[300:]))
     assert ok(model.post("/rollback"))["settings"] == settings
     twin.observe(csv(frame))
@@ -89,7 +85,7 @@ def test_a_rebuild_is_a_new_model_fed_the_same_samples(new_model, changes, in_pl
     twin.observe(csv(frame[:300]))
     before, model = everything(source), source if in_place else new_model()
     assert "from" in refused(source.put(**changes), 409)
-    reply = rebuild(model, source, **changes)
+    reply = ok(model.put_from(source, **changes))
     assert (reply["n"], reply["replayed"]) == (300, 300)
     assert in_place or everything(source) == before
     for each in model, twin:
@@ -108,7 +104,7 @@ def test_a_copy_has_only_the_retained_samples_and_a_rebuild_in_place_has_all(
     source = new_model(retain=40)
     source.learn(x[:200], y[:200])
     model = source if in_place else new_model()
-    assert rebuild(model, source, horizon=2)["replayed"] == 40
+    assert ok(model.put_from(source, horizon=2))["replayed"] == 40
     assert model.observe(samples(x, y)[200])["n"] == number
     assert_allclose(model.weights(), least_squares(x[-number:], y[-number:]))
 
@@ -116,12 +112,12 @@ def test_a_copy_has_only_the_retained_samples_and_a_rebuild_in_place_has_all(
 def test_a_type_stays_through_rebuilds_until_it_is_changed(new_model):
     model = new_model()
     model.observe(csv(pd.DataFrame({"shop": [1, 2, 3], "y": [2, 4, 6]})))
-    rebuild(model, model, features={"shop": {"type": "category"}})
+    model.rebuild(features={"shop": {"type": "category"}})
     model.observe({"shop": 4, "y": 8})
-    assert list(rebuild(model, model, features={})["coefficients"]) == [
+    assert list(model.rebuild(features={})["coefficients"]) == [
         f"shop={level}" for level in (1, 2, 3, 4)
     ]
-    reply = rebuild(model, model, features={"shop": {"type": "number"}})
+    reply = model.rebuild(features={"shop": {"type": "number"}})
     assert reply["coefficients"] == pytest.approx({"shop": 2})
 
 
@@ -139,7 +135,7 @@ def test_a_rebuild_that_cannot_be_made_changes_nothing(new_model, changes, words
     model = new_model()
     model.observe(csv(mixed(2100).assign(day="2024-05-01", big=1e9)))
     before = everything(model)
-    assert words in refused(model.put(**changes, **{"from": model.name}))
+    assert words in refused(model.put_from(model, **changes))
     assert everything(model) == before
 
 
@@ -147,6 +143,6 @@ def test_a_rebuild_overwrites_no_other_model_and_needs_samples(new_model):
     source, other = new_model(retain=0), new_model()
     for model in source, other:
         model.learn(*linear(10))
-    assert "lost" in refused(other.put(**{"from": source.name}), 409)
-    assert "retains no samples" in refused(source.put(**{"from": source.name}), 409)
+    assert "lost" in refused(other.put_from(source), 409)
+    assert "retains no samples" in refused(source.put_from(source), 409)
     refused(new_model().put(**{"from": "no-such-model"}), 404)

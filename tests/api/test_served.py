@@ -57,9 +57,8 @@ def test_a_replay_agrees_with_a_live_run_also_after_an_export(new_model, setting
     for model in source, live:
         model.observe(rows[:20])
         serve_late(model, rows, delay=100)
-    imported, copy = new_model(), new_model()
-    ok(imported.post("/import", source.get("/export").content))
-    ok(copy.put(**settings, **{"from": imported.name}))
+    copy = new_model()
+    ok(copy.put_from(source.copy(), **settings))
     for figure in "mae", "coverage", "scored":
         assert copy.metrics()[figure] == pytest.approx(live.metrics()[figure])
 

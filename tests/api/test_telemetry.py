@@ -2,7 +2,6 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from rillfit.api import telemetry
 from rillfit.api.telemetry import REPORTED_MODELS
+from tests.support.manual import ROOT
 from tests.support.models import Remote, refused
 from tests.support.servers import RedisServer, Service
 
@@ -79,7 +79,7 @@ def test_the_worst_model_is_reported_whatever_its_name(pair):
     assert found["rillfit_model_drift_events", "z"] == len(metrics["events"]) == 1
     for event in "sample", "drift":
         assert 0 < found[f"rillfit_model_last_{event}_age_seconds", "z"] < 60
-    rules = (Path(__file__).parents[2] / "docs/alerts.yml").read_text()
+    rules = (ROOT / "docs/alerts.yml").read_text()
     assert set(re.findall(r"rillfit_\w+", rules)) <= {name for name, *_ in found}
 
 

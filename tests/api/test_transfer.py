@@ -13,7 +13,7 @@ from tests.support.specimens import SPECIMENS, build, rows
 
 @pytest.fixture(scope="module")
 def exports(api):
-    return {kind: build(api, kind).get("/export").content for kind in SPECIMENS}
+    return {kind: build(api, kind).export() for kind in SPECIMENS}
 
 
 def state(model):
@@ -24,7 +24,7 @@ def state(model):
 @pytest.mark.parametrize("kind", SPECIMENS)
 def test_an_import_is_exact_and_learns_on_alike(api, other_api, new_model, kind):
     original, copy = build(api, kind), new_model().on(other_api)
-    ok(copy.post("/import", original.get("/export").content))
+    ok(copy.post("/import", original.export()))
     assert state(copy) == state(original)
     more = rows(20, start=60)
     assert copy.observe(more, predictions=True) == original.observe(more, predictions=True)
@@ -33,7 +33,7 @@ def test_an_import_is_exact_and_learns_on_alike(api, other_api, new_model, kind)
 
 def test_an_empty_model_travels_too(new_model):
     copy = new_model()
-    assert ok(copy.post("/import", new_model(horizon=4).get("/export").content))["n"] == 0
+    assert ok(copy.post("/import", new_model(horizon=4).export()))["n"] == 0
     assert copy.describe()["settings"]["horizon"] == 4
 
 
@@ -48,12 +48,12 @@ def test_samples_are_overwritten_only_on_request(new_model, exports):
 
 def test_a_newer_or_damaged_file_is_refused_untouched(api, exports):
     model, file = build(api, "plain"), exports["auto"]
-    before = model.get("/export").content
+    before = model.export()
     newer = file[:8] + struct.pack("<I", FORMAT + 1) + file[12:]
     assert "Upgrade" in refused(model.post("/import", newer, replace=True))
     for damaged in file[:-1], file + b"\n", file[:16]:
         assert "damaged" in refused(model.post("/import", damaged, replace=True))
-    assert model.get("/export").content == before
+    assert model.export() == before
 
 
 def test_a_newer_stored_model_is_refused_untouched(api, redis_server, exports):
@@ -76,7 +76,7 @@ def test_a_newer_stored_model_is_refused_untouched(api, redis_server, exports):
 def test_a_small_file_cannot_spell_a_vast_model(new_model):
     model = new_model(interactions=[["a", "b"]])
     model.observe({"a": "left", "b": "right", "y": 1})
-    tree = opened(file := model.get("/export").content)
+    tree = opened(file := model.export())
     history, added = tree["snapshot"]["history"], range(40_000)
     history["changes"] += history["changes"][-1:] * len(added)
     history["texts"] += [f"level {i}" for i in added]

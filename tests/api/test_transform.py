@@ -66,7 +66,7 @@ def test_a_refit_is_on_that_scale(new_model, method):
 def test_a_merged_model_predicts_as_one_that_learned_it_all(new_model):
     whole, empty = new_model(transform="log"), new_model(transform="log")
     whole.observe(table("log").write_csv())
-    file = whole.get("/export").content
+    file = whole.export()
     ok(empty.post("/import", file, merge=True))
     expected = whole.predict({"a": 2})["prediction"]
     assert empty.predict({"a": 2})["prediction"] == pytest.approx(expected, rel=0.02)

@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from tests.support.models import ok
+from tests.support.models import CSV, ok
 
-CSV = {"content-type": "text/csv"}
 SQUARE = {"features": {"a": {"basis": "polynomial", "degree": 2}}}
 
 

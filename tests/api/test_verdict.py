@@ -39,7 +39,7 @@ def test_the_demos_sensor_is_told_of_its_outliers_and_cured(new_model):
         model.observe(list(islice(stream.samples(Random(0)), 3000)))
         verdicts[name] = verdict(model)
         if cure := verdicts[name].get("cure"):
-            ok(model.put(**cure, **{"from": model.name}))
+            model.rebuild(**cure)
             assert verdict(model)["status"] == "good"
             assert model.weights() == pytest.approx([10, 18], abs=0.5)
     assert verdicts["delivery-time"]["status"] == "good"
@@ -81,7 +81,7 @@ def test_a_sentinel_is_named_until_it_is_declared_missing(new_model):
     assert "'CO(GT)' is -200 in 1,683 rows" in verdict(model)["detail"]
     described = model.describe()
     assert [notice["detail"] for notice in described["notices"]] == described["warnings"]
-    ok(model.put(**verdict(model)["cure"], **{"from": model.name}))
+    model.rebuild(**verdict(model)["cure"])
     assert verdict(model)["code"] != "sentinel"
     assert model.metrics()["mae"] < 0.5
 

@@ -65,7 +65,7 @@ def test_a_wild_first_value_does_not_cost_its_feature(new_model, cure, features)
     if cure == "ransac":
         ok(model.post("/ransac", {}))
     if cure == "rebuild":
-        ok(model.put(robust=True, **{"from": model.name}))
+        model.rebuild(robust=True)
     assert model.predictions([[0], [4]]) == pytest.approx([0, 8], abs=1e-6)
 
 

@@ -5,7 +5,7 @@ from tempfile import TemporaryFile
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from rillfit.cli.pieces import PieceLimits, cut
@@ -23,7 +23,6 @@ def parse(text, separator):
     return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(
     notes=st.lists(st.text('aé𝄞"\n\r,;', max_size=6), min_size=1, max_size=12),
     separator=st.sampled_from(",;\t"),

@@ -34,7 +34,7 @@ def rows(block):
     return [(row.x, row.y, row.weight) for row in samples]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@settings(max_examples=60)
 @given(st.lists(st.lists(sample, min_size=1, max_size=3), min_size=2, max_size=5))
 def test_any_features_levels_and_weights_survive(batches):
     blocks = [block_of(batch) for batch in batches]

@@ -12,7 +12,6 @@ from rillfit.model.settings import Settings
 from rillfit.reading.readers import read_records
 from rillfit.reading.reading import Reading
 
-quick = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 numbers = st.integers(-9, 9)
 levels = st.sampled_from(["u", "v", "w"])
 rows = st.fixed_dictionaries({}, optional={"a": numbers, "b": numbers, "c": levels, "d": levels})
@@ -42,7 +41,7 @@ def grown(shape, stream):
     return layout
 
 
-@quick
+@settings(max_examples=150)
 @given(shapes, batches)
 def test_a_layout_is_rebuilt_from_its_history(shape, stream):
     layout = grown(shape, stream)
@@ -54,7 +53,7 @@ def test_a_layout_is_rebuilt_from_its_history(shape, stream):
     )
 
 
-@quick
+@settings(max_examples=150)
 @given(shapes, batches)
 def test_columns_do_not_depend_on_how_rows_were_grouped(shape, stream):
     one_by_one = grown(shape, [[row] for batch in stream for row in batch])
@@ -69,7 +68,7 @@ def term(label, row):
     return 1 if label == "intercept" else row.get(name, 0) ** int(power or 1)
 
 
-@quick
+@settings(max_examples=150)
 @given(shapes, batches)
 def test_an_unshifted_design_holds_what_its_labels_say(shape, stream):
     layout = grown(shape | {"learner": "sgd"}, stream)

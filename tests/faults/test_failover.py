@@ -32,11 +32,6 @@ RECOVERY_SECONDS = 15
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def pair(tmp_path):
     with RedisServer(tmp_path / "primary") as primary, RedisServer(tmp_path / "replica") as replica:
         follow(replica, primary)

@@ -13,11 +13,6 @@ pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def server(tmp_path):
     with RedisServer(tmp_path, "--appendonly", "no") as running:
         yield running

@@ -19,11 +19,6 @@ SAMPLES = noisy(40)
 UNANSWERED = noisy(30, seed=1)
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 async def observe_twice(worker):
     for sample in SAMPLES[-2:]:
         await worker.one(sample)

@@ -111,7 +111,7 @@ def test_refuses_a_bad_option(option):
         asked(Hough, **option)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=50)
+@settings(max_examples=50)
 @given(st.lists(st.tuples(*[st.floats(-1e50, 1e50)] * 2), min_size=1, max_size=30))
 def test_any_finite_points_give_a_line(points):
     first, *_ = find(*np.array([*points, (0, 0), (1, 1)]).T)

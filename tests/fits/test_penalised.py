@@ -73,7 +73,7 @@ def test_lasso_matches_scikit_learn(rows, width, correlation, alpha, l1_ratio, i
     assert np.array_equal(result.weights == 0, expected == 0)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@settings(max_examples=150)
 @given(
     rows=st.integers(1, 60),
     width=st.integers(3, 40),

@@ -1,7 +1,4 @@
-import json
-
 import numpy as np
-import polars as pl
 import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
@@ -9,7 +6,7 @@ from hypothesis import strategies as st
 
 from rillfit.errors import Conflict, InvalidInput, TooLarge
 from tests.support.contamination import KINDS, plant, robust_fit
-from tests.support.data import shared_file
+from tests.support.data import with_known_outliers
 
 
 @pytest.fixture
@@ -37,10 +34,7 @@ def test_is_nearly_as_good_as_knowing_the_clean_rows(kind, rows, features, share
     "name", ["stackloss", "starsCYG", "hbk", "telef", "wood", "Animals", "salinity", "coleman"]
 )
 def test_finds_published_outliers(name):
-    known = json.loads(shared_file("robust/known.json").read_text())[name]
-    table = pl.read_csv(shared_file(f"robust/{known['file']}"))
-    data = table[[*known["predictors"], known["response"]]].to_numpy().astype(float)
-    data = np.log(data) if "transform" in known else data
+    data, known = with_known_outliers(name)
     doubted = {*known["outliers"], *known.get("borderline", [])}
     for fit in known["published"]:
         doubted |= {*fit.get("flagged", []), *fit.get("equals_ols_without", [])}
@@ -234,7 +228,7 @@ def test_too_much_work_is_refused(shape, options, advice):
         robust_fit(np.broadcast_to(1.0, shape), np.ones(shape[0]), **options)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@settings(max_examples=150)
 @given(
     rows=st.integers(1, 40),
     features=st.integers(0, 5),

@@ -210,7 +210,7 @@ def test_a_wide_category_is_shared_and_costs_a_member_nothing_more():
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@settings(max_examples=1, deadline=None, derandomize=True)
+@settings(max_examples=1)
 @given(cuts=st.sets(st.integers(1, 239), min_size=4, max_size=6))
 def test_grouping_and_reloading_do_not_matter(name, cuts):
     frame = with_levels(wandering(panel(members=12), 0.5), 45).sample(frac=1, random_state=0)
@@ -228,7 +228,7 @@ any_sample = st.fixed_dictionaries(
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=8)
 @given(samples=st.lists(any_sample, min_size=12, max_size=30))
 def test_no_samples_make_the_fold_fail(name, samples):
     local = Local(by="store", weight="w", **SETTINGS[name])

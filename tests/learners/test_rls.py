@@ -6,7 +6,6 @@ from sklearn.linear_model import Ridge
 
 from rillfit.learners.rls.learner import Rls
 from rillfit.linalg.factor import Factor
-from tests.support.batches import QUICK
 from tests.support.learners import dumped, examples, grown
 
 SEEDS = st.integers(0, 2**32)
@@ -39,7 +38,7 @@ def shortest_fit(x, y, weights):
     return np.append(level - centre @ slopes, slopes)
 
 
-@QUICK
+@settings(max_examples=150)
 @given(SEEDS, st.integers(1, 4), st.integers(0, 4))
 def test_dependent_columns_get_the_shortest_solution(seed, rank, copies):
     rng = np.random.default_rng(seed)
@@ -50,7 +49,7 @@ def test_dependent_columns_get_the_shortest_solution(seed, rank, copies):
     assert rls.weights() == pytest.approx(shortest_fit(x, y, weights), rel=1e-6, abs=1e-8)
 
 
-@QUICK
+@settings(max_examples=150)
 @given(SEEDS, st.lists(st.integers(-40, 40), min_size=4, max_size=4), st.integers(-25, 25))
 def test_units_and_the_scale_of_weights_change_no_prediction(seed, powers, weight_power):
     rng, units = np.random.default_rng(seed), 10.0 ** np.array(powers)
@@ -60,7 +59,7 @@ def test_units_and_the_scale_of_weights_change_no_prediction(seed, powers, weigh
     assert scaled["prediction"][1:] / units[3] == pytest.approx(plain["prediction"][1:], abs=1e-7)
 
 
-@settings(QUICK, max_examples=250)
+@settings(max_examples=250)
 @given(SEEDS, OPTIONS, st.sampled_from([0, 3, 50]), st.lists(st.integers(0, 40), max_size=4))
 def test_any_numbers_in_any_grouping_give_the_same_finite_state(seed, options, digits, cuts):
     rng = np.random.default_rng(seed)
@@ -114,7 +113,7 @@ def test_idle_features_and_levels_keep_their_weights(half_life):
     assert np.abs(errors[idle.stop :]).mean() < 0.4
 
 
-@QUICK
+@settings(max_examples=150)
 @given(SEEDS, st.integers(0, 5))
 def test_a_freed_column_is_fitted_to_later_rows_alone(seed, column):
     rng = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ from rillfit.learners.protocol import Adoption
 from rillfit.learners.rows import Examples
 from rillfit.learners.sgd.learner import Sgd
 from tests.support.learners import dumped, examples, grown
+from tests.support.shapes import rms
 
 
 def design(x, intercept=True):
@@ -28,10 +29,6 @@ def stream(n, seed=0):
     random = np.random.default_rng(seed)
     x = random.normal(size=(n, 3))
     return x, 5 + x @ [1, -2, 3] + random.normal(size=n)
-
-
-def rms(errors):
-    return np.sqrt(np.mean(errors**2))
 
 
 @pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-20, 0), (1e20, 0), (1, 1e9)])
@@ -163,7 +160,7 @@ def test_a_level_shift_is_followed(robust):
 extremes = st.floats(-1e50, 1e50) | st.sampled_from([0.0, 1.0, 1e-60])
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@settings(max_examples=100)
 @given(
     st.lists(st.tuples(extremes, extremes, extremes, st.floats(1e-30, 1e30)), min_size=1),
     st.integers(1, 59),

@@ -14,7 +14,6 @@ from rillfit.design.expand import expand
 from rillfit.formats import snapshots
 from rillfit.learners.shaped import learner, store
 from rillfit.reading.readers import read_records
-from tests.support.batches import QUICK
 from tests.support.data import shared_file
 from tests.support.folding import Local
 from tests.support.shapes import curved, predictions, rms, rows_of, shaped
@@ -200,7 +199,7 @@ def test_a_date_gives_its_local_hour_and_its_weekday():
 
 
 @given(st.datetimes(datetime(1900, 1, 1), datetime(2200, 1, 1)))
-@QUICK
+@settings(max_examples=150)
 def test_the_parts_of_a_date_are_the_calendars(moment):
     model, rows = shaped(), rows_of([0], when=[moment.isoformat(timespec="seconds")])
     model.model.admitted(read_records(rows, model.model.reading(True)).block)
@@ -292,7 +291,7 @@ SAMPLES = st.fixed_dictionaries(
     st.lists(SAMPLES, min_size=1, max_size=25),
     st.sampled_from([{}, {"robust": True}, {"half_life": 2}, {"half_life": "auto"}]),
 )
-@settings(QUICK, max_examples=40)
+@settings(max_examples=40)
 def test_no_rows_make_it_fail(rows, options):
     model = shaped(**options)
     model.observe([{"x": {"a": 1.0}, "y": 1.0}, *rows * 3])

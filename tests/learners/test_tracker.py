@@ -177,7 +177,7 @@ def test_a_feature_that_is_often_huge_gets_no_loose_slope():
 EXTREMES = st.sampled_from([0.0, 0.0, 1.0, -3.0, 1e-300, 1e-90, 1e-9, 1e9, 1e50, -1e50])
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@settings(max_examples=100)
 @given(
     table=arrays(float, (30, 4), elements=EXTREMES),
     base=arrays(float, 30, elements=EXTREMES | st.sampled_from([np.nan, np.inf, 9e99, 1e300])),

@@ -1,11 +1,10 @@
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from rillfit.model.numbering import Numbering
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sets(st.integers(1, 25)), max_size=5), st.integers(0, 12))
 def test_numbers_are_those_of_a_list_with_samples_deleted(rounds, settled):
     numbering, left = Numbering(), list(range(1, 201))

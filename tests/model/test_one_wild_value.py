@@ -15,7 +15,6 @@ from rillfit.model.records import Observation
 from rillfit.model.settings import DEFAULTS
 
 HEADER, TRUTH, ROWS = Header(("a", "b"), bytes(2)), np.array([1.0, 2.0, -3.0]), 3000
-QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 CELLS = st.tuples(st.integers(0, 20) | st.integers(0, 400), st.integers(0, 2))
 SIZES = st.floats(-50, np.log10(limits.MAGNITUDE)).map(lambda power: 10**power)
 VALUES = st.builds(lambda size, sign: size * sign, SIZES, st.sampled_from([-1, 1]))
@@ -69,7 +68,7 @@ def exact_fit(cells, ridge):
     ],
     ids=str,
 )
-@QUICK
+@settings(max_examples=30)
 @given(CELLS, VALUES)
 def test_a_model_that_forgets_or_is_robust_returns_to_the_clean_answer(options, cell, value):
     model = learned(table(ROWS, cell, value), **options)
@@ -77,7 +76,7 @@ def test_a_model_that_forgets_or_is_robust_returns_to_the_clean_answer(options, 
 
 
 @pytest.mark.parametrize("options", [{}, {"ridge": 2.0}, {"horizon": 3}], ids=str)
-@QUICK
+@settings(max_examples=30)
 @given(CELLS, VALUES)
 def test_an_exact_model_equals_the_exact_batch_fit(options, cell, value):
     cells = table(60, cell, value)

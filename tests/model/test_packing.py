@@ -18,10 +18,9 @@ rows = st.fixed_dictionaries(VALUES) | st.fixed_dictionaries({}, optional=VALUES
 blocks = st.lists(rows, min_size=1, max_size=4).map(
     lambda xs: read_records([{"x": x} for x in xs], Model().reading(learning=False)).block
 )
-quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
-@quick
+@settings(max_examples=60)
 @given(st.lists(blocks, min_size=1, max_size=3), st.randoms(use_true_random=False))
 def test_rows_of_any_requests_come_back_in_any_order(requests, random):
     waiting = []
@@ -37,7 +36,7 @@ def test_rows_of_any_requests_come_back_in_any_order(requests, random):
         assert len(requests) > 1 or not requests[0].dense
 
 
-@quick
+@settings(max_examples=60)
 @given(blocks, st.data())
 def test_a_selection_names_only_what_its_rows_have(block, data):
     kept = np.array([data.draw(st.booleans()) for _ in range(block.rows)])

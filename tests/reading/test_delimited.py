@@ -3,13 +3,13 @@ import io
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.preview import read_columns
 from rillfit.reading.readers import read_body
-from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
+from tests.support.batches import LEARN, PREDICT, learning, rows_of, same_block
 from tests.support.data import shared_file
 
 CLEAN = "city,rate,y\nBodø,1.5,10\nOslo,2.125,20.5\nOslo,3,30\n"
@@ -179,7 +179,7 @@ def test_the_original_air_quality_file_equals_the_clean_one():
     assert (found.block.rows, len(found.skipped)) == (9357 - 1683, 1683)
 
 
-@QUICK
+@settings(max_examples=150)
 @given(st.lists(st.text('u,;" \n', max_size=5), min_size=1, max_size=5), st.sampled_from(",;\t"))
 def test_quoted_text_reads_as_it_was_written(texts, separator):
     levels = [f"u{text}u" for text in texts]

@@ -3,7 +3,7 @@
 import json
 from itertools import pairwise
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit.errors import InvalidInput
@@ -12,7 +12,7 @@ from rillfit.model.model import Model
 from rillfit.model.records import Observation
 from rillfit.reading.continuing import FIRST, next_piece, resumed
 from rillfit.reading.readers import read_body
-from tests.support.batches import QUICK, rows_of
+from tests.support.batches import rows_of
 
 # The first value of each settles how the others read.
 COLUMNS = [
@@ -59,7 +59,7 @@ def values(draw):
     return [column[0], *draw(st.lists(st.sampled_from(column), min_size=2, max_size=5))]
 
 
-@QUICK
+@settings(max_examples=150)
 @given(values(), st.sampled_from(HEADS), st.booleans(), st.sampled_from(TAILS), st.data())
 def test_csv(cells, head, has_units, tail, data):
     rows = [f"shop\t{cell}\t{y}" for y, cell in enumerate(cells, 1)]
@@ -72,7 +72,7 @@ def test_csv(cells, head, has_units, tail, data):
         assert learned(cut(text, top.count("\n") + 1, data.draw), "text/csv") == whole
 
 
-@QUICK
+@settings(max_examples=150)
 @given(values(), st.data())
 def test_ndjson(cells, data):
     keys = ["a", *(data.draw(st.sampled_from("aA")) for _ in cells[1:])]

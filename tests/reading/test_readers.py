@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit import limits
@@ -18,7 +18,7 @@ from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.objects.documents import parse_json
 from rillfit.reading.preview import read_columns
 from rillfit.reading.readers import read_body
-from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
+from tests.support.batches import LEARN, PREDICT, learning, rows_of, same_block
 
 MELBOURNE = ZoneInfo("Australia/Melbourne")
 FRAME = pl.DataFrame(
@@ -197,7 +197,7 @@ def assert_read_or_refused(body, media):
             assert not (abs(batch.block.values) > limits.MAGNITUDE).any()
 
 
-@QUICK
+@settings(max_examples=150)
 @given(
     st.sampled_from(BINARY + TEXT),
     st.lists(st.tuples(st.integers(0, 10_000), st.binary(min_size=1, max_size=2)), max_size=3),
@@ -217,13 +217,13 @@ DOCUMENTS = st.recursive(
 )
 
 
-@QUICK
+@settings(max_examples=150)
 @given(st.lists(st.dictionaries(KEYS, DOCUMENTS, max_size=3), max_size=3))
 def test_any_json_is_read_or_refused(records):
     assert_read_or_refused(json.dumps(records).encode(), "")
 
 
-@QUICK
+@settings(max_examples=150)
 @given(st.sampled_from(["", "a,y\n", "y;id\r\n"]), st.text('ay1.,;" \n\r\0#:$(K-', max_size=30))
 def test_any_text_is_read_or_refused(head, text):
     assert_read_or_refused((head + text).encode(), "text/csv")

@@ -2,14 +2,14 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit.design.block import Kind
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.readers import read_query, read_records
 from rillfit.reading.reading import Reading
-from tests.support.batches import LEARN, PREDICT, QUICK, learning, rows_of, same_block
+from tests.support.batches import LEARN, PREDICT, learning, rows_of, same_block
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ ROWS = st.lists(
 )
 
 
-@QUICK
+@settings(max_examples=150)
 @given(ROWS)
 def test_neither_grouping_nor_key_order_matters(xs):
     reading = learning(missing_values=[-200])

@@ -2,13 +2,13 @@
 
 import json
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rillfit.design.block import Kind
 from rillfit.reading.readers import read_body
 from rillfit.reading.reading import Reading
-from tests.support.batches import QUICK, rows_of
+from tests.support.batches import rows_of
 
 NAMES = ["a", "y", "price", "w", "weight", "id"]
 READINGS = st.builds(
@@ -27,7 +27,7 @@ def outcome(body, media, reading):
     return rows_of(batch), labels, batch.skipped, batch.row_numbers
 
 
-@QUICK
+@settings(max_examples=150)
 @given(READINGS, st.sets(st.sampled_from(NAMES), max_size=3), st.sampled_from([3, None]))
 def test_json_and_csv_agree(reading, others, first_target):
     names = sorted({reading.target, "id", *others})

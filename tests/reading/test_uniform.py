@@ -150,7 +150,7 @@ def test_a_name_that_comes_twice_and_a_broken_row_are_left_to_the_parser(x):
     assert outcome(body, JSON, {}) == outcome(body, JSON, {}, quick=False)
 
 
-@settings(max_examples=700, derandomize=True, deadline=None, database=None)
+@settings(max_examples=700)
 @given(
     st.lists(st.sampled_from(NAMES), unique=True, min_size=1, max_size=3),
     st.sampled_from(READINGS),

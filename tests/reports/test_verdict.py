@@ -99,7 +99,7 @@ def test_outliers_that_are_set_aside_do_not_flatter_a_model_of_noise():
     assert verdict.code == "no_skill"
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(
     st.lists(st.sampled_from([-1e50, -7.0, 0.0, 1e-300, 1.0, 2.5, 3.0, 1e50]), max_size=90),
     st.booleans(),

@@ -95,7 +95,7 @@ def test_recall_finds_recent_predictions_across_a_jump():
 extremes = st.floats(-1e50, 1e50) | st.sampled_from([0.0, 1.0, np.nan])
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@settings(max_examples=60)
 @given(
     st.lists(st.tuples(extremes, st.floats(), st.floats(), st.floats()), min_size=1, max_size=9),
     st.integers(0, 300),

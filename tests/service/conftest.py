@@ -8,11 +8,6 @@ from tests.support.workers import open_worker
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def name():
     return uuid.uuid4().hex
 
@@ -34,9 +29,3 @@ async def first(redis_server, name, quotas):
 async def second(redis_server, name, quotas):
     async with open_worker(redis_server.url, name, **quotas) as worker:
         yield worker
-
-
-@pytest.fixture
-def store(redis_server):
-    with redis_server.client() as client:
-        yield client

@@ -183,7 +183,8 @@ class Workers(RuleBasedStateMachine):
 
 
 def test_workers_behave_as_one_list_of_samples(redis_server):
-    quick = settings(
-        max_examples=25, stateful_step_count=30, derandomize=True, deadline=None, database=None
+    steps = settings(
+        max_examples=25,
+        stateful_step_count=30,
     )
-    run_state_machine_as_test(lambda: Workers(redis_server), settings=quick)
+    run_state_machine_as_test(lambda: Workers(redis_server), settings=steps)

@@ -10,15 +10,10 @@ from rillfit.model.matching import matching
 from rillfit.service import amending, configuring, transferring, viewing
 from rillfit.store.keys import Keys
 from rillfit.store.log import PAGE, REWRITE
+from tests.support.remains import stored
 from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy
 
 pytestmark = [pytest.mark.anyio, pytest.mark.quotas(**EAGER_STAGING, trim_samples=10)]
-
-
-def stored(store, name):
-    """As a backup would hold it, with the entries that a stream has only marked as deleted."""
-    store.config_set("rdbcompression", "no")
-    return b"".join(store.dump(key) or b"" for key in Keys.of(name))
 
 
 @pytest.mark.quotas(**EAGER_SNAPSHOTS)

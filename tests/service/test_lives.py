@@ -9,13 +9,10 @@ from rillfit.service import configuring, transferring
 from rillfit.store.keys import MODELS, Keys
 from rillfit.store.log import CREATE, DELETE, EXCHANGE, SNAPSHOT
 from rillfit.store.pending import REMEMBER
+from tests.support.remains import traces
 from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy, observe_one
 
 pytestmark = pytest.mark.anyio
-
-
-def traces(store, name):
-    return store.keys(f"*{name}*") + [MODELS] * (store.zscore(MODELS, name) is not None)
 
 
 @pytest.mark.quotas(**EAGER_SNAPSHOTS, **EAGER_STAGING)

@@ -13,7 +13,7 @@ from rillfit.service import amending
 from rillfit.store import blocks, pending
 from rillfit.store.keys import Keys
 from rillfit.store.log import EXCHANGE
-from tests.service.test_amending import stored
+from tests.support.remains import stored
 from tests.support.workers import noisy
 
 pytestmark = pytest.mark.anyio

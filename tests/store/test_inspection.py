@@ -1,6 +1,5 @@
 import asyncio
 import socket
-from contextlib import ExitStack
 
 import pytest
 from redis import Redis
@@ -8,7 +7,7 @@ from redis import Redis
 from rillfit.errors import Conflict, Unavailable
 from rillfit.store.inspection import Durability, check_redis
 from rillfit.store.local import PrivateRedis
-from tests.support.servers import RedisServer, free_port, wait_until
+from tests.support.servers import ClusterNode, form_cluster
 
 
 def check(url):
@@ -72,18 +71,9 @@ def test_an_unreachable_server_is_named():
 
 
 def test_every_primary_of_a_cluster_is_checked(tmp_path):
-    with ExitStack() as stack:
-        nodes = []
-        for name, slots in ("first", range(8192)), ("second", range(8192, 16384)):
-            bus = free_port()
-            options = "--cluster-enabled", "yes", "--cluster-port", bus
-            server = stack.enter_context(RedisServer(tmp_path / name, *options))
-            nodes.append(stack.enter_context(server.client()))
-            nodes[-1].cluster("ADDSLOTS", *slots)
-        first, second = nodes
-        first.cluster("MEET", "127.0.0.1", server.port, bus)
-        wait_until(lambda: len(second.execute_command("CLUSTER", "SLOTS")) == 2)
-        assert check(server.url) is Durability.SYNCED
-        first.config_set("maxmemory-policy", "allkeys-lru")
+    with ClusterNode(tmp_path / "first") as first, ClusterNode(tmp_path / "second") as second:
+        form_cluster(first, second)
+        assert check(second.url) is Durability.SYNCED
+        first.call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
         with pytest.raises(Conflict, match="allkeys-lru"):
-            check(server.url)
+            check(second.url)

@@ -12,11 +12,6 @@ from tests.support.servers import RedisServer, wait_until
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with RedisServer(tmp_path_factory.mktemp("redis")) as running:

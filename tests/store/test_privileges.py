@@ -1,26 +1,21 @@
 """The ACL that the manual gives is enough, and the start names what a smaller one lacks."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from rillfit.errors import Conflict, Unavailable
 from rillfit.service import viewing
 from rillfit.store.inspection import Durability, check_redis
+from tests.support.manual import ROOT
 from tests.support.servers import ClusterNode, RedisServer, form_cluster
 from tests.support.workers import EAGER_SNAPSHOTS, EAGER_STAGING, noisy, open_worker
 
 pytestmark = pytest.mark.anyio
 
-MANUAL = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+MANUAL = (ROOT / "docs/operations.md").read_text()
 ACL = re.search(r"ACL SETUSER[^`]+", MANUAL)[0].split()
 REQUIRED = [word[1:] for word in ACL[: ACL.index("+info")] if word.startswith("+")]
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
 
 
 def as_user(server, *changes):

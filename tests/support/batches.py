@@ -3,12 +3,10 @@
 import math
 
 import numpy as np
-from hypothesis import settings
 
 from rillfit.design.block import Kind
 from rillfit.reading.reading import Findings, Reading
 
-QUICK = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 LEARN = Reading(True, {})
 PREDICT = Reading(False, {})
 

@@ -37,11 +37,6 @@ def predicted(model, frame):
     return np.array(model.predict(csv(frame))["predictions"], float)
 
 
-def reported(fit):
-    """The intercept, then the coefficients, of a description or a refit's reply."""
-    return np.array([fit["intercept"], *fit["coefficients"].values()])
-
-
 def by_hand(model, frame, **columns):
     """Predictions as a reader would work them out from the names of the coefficients."""
     fit = model.describe()

@@ -4,6 +4,8 @@ import uuid
 
 import numpy as np
 
+CSV = {"content-type": "text/csv"}
+
 
 def ok(response):
     assert response.status_code == 200, response.text
@@ -28,8 +30,13 @@ def least_squares(x, y, weights=None):
     return np.linalg.lstsq(np.column_stack([root, root[:, None] * x]), root * y)[0]
 
 
+def reported(fit):
+    """The intercept, then the coefficients, of a description or a refit's reply."""
+    return np.array([fit["intercept"], *fit["coefficients"].values()])
+
+
 class Remote:
-    """Methods named for a route expect success; `get`, `put` and `post` give the response."""
+    """Methods named for a route expect success; those named for a verb give the response."""
 
     def __init__(self, client, name=None, **settings):
         self.client, self.name = client, name or uuid.uuid4().hex
@@ -45,6 +52,9 @@ class Remote:
 
     def put(self, **settings):
         return self.client.put(self.path, json=settings)
+
+    def put_from(self, source, **changes):
+        return self.put(**changes, **{"from": source.name})
 
     def post(self, route, body=None, headers=None, **params):
         """Bytes go as they are, text as CSV, and all else as JSON."""
@@ -81,6 +91,16 @@ class Remote:
         return ok(self.get("/metrics"))
 
     def weights(self):
-        """The intercept, then the coefficients in the model's order."""
-        model = self.describe()
-        return np.array([model["intercept"], *model["coefficients"].values()])
+        return reported(self.describe())
+
+    def export(self):
+        return self.get("/export").raise_for_status().content
+
+    def copy(self):
+        """A new model, imported from this one's export."""
+        copy = Remote(self.client)
+        ok(copy.post("/import", self.export()))
+        return copy
+
+    def rebuild(self, **changes):
+        return ok(self.put_from(self, **changes))

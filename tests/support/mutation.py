@@ -100,4 +100,4 @@ def exercise(model, rows):
     yield model.post("/refit")
     yield model.post("/refit", {"method": "ridge", "last": 20})
     yield model.post("/rollback")
-    yield model.put(**{"from": model.name})
+    yield model.put_from(model)

@@ -11,7 +11,7 @@ import httpx
 import numpy as np
 import polars as pl
 
-from tests.support.models import least_squares, ok, samples
+from tests.support.models import least_squares, ok, reported, samples
 from tests.support.servers import START_SECONDS, wait_until
 
 SLOPES = np.array([2.0, -1.0, 0.5])
@@ -146,9 +146,8 @@ class Traffic:
         model = ok(self.call("GET", f"/models/{name}"))
         assert model["n"] == kept.sum()
         if model["n"] > 5 * len(SLOPES):
-            weights = [model["intercept"], *model["coefficients"].values()]
             expected = least_squares(x[kept], y[kept])
-            np.testing.assert_allclose(weights, expected, rtol=0, atol=1e-10)
+            np.testing.assert_allclose(reported(model), expected, rtol=0, atol=1e-10)
 
     def _learn(self, name, generator, x, y, body, content_type):
         headers = {"idempotency-key": uuid.uuid4().hex, "content-type": content_type}
