@@ -320,20 +320,6 @@ def test_a_keyed_repeat_gets_the_first_reply_and_changes_nothing(new_model):
     )
 
 
-@pytest.mark.parametrize("waiting", ["bd", ""])
-@pytest.mark.parametrize("beside", [{}, {"a": 1.0}, {"x": {"a": 1.0}}])
-def test_a_keyed_repeat_of_labels_names_the_same_unknown_ids(new_model, waiting, beside):
-    model = fed(new_model(), sales(5))
-    model.predict([{"id": name, "x": {"a": 1, "city": "Waco"}} for name in "z" + waiting])
-    labels = [{"id": name, "y": 1} | (beside if waiting else {}) for name in "abcdb"]
-    first, again = (
-        ok(model.post("/observe", labels, {"idempotency-key": "k"}, skip_unknown=1, predictions=1))
-        for _ in range(2)
-    )
-    assert first["accepted"] == len(waiting)
-    assert again == first
-
-
 def test_a_sparse_feature_goes_with_its_only_sample(new_model):
     rows = [{"x": {f"word{n % 7}": 1, f"word{n % 5 + 7}": 2}, "y": n % 3} for n in range(60)]
     sent = [*rows[:30], {"x": {"secret": 1}, "y": 9}, rows[30] | {"x": {"typo": 1}}, *rows[31:]]

@@ -1,6 +1,7 @@
 """Bad input gets a 4xx that says what to do, and changes nothing."""
 
 import gzip
+import json
 from urllib.parse import quote
 
 import pytest
@@ -184,3 +185,27 @@ def test_every_route_refuses_an_unknown_query_option(api, trained):
             for method in methods:
                 url = path.replace("{name}", trained.name)
                 assert "bogus" in refused(api.request(method, url, params={"bogus": 1})), path
+
+
+@pytest.mark.parametrize("settings", [{}, {"learner": "sgd"}], ids=str)
+@pytest.mark.parametrize(
+    "sample",
+    [
+        {"x": {"a": 1, "b": 1}, "y": "NaN"},
+        {"x": {"a": 1, "b": 1}, "y": float("nan")},
+        {"x": {"a": 1, "b": 1}, "y": "-inf"},
+        {"x": {"a": float("inf")}, "y": 1},
+        {"x": {"a": float("inf")}},
+        {"x": {"a": "Infinity", "b": None}, "y": 1},
+        {"x": {"a": 1e200, "b": 1}, "y": 1},
+        {"x": {"a": 1, "b": 1}, "y": 1e200},
+        {"x": {"a": 1, "b": 1}, "y": 1, "weight": 1e200},
+    ],
+    ids=str,
+)
+def test_a_number_that_is_not_usable_is_refused_and_changes_nothing(new_model, settings, sample):
+    model = new_model(**settings)
+    model.observe([{"x": {"a": i, "b": i % 3}, "y": 2 * i} for i in range(20)])
+    before = model.predict(a=3, b=1)
+    assert refused(model.post("/observe", json.dumps(sample).encode()))
+    assert model.predict(a=3, b=1) == before

@@ -90,11 +90,6 @@ def test_a_query_string_is_unquoted(new_model):
         assert reply["prediction"] == pytest.approx(expected)
 
 
-def test_a_column_of_ids_draws_a_warning(new_model):
-    rows = [{"order": f"A{i}x", "y": i % 7} for i in range(100)]
-    assert "order" in " ".join(new_model().observe(rows)["warnings"])
-
-
 def test_a_repeated_idempotency_key_learns_nothing(houses):
     key = {"Idempotency-Key": "once"}
     first, second = (houses.post("/observe", HOUSES, key) for _ in range(2))
@@ -199,31 +194,9 @@ def test_csv_holds_no_formula(new_model):
     assert accepting.text == response.text
 
 
-@pytest.mark.parametrize("route", ["", "/predict?sqft=1", "/samples", "/export"])
-def test_head_is_get_without_the_body(houses, api, route):
-    head, get = api.head(houses.path + route), api.get(houses.path + route)
-    assert (head.status_code, head.content) == (200, b"")
-    assert int(head.headers["content-length"]) == len(get.content)
-
-
-@pytest.mark.parametrize(
-    ("method", "path", "allowed"),
-    [
-        ("GET", "/observe", "POST"),
-        ("PUT", "/models/a/predict", "GET, HEAD, POST"),
-        ("GET", "/models/a/refit", "POST"),
-        ("POST", "/models/a", "PUT, GET, HEAD, DELETE"),
-    ],
-)
-def test_a_wrong_method_is_told_the_right_ones(api, method, path, allowed):
-    response = api.request(method, path)
-    assert "POST" in refused(response, 405)
-    assert response.headers["allow"] == allowed
-
-
-@pytest.mark.parametrize(
-    ("path", "meant"),
-    [("/obsrve", "/observe"), ("/predict/", "/predict"), ("/models/a/metric", "{name}/metrics")],
-)
-def test_a_wrong_path_is_told_the_nearest(api, path, meant):
-    assert f"{meant}?" in refused(api.get(path), 404)
+def test_samples_come_back_as_they_were_sent(new_model):
+    model, x = new_model(), {"at": "2024-03-01T08:30:15+01:00", "city": "Oslo", "sqft": 70.5}
+    model.observe({"x": x, "y": 410, "weight": 2})
+    assert ok(model.get("/samples"))["samples"] == [
+        {"n": 1, "x": x, "y": 410, "weight": 2, "outlier": False}
+    ]

@@ -1,3 +1,5 @@
+"""Predicting with an id, and sending the label later."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -126,3 +128,46 @@ def test_batches_with_gaps_and_sentinels_teach_what_samples_would(new_model, nam
         sample | {"id": str(sample["n"] - 1)}
         for sample in ok(direct.get("/samples", offset=60))["samples"]
     ]
+
+
+@pytest.mark.parametrize("settings", [{}, {"learner": "sgd"}], ids=str)
+def test_an_id_does_not_turn_off_the_check_for_typos(new_model, settings):
+    model = new_model(**settings)
+    model.observe([{"km": k, "stop1": 1, "y": 2 * k} for k in range(1, 20)])
+    assert "Did you mean 'km'" in refused(model.post("/predict", {"id": 1, "x": {"kms": 30}}))
+    for new in {"km": 3, "kms": 3}, {"rain": 1}, {"km": 3, "stop2": 1}:
+        assert model.predict({"id": 1, "x": new})["prediction"] is not None
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        {"id": "r1", "km": 99, "y": 7},
+        {"id": "r1", "x": {"km": 99}, "y": 7},
+        [{"id": "r1", "km": "far", "note": "late", "y": 7}],
+        "id,km,y\nr1,99,7\n",
+    ],
+    ids=["flat", "nested", "other types", "csv"],
+)
+def test_a_row_whose_id_is_waiting_is_its_label(new_model, label):
+    model = new_model()
+    model.observe([{"km": k, "y": 2 * k} for k in range(5)])
+    model.predict({"id": "r1", "km": 3})
+    model.observe(label)
+    newest = ok(model.get("/samples"))["samples"][-1]
+    assert (newest["x"], newest["y"]) == ({"km": 3}, 7)
+    assert list(model.describe()["features"]) == ["km"]
+
+
+def test_a_batch_of_labels_can_skip_and_list_its_unknown_ids(new_model):
+    model = new_model()
+    model.observe([{"km": k, "y": 2 * k} for k in range(5)])
+    model.predict([{"id": k, "km": k} for k in (1, 2)])
+    labels = [{"id": k, "y": y} for k, y in [(9, 0), (1, None), (1, 2), (1, 3), (2, 4)]]
+    assert "skip_unknown" in refused(model.post("/observe", labels), 404)
+    reply = model.observe(labels, skip_unknown=True, predictions=True)
+    assert (reply["n"], reply["accepted"], reply["skipped"]) == (7, 2, 3)
+    assert reply["unknown"] == ["9", "1"]
+    assert reply["predictions"] == [None, None, pytest.approx(2), None, pytest.approx(4)]
+    again = model.observe(labels, skip_unknown=True, predictions=True)
+    assert (again["n"], again["accepted"], again["predictions"]) == (7, 0, [None] * 5)

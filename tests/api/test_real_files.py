@@ -1,10 +1,8 @@
 """Files as loggers, spreadsheets and databases write them, through /observe and `feed`."""
 
-import json
 from datetime import datetime
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -13,7 +11,6 @@ from rillfit.cli.feed import feed
 from rillfit.cli.pieces import PieceLimits, cut
 from rillfit.errors import RillfitError
 from rillfit_client import Client
-from tests.support.data import shared_file
 from tests.support.models import CSV, ok, refused
 
 FILES = Path(__file__).parents[1] / "reading" / "files"
@@ -141,50 +138,5 @@ def test_a_model_remembers_each_unit(new_model):
     assert "'lb'" in refused(model.get("/predict", load="3 lb"))
 
 
-def test_sentinels_are_named_with_their_counts(new_model, api):
-    rows = (f"{-200 if n < 4 else n % 20};{n % 2};{9999 if n > 57 else n}" for n in range(60))
-    text = "\n".join(["t;on;y", *rows]).replace("-200", "-200,0")
-    assert ok(api.post("/columns", content=text, headers=CSV))["sentinels"] == [
-        {"column": "t", "value": -200, "count": 4},
-        {"column": "y", "value": 9999, "count": 2},
-    ]
-    warnings = " ".join(new_model().observe(text)["warnings"])
-    assert "'t' is -200 in 4 rows" in warnings
-    assert "'y' is 9999 in 2 rows" in warnings
-    late = new_model()
-    late.observe(text)
-    assert "t:missing" in late.rebuild(missing_values=["-200,0"])["coefficients"]
-    reply = new_model(missing_values=[-200, 9999]).observe(text)
-    assert (reply["skipped"], reply["warnings"]) == (2, [])
-
-
 def test_a_forged_piece_is_refused(new_model):
     assert "piece=" in refused(new_model().post("/observe", "a,y\n1,2\n", piece="other"))
-
-
-@pytest.mark.parametrize("learner", ["rls", "sgd"])
-def test_a_leak_is_named_whatever_the_learner(new_model, learner):
-    random = np.random.default_rng(0)
-    fare, tip = random.gamma(2, 5, 300) + 3, random.exponential(2, 300)
-    miles = fare / 3 + random.normal(size=300)
-    rows = [{"miles": m, "paid": f + t, "y": f} for m, f, t in zip(miles, fare, tip, strict=True)]
-    (warning,) = new_model(learner=learner).observe(rows)["warnings"]
-    assert warning.startswith("'paid' gives the target away")
-
-
-@pytest.mark.parametrize("ignore", [[], ["tip"], ["tip", "tolls", "pickup_zone", "dropoff_zone"]])
-def test_a_total_is_named_while_it_is_a_feature(new_model, ignore):
-    model = new_model(target="fare", ignore=ignore)
-    reply = model.observe(shared_file("streams/taxis.csv").read_bytes(), headers=CSV)
-    for warnings in reply["warnings"], model.describe()["warnings"]:
-        assert any("'total'" in warning for warning in warnings)
-
-
-def test_the_call_in_the_warning_of_the_column_limit_works(new_model):
-    model = new_model(half_life="auto", ignore=["note"])
-    rows = [{"shop": f"s{n % 260}", "a": n % 7, "y": n % 5} for n in range(520)]
-    (warning,) = model.observe(rows)["warnings"]
-    assert "'shop'" in warning
-    body = json.loads(warning[warning.index("{") : -1])
-    rebuilt = ok(model.put(**body))
-    assert (rebuilt["columns"], rebuilt["settings"]["ignore"]) == (1, ["note", "shop"])

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from tests.support.frames import by_hand, csv, everything, linear, mixed, predicted
-from tests.support.models import Remote, least_squares, refused, reported, samples
+from tests.support.frames import by_hand, city_rows, csv, everything, linear, mixed, predicted
+from tests.support.models import Remote, least_squares, ok, refused, reported, samples
 
 EXACTLY = {"tol": 1e-13, "max_iter": 10**6}
 PEERS = {
@@ -271,3 +271,42 @@ def test_a_refusal_says_why_and_changes_nothing(new_model, given, rows, options,
     before = everything(model)
     assert words in refused(model.post("/refit", options), status)
     assert everything(model) == before
+
+
+REFITS = [
+    ("/ransac", {}),
+    ("/refit", {"last": 200}),
+    ("/refit", {"last": 200, "method": "ridge"}),
+    ("/refit", {"last": 200, "method": "lasso"}),
+    ("/refit", {"method": "gd"}),
+]
+
+
+@pytest.mark.parametrize(("route", "options"), REFITS, ids=str)
+@pytest.mark.parametrize("later", ["Bergen", None])
+def test_a_refit_keeps_a_level_that_its_samples_lack(new_model, route, options, later):
+    model = new_model(retain=500)
+    model.observe(city_rows(300, "Oslo", 100))
+    model.observe(city_rows(1500, later, 5, seed=1))
+    ok(model.post(route, options))
+    for _ in range(2):
+        oslo = model.predict(a=0, city="Oslo")
+        assert oslo["prediction"] == pytest.approx(100, abs=0.3)
+        assert oslo["upper"] - oslo["lower"] == pytest.approx(2 * 1.96, rel=0.25)
+        assert model.predict({"a": 0, "city": later})["prediction"] == pytest.approx(5, abs=0.3)
+        model.refit()
+
+
+@pytest.mark.parametrize("method", ["svd", "gd"])
+def test_a_refit_of_sgd_keeps_the_prediction_for_such_a_level(new_model, method):
+    model = new_model(learner="sgd")
+    mixed = zip(city_rows(500, "Oslo", 100), city_rows(500, "Bergen", 5, seed=1), strict=True)
+    model.observe([row for pair in mixed for row in pair] + city_rows(300, "Bergen", 5, seed=2))
+    model.refit(last=300, method=method)
+    assert model.predict(a=0, city="Oslo")["prediction"] == pytest.approx(100, abs=1)
+
+
+def test_one_sample_with_no_intercept_refits_to_the_shortest_weights(new_model):
+    model = new_model(intercept=False)
+    model.observe({"x": [1, -1], "y": 1})
+    assert model.refit()["coefficients"] == pytest.approx({"x0": 0.5, "x1": -0.5})

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.support.contamination import plant
-from tests.support.data import with_known_outliers
-from tests.support.frames import csv, linear, mixed, predicted, records
+from tests.support.data import shared_file, with_known_outliers
+from tests.support.frames import city_rows, csv, linear, mixed, predicted, records
 from tests.support.models import least_squares, ok, reported, samples
 
 each_learner = pytest.mark.parametrize("learner", ["rls", "sgd"])
@@ -155,3 +155,25 @@ def test_hough_finds_crossing_lines_in_clutter_and_applies_the_strongest(new_mod
     assert_allclose([first["votes"], second["votes"]], [360, 240], atol=25)
     assert_allclose(reported(reply)[:2], [first["intercept"], first["slope"]])
     assert len(model.refit(method="hough", lines=1, bins=64)["lines"]) == 1
+
+
+def coverage(model, rows):
+    served, y = model.predict([row | {"y": None} for row in rows]), [row["y"] for row in rows]
+    return np.mean((np.array(served["lower"]) <= y) & (np.array(served["upper"]) >= y))
+
+
+@pytest.mark.parametrize("settings", [{}, {"half_life": 2000}], ids=str)
+def test_intervals_fit_the_model_as_soon_as_an_outlier_is_removed(new_model, settings):
+    model, rows = new_model(**settings), city_rows(1000, None, 5)
+    rows[100]["y"] = 9999
+    model.observe(rows)
+    ok(model.post("/ransac", {}))
+    assert coverage(model, city_rows(2000, None, 5, seed=1)) == pytest.approx(0.95, abs=0.03)
+
+
+def test_ransac_finds_the_masked_outliers_and_the_next_sample_keeps_its_fit(new_model):
+    model = new_model()
+    model.observe(shared_file("robust/hbk.csv").read_text(), target="Y")
+    assert ok(model.post("/ransac"))["outliers"] == list(range(1, 11))
+    model.observe({"x": {"X1": 1, "X2": 2, "X3": 1}, "y": 0})
+    assert model.weights() == pytest.approx([-0.1805, 0.0814, 0.0399, -0.0517], abs=0.01)

@@ -3,6 +3,7 @@
 import random
 import struct
 
+import numpy as np
 import pytest
 
 from rillfit.formats.snapshots import FORMAT
@@ -95,3 +96,28 @@ def test_damage_under_a_right_checksum_is_refused_or_harmless(api, new_model, ex
             assert response.status_code < 500, (change, response.url)
     assert statuses == {200, 422}
     ok(api.delete(model.path))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"half_life": 50},
+        {"half_life": "auto"},
+        {"robust": True},
+        {"learner": "sgd"},
+        {"half_life": "auto", "robust": True, "horizon": 3},
+    ],
+    ids=str,
+)
+def test_a_model_reloaded_halfway_is_the_same_model(new_model, other_api, settings):
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=(100, 3))
+    y = x @ [1, 2, 3] + rng.normal(size=100) + 30 * (rng.random(100) < 0.1)
+    whole, first_half = new_model(**settings), new_model(**settings)
+    whole.learn(x, y)
+    first_half.learn(x[:50], y[:50])
+    for model in first_half.on(other_api), first_half.copy():
+        model.learn(x[50:], y[50:])
+        assert model.weights().tolist() == whole.weights().tolist()
+        assert model.predict(x="1,2,3") == whole.predict(x="1,2,3")

@@ -1,6 +1,4 @@
-"""One wild value, and rounding noise, must leave no wrong answer."""
-
-from datetime import UTC, datetime, timedelta
+"""A wild value must leave no wrong answer."""
 
 import numpy as np
 import pytest
@@ -67,47 +65,6 @@ def test_a_wild_first_value_does_not_cost_its_feature(new_model, cure, features)
     if cure == "rebuild":
         model.rebuild(robust=True)
     assert model.predictions([[0], [4]]) == pytest.approx([0, 8], abs=1e-6)
-
-
-def trips(count):
-    rng = np.random.default_rng(0)
-    starts = rng.integers(0, 30 * 86_400, count).tolist()
-    for second, minutes in zip(starts, rng.integers(5, 60, count).tolist(), strict=True):
-        start = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(seconds=second)
-        yield start, minutes, minutes + rng.normal()
-
-
-def trip(start, minutes, seconds_late=0):
-    end = start + timedelta(minutes=minutes, seconds=seconds_late)
-    return {"start": start.isoformat(), "end": end.isoformat(), "minutes": minutes}
-
-
-def stamped(start, minutes, seconds_late=0):
-    epoch = start.timestamp() + seconds_late
-    return {"start": start.isoformat(), "epoch": epoch, "minutes": minutes}
-
-
-@pytest.mark.parametrize("row", [trip, stamped])
-@pytest.mark.parametrize("count", [100, 5000])
-@pytest.mark.parametrize("half_life", [None, 50])
-def test_the_rounding_of_dates_is_no_feature(new_model, row, count, half_life):
-    model = new_model(half_life=half_life)
-    model.observe([{"x": row(start, minutes), "y": y} for start, minutes, y in trips(count)])
-    late = {"x": row(datetime(2024, 1, 15, tzinfo=UTC), 10, seconds_late=20)}
-    assert model.predict(late)["prediction"] == pytest.approx(10, abs=0.7)
-    assert model.refit()["rank"] == 3
-    assert model.predict(late)["prediction"] == pytest.approx(10, abs=0.7)
-
-
-def test_a_wave_that_the_samples_never_show_stays_flat(new_model):
-    hours = np.arange(24 * 60)
-    y = 100 + 10 * np.sin(2 * np.pi * hours / 24) + np.random.default_rng(0).normal(size=len(hours))
-    times = np.datetime64("2024-01-01T00:00") + hours.astype("m8[h]")
-    model = new_model(
-        features={"t": {"type": "date", "basis": "fourier", "period": 1, "order": 12}}
-    )
-    model.observe([{"t": str(time), "y": target} for time, target in zip(times, y, strict=True)])
-    assert model.predict(t="2024-03-01T00:30")["prediction"] == pytest.approx(101.3, abs=0.5)
 
 
 def test_an_exact_model_fits_even_a_wild_first_value(new_model):

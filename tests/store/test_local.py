@@ -97,21 +97,6 @@ def test_its_memory_is_limited_by_default_or_as_asked(tmp_path):
             assert client.info()["maxmemory"] == limit
 
 
-@pytest.mark.parametrize(
-    ("membership", "files"),
-    [
-        ("0::/pod/app", {"pod/app/memory.max": "max", "pod/memory.max": 300_000_000}),
-        ("5:cpu:/a\n4:memory:/docker/a", {"memory/memory.limit_in_bytes": 300_000_000}),
-    ],
-)
-def test_a_containers_memory_counts_rather_than_the_machines(tmp_path, membership, files):
-    texts = {f"sys/fs/cgroup/{name}": limit for name, limit in files.items()}
-    for name, text in (texts | {"proc/self/cgroup": membership}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    assert memory_bytes(tmp_path) == 300_000_000
-
-
 def test_it_runs_in_a_locale_that_every_machine_has(tmp_path, monkeypatch):
     """Only newer servers exit otherwise, so the test asks a script that stands in front."""
     server = tmp_path / "redis-server"

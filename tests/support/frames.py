@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from numpy.testing import assert_allclose
 
 
 def linear(rows=200, features=4, seed=0, noise=0.5):
@@ -60,3 +61,15 @@ def by_hand(model, frame, **columns):
 def everything(model):
     """All that a refused or harmless request must leave as it was."""
     return model.describe(), model.get("/samples").json(), model.metrics()["events"]
+
+
+def city_rows(count, city, level, seed=0):
+    rng = np.random.default_rng(seed)
+    x, noise = rng.normal(size=count).tolist(), rng.normal(size=count).tolist()
+    named = {"city": city} if city else {}
+    return [{"a": a, **named, "y": level + 2 * a + e} for a, e in zip(x, noise, strict=True)]
+
+
+def assert_same_fit(model, twin, frame):
+    assert_allclose(predicted(model, frame), predicted(twin, frame), rtol=1e-8)
+    assert model.describe()["coefficients"].keys() == twin.describe()["coefficients"].keys()

@@ -1,64 +1,20 @@
-"""Undoing a refit, and relearning under other settings."""
+"""Relearning under other settings keeps what was learned, or refuses."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.support.frames import csv, everything, linear, mixed, predicted, records
+from tests.support.frames import (
+    assert_same_fit,
+    city_rows,
+    csv,
+    everything,
+    linear,
+    mixed,
+    records,
+)
 from tests.support.models import least_squares, ok, refused, samples
-
-
-def assert_same_fit(model, twin, frame):
-    assert_allclose(predicted(model, frame), predicted(twin, frame), rtol=1e-8)
-    assert model.describe()["coefficients"].keys() == twin.describe()["coefficients"].keys()
-
-
-@pytest.mark.parametrize("given", [{}, {"learner": "sgd"}, {"half_life": "auto"}], ids=str)
-@pytest.mark.parametrize(("method", "retain"), [("ransac", 100_000), ("lasso", 30)])
-def test_a_rollback_gives_the_model_that_was_never_refitted(
-    new_model, other_api, given, method, retain
-):
-    x, y = linear(rows=6000)
-    y[::7] += 30
-    model, twin = (new_model(retain=retain, **given) for _ in range(2))
-    for rows in np.array_split(np.arange(6000), 4):
-        model.learn(x[rows], y[rows])
-        twin.learn(x[rows], y[rows])
-        if rows[0] == 0:
-            model.refit(method=method)
-            assert model.describe()["can_roll_back"]
-    reply = ok(model.on(other_api).post("/rollback"))
-    assert (reply["n"], reply["can_roll_back"]) == (6000, False)
-    assert np.array_equal(model.weights(), twin.weights())
-    assert model.refit() == twin.refit()
-
-
-def test_only_the_last_applied_refit_is_rolled_back(new_model):
-    model = new_model()
-    model.learn(*linear())
-    assert "no refit" in refused(model.post("/rollback"), 409)
-    model.refit(method="ridge", alpha=100)
-    first = model.weights()
-    model.refit(method="lasso")
-    model.refit(method="gd", apply=False)
-    ok(model.post("/rollback"))
-    assert np.array_equal(model.weights(), first)
-    assert "no refit" in refused(model.post("/rollback"), 409)
-
-
-def test_rolling_back_a_rebuild_restores_settings_and_forgotten_history(new_model):
-    frame = mixed().assign(shop=np.arange(400) % 4)
-    model, twin = new_model(retain=50), new_model()
-    model.observe(csv(frame[:300]))
-    settings = model.describe()["settings"]
-    changes = {"features": {"shop": {"type": "category"}}, "learner": "sgd"}
-    assert model.rebuild(**changes, forget_older=True)["replayed"] == 50
-    model.observe(csv(frame[300:]))
-    assert ok(model.post("/rollback"))["settings"] == settings
-    twin.observe(csv(frame))
-    assert_same_fit(model, twin, frame)
-
 
 CHANGES = {
     "to a category": {"features": {"shop": {"type": "category"}}},
@@ -146,3 +102,78 @@ def test_a_rebuild_overwrites_no_other_model_and_needs_samples(new_model):
     assert "lost" in refused(other.put_from(source), 409)
     assert "retains no samples" in refused(source.put_from(source), 409)
     refused(new_model().put(**{"from": "no-such-model"}), 404)
+
+
+def shop_rows(count):
+    rng = np.random.default_rng(0)
+    return [
+        {"a": 1000 + a, "b": b if index % 7 else None, "city": "xyz"[index % 3 * (index < 99)]}
+        | {"y": a + a * a + b + index % 3 + e}
+        | ({"late": e * b} if index > 20 else {})
+        for index, (a, b, e) in enumerate(rng.normal(size=(count, 3)).tolist())
+    ]
+
+
+CURVED = {"features": {"a": {"basis": "polynomial", "degree": 3}}, "interactions": [["b", "city"]]}
+
+
+@pytest.mark.parametrize(
+    ("before", "changes"),
+    [
+        ({}, {"ridge": 5.0}),
+        ({"ridge": 5.0}, {"ridge": 0.0}),
+        ({}, {"ignore": ["b"]}),
+        ({}, {"ignore": ["city"], "horizon": 3}),
+        ({"half_life": 100}, {"half_life": None}),
+        ({"half_life": 100}, {"ignore": ["late"]}),
+        (CURVED, {"features": {"a": {"basis": "polynomial", "degree": 2}}}),
+        (CURVED, {"interactions": [], "ignore": ["late"]}),
+        ({"features": {"b": {"basis": "spline", "knots": [-1, 0, 1]}}}, {"ridge": 0.0}),
+    ],
+    ids=str,
+)
+def test_a_rebuild_in_place_carries_the_older_samples(new_model, before, changes):
+    rows = shop_rows(400)
+    model, twin = new_model(retain=50, **before), new_model(**before | changes)
+    model.observe(rows[:300])
+    for _ in range(2):
+        assert model.rebuild(**changes)["replayed"] == 50
+    model.observe(rows[300:])
+    twin.observe(rows)
+    assert model.describe()["coefficients"] == pytest.approx(
+        twin.describe()["coefficients"], 1e-5, 1e-7
+    )
+    assert model.describe()["std_errors"] == pytest.approx(twin.describe()["std_errors"], 1e-5)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [CURVED, {"learner": "sgd"}, {"robust": True}, {"half_life": 9}, {"missing_values": [-1]}],
+    ids=str,
+)
+def test_a_rebuild_that_would_lose_samples_says_how_many(new_model, changes):
+    model = new_model(retain=50)
+    model.observe(shop_rows(300))
+    before = model.describe()
+    assert "250 of the 300" in refused(model.put_from(model, **changes), 409)
+    assert model.describe() == before
+    assert model.rebuild(**changes, forget_older=True)["replayed"] == 50
+    assert ok(model.post("/rollback"))["coefficients"] == before["coefficients"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"type": "number"}, {"basis": "spline"}),
+        ({"basis": "spline", "knots": 3}, {"basis": "spline", "knots": [-1, 0, 1]}),
+        ({"basis": "spline", "knots": 4}, {"basis": "spline", "knots": 3}),
+        ({"basis": "fourier", "period": 7}, {"basis": "fourier", "period": 5}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("recent", ["with it", "without it"])
+def test_a_rebuild_cannot_carry_a_curve_that_changes(new_model, before, after, recent):
+    model = new_model(retain=50, features={"a": before})
+    model.observe(city_rows(100, None, 0))
+    model.observe(city_rows(50, None, 0) if recent == "with it" else [{"b": 1, "y": 1}] * 50)
+    assert "100 of the 150" in refused(model.put_from(model, features={"a": after}), 409)

@@ -63,3 +63,18 @@ def test_a_write_that_was_refused_leaves_its_key_free(new_model):
     model.observe(ROWS)
     refused(write(model, "rollback", b""), 409)
     assert "idempotent-replayed" not in write(model, "refit", b"").headers
+
+
+@pytest.mark.parametrize("waiting", ["bd", ""])
+@pytest.mark.parametrize("beside", [{}, {"a": 1.0}, {"x": {"a": 1.0}}])
+def test_a_keyed_repeat_of_labels_names_the_same_unknown_ids(new_model, waiting, beside):
+    model = new_model()
+    model.observe([{"a": k / 2, "city": ["Waco", "Dallas"][k % 2], "y": k * k} for k in range(5)])
+    model.predict([{"id": name, "x": {"a": 1, "city": "Waco"}} for name in "z" + waiting])
+    labels = [{"id": name, "y": 1} | (beside if waiting else {}) for name in "abcdb"]
+    first, again = (
+        ok(model.post("/observe", labels, {"idempotency-key": "k"}, skip_unknown=1, predictions=1))
+        for _ in range(2)
+    )
+    assert first["accepted"] == len(waiting)
+    assert again == first

@@ -1,3 +1,5 @@
+"""The points and the line of /plot."""
+
 import numpy as np
 import pytest
 
@@ -40,11 +42,3 @@ def test_a_model_that_keeps_no_samples_has_an_empty_plot(new_model):
     assert ok(model.get("/plot"))["feature"] is None
     model.learn([[1], [2], [3]], [2, 4, 6])
     assert ok(model.get("/plot"))["n"] == []
-
-
-def test_samples_come_back_as_they_were_sent(new_model):
-    model, x = new_model(), {"at": "2024-03-01T08:30:15+01:00", "city": "Oslo", "sqft": 70.5}
-    model.observe({"x": x, "y": 410, "weight": 2})
-    assert ok(model.get("/samples"))["samples"] == [
-        {"n": 1, "x": x, "y": 410, "weight": 2, "outlier": False}
-    ]

@@ -1,11 +1,11 @@
-"""Kinds of fault that users of other streaming regression tools have reported."""
+"""Streams that upset online regression: idle, huge, nearly equal and rounded columns."""
 
-import json
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
-from tests.support.models import least_squares, refused
+from tests.support.models import least_squares
 
 SGD = {"learner": "sgd"}
 LEARNERS = [{}, {"half_life": 50}, {"half_life": "auto"}, {"robust": True}, SGD]
@@ -58,30 +58,6 @@ def test_nearly_equal_columns_give_the_batch_answer(new_model, gap):
 
 
 @pytest.mark.parametrize("settings", [{}, SGD], ids=str)
-@pytest.mark.parametrize(
-    "sample",
-    [
-        {"x": {"a": 1, "b": 1}, "y": "NaN"},
-        {"x": {"a": 1, "b": 1}, "y": float("nan")},
-        {"x": {"a": 1, "b": 1}, "y": "-inf"},
-        {"x": {"a": float("inf")}, "y": 1},
-        {"x": {"a": float("inf")}},
-        {"x": {"a": "Infinity", "b": None}, "y": 1},
-        {"x": {"a": 1e200, "b": 1}, "y": 1},
-        {"x": {"a": 1, "b": 1}, "y": 1e200},
-        {"x": {"a": 1, "b": 1}, "y": 1, "weight": 1e200},
-    ],
-    ids=str,
-)
-def test_a_number_that_is_not_usable_is_refused_and_changes_nothing(new_model, settings, sample):
-    model = new_model(**settings)
-    model.observe([{"x": {"a": i, "b": i % 3}, "y": 2 * i} for i in range(20)])
-    before = model.predict(a=3, b=1)
-    assert refused(model.post("/observe", json.dumps(sample).encode()))
-    assert model.predict(a=3, b=1) == before
-
-
-@pytest.mark.parametrize("settings", [{}, SGD], ids=str)
 def test_cycling_features_in_any_key_order_give_the_batch_answer(new_model, other_api, settings):
     rng = np.random.default_rng(3)
     present = ~np.eye(3, dtype=bool)[(np.arange(900) + 2) % 3]
@@ -108,35 +84,51 @@ def test_a_prediction_is_not_clamped(new_model, settings):
     assert model.predict(x=20)["prediction"] == pytest.approx(-20, 0.1 if settings is SGD else 1e-6)
 
 
-@pytest.mark.parametrize(
-    "settings", [*LEARNERS, {"half_life": "auto", "robust": True, "horizon": 3}], ids=str
-)
-def test_a_model_reloaded_halfway_is_the_same_model(new_model, other_api, settings):
-    rng = np.random.default_rng(4)
-    x = rng.normal(size=(100, 3))
-    y = x @ [1, 2, 3] + rng.normal(size=100) + 30 * (rng.random(100) < 0.1)
-    whole, first_half, reloaded = new_model(**settings), new_model(**settings), new_model()
-    whole.learn(x, y)
-    first_half.learn(x[:50], y[:50])
-    reloaded.post("/import", first_half.export()).raise_for_status()
-    for model in first_half.on(other_api), reloaded:
-        model.learn(x[50:], y[50:])
-        assert model.weights().tolist() == whole.weights().tolist()
-        assert model.predict(x="1,2,3") == whole.predict(x="1,2,3")
+def trips(count):
+    rng = np.random.default_rng(0)
+    starts = rng.integers(0, 30 * 86_400, count).tolist()
+    for second, minutes in zip(starts, rng.integers(5, 60, count).tolist(), strict=True):
+        start = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(seconds=second)
+        yield start, minutes, minutes + rng.normal()
 
 
-@every_learner
-@pytest.mark.parametrize("noise", [0.01, 100])
-def test_intervals_cover_as_stated_at_any_noise(new_model, settings, noise):
-    rng = np.random.default_rng(5)
-    x = rng.normal(size=(4000, 2))
-    y = x @ [1, 2] + noise * rng.normal(size=4000)
-    model, covered = new_model(**settings), {0.8: [], 0.95: []}
-    model.learn(x[:1000], y[:1000])
-    for rows in np.split(np.arange(1000, 4000), 10):
-        for level, hits in covered.items():
-            reply = model.predict([{"x": row} for row in x[rows].tolist()], _level=level)
-            hits.extend((reply["lower"] <= y[rows]) & (y[rows] <= reply["upper"]))
-        model.learn(x[rows], y[rows])
-    assert np.mean(covered[0.95]) == pytest.approx(0.95, abs=0.02)
-    assert np.mean(covered[0.8]) == pytest.approx(0.8, abs=0.04)
+def trip(start, minutes, seconds_late=0):
+    end = start + timedelta(minutes=minutes, seconds=seconds_late)
+    return {"start": start.isoformat(), "end": end.isoformat(), "minutes": minutes}
+
+
+def stamped(start, minutes, seconds_late=0):
+    epoch = start.timestamp() + seconds_late
+    return {"start": start.isoformat(), "epoch": epoch, "minutes": minutes}
+
+
+@pytest.mark.parametrize("row", [trip, stamped])
+@pytest.mark.parametrize("count", [100, 5000])
+@pytest.mark.parametrize("half_life", [None, 50])
+def test_the_rounding_of_dates_is_no_feature(new_model, row, count, half_life):
+    model = new_model(half_life=half_life)
+    model.observe([{"x": row(start, minutes), "y": y} for start, minutes, y in trips(count)])
+    late = {"x": row(datetime(2024, 1, 15, tzinfo=UTC), 10, seconds_late=20)}
+    assert model.predict(late)["prediction"] == pytest.approx(10, abs=0.7)
+    assert model.refit()["rank"] == 3
+    assert model.predict(late)["prediction"] == pytest.approx(10, abs=0.7)
+
+
+def test_a_wave_that_the_samples_never_show_stays_flat(new_model):
+    hours = np.arange(24 * 60)
+    y = 100 + 10 * np.sin(2 * np.pi * hours / 24) + np.random.default_rng(0).normal(size=len(hours))
+    times = np.datetime64("2024-01-01T00:00") + hours.astype("m8[h]")
+    model = new_model(
+        features={"t": {"type": "date", "basis": "fourier", "period": 1, "order": 12}}
+    )
+    model.observe([{"t": str(time), "y": target} for time, target in zip(times, y, strict=True)])
+    assert model.predict(t="2024-03-01T00:30")["prediction"] == pytest.approx(101.3, abs=0.5)
+
+
+def test_sgd_needs_no_scaling(new_model):
+    random, scales = np.random.default_rng(0), np.array([1e-3, 1, 1e5])
+    x = random.normal(size=(9000, 3)) * scales
+    y = x @ ([2, -3, 1] / scales) + 5 + random.normal(0, 0.1, 9000)
+    model = new_model(learner="sgd")
+    model.learn(x[:8000], y[:8000])
+    assert np.mean((model.predictions(x[8000:]) - y[8000:]) ** 2) < 2 * 0.1**2

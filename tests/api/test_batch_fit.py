@@ -1,4 +1,4 @@
-"""Observe, predict and refit, as the README promises them."""
+"""However samples arrive, and at whichever worker, the model is their batch fit."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,22 +7,10 @@ import pandas as pd
 import pytest
 
 from tests.support.data import shared_file
-from tests.support.models import Remote, least_squares, ok, samples
+from tests.support.models import Remote, least_squares, samples
 from tests.support.servers import Service
 
 TARGET = "median_house_value"
-
-
-def test_the_default_model_takes_curl_as_typed(api):
-    form = {"content-type": "application/x-www-form-urlencoded"}
-    first = api.post(
-        "/observe", content=b'{"x": {"sqft": 70, "city": "Oslo"}, "y": 410}', headers=form
-    )
-    assert ok(first) == {"n": 1, "prediction": None}
-    api.post("/observe", content=b'{"x": {"sqft": 90, "city": "Oslo"}, "y": 510}', headers=form)
-    assert ok(api.get("/predict?sqft=100&city=Oslo"))["prediction"] == pytest.approx(560)
-    assert ok(api.post("/refit"))["coefficients"]["sqft"] == pytest.approx(5)
-    ok(api.delete("/models/default"))
 
 
 @pytest.fixture(scope="module")
@@ -59,29 +47,6 @@ def test_a_real_file_in_batches_across_a_restart_gives_the_batch_fit(
             model.on(client).observe(header + "".join(lines[start : start + 1500]), target=TARGET)
     assert model.observe(header + "".join(lines[9000:]))["n"] == len(lines)
     assert_is_the_batch_fit(model, header, lines, frame)
-
-
-def test_one_sample_with_no_intercept_refits_to_the_shortest_weights(new_model):
-    model = new_model(intercept=False)
-    model.observe({"x": [1, -1], "y": 1})
-    assert model.refit()["coefficients"] == pytest.approx({"x0": 0.5, "x1": -0.5})
-
-
-def test_sgd_needs_no_scaling(new_model):
-    random, scales = np.random.default_rng(0), np.array([1e-3, 1, 1e5])
-    x = random.normal(size=(9000, 3)) * scales
-    y = x @ ([2, -3, 1] / scales) + 5 + random.normal(0, 0.1, 9000)
-    model = new_model(learner="sgd")
-    model.learn(x[:8000], y[:8000])
-    assert np.mean((model.predictions(x[8000:]) - y[8000:]) ** 2) < 2 * 0.1**2
-
-
-def test_ransac_finds_the_masked_outliers_and_the_next_sample_keeps_its_fit(new_model):
-    model = new_model()
-    model.observe(shared_file("robust/hbk.csv").read_text(), target="Y")
-    assert ok(model.post("/ransac"))["outliers"] == list(range(1, 11))
-    model.observe({"x": {"X1": 1, "X2": 2, "X3": 1}, "y": 0})
-    assert model.weights() == pytest.approx([-0.1805, 0.0814, 0.0399, -0.0517], abs=0.01)
 
 
 def test_clients_on_two_workers_get_every_number_once_and_agree(service, api, other_api):

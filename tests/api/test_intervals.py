@@ -1,4 +1,4 @@
-"""Intervals and quantiles that follow the row."""
+"""Intervals and quantiles cover what they say, row by row."""
 
 import numpy as np
 import polars as pl
@@ -95,3 +95,24 @@ def test_a_quantile_comes_with_one_row_or_a_batch(new_model):
     assert batch["quantiles"][0] == one["quantile"]
     assert "quantile" not in model.get("/predict", x=1).json()
     assert "_quantile" in refused(model.get("/predict", x=1, _quantile=1))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"half_life": 50}, {"half_life": "auto"}, {"robust": True}, {"learner": "sgd"}],
+    ids=str,
+)
+@pytest.mark.parametrize("noise", [0.01, 100])
+def test_intervals_cover_as_stated_at_any_noise(new_model, settings, noise):
+    rng = np.random.default_rng(5)
+    x = rng.normal(size=(4000, 2))
+    y = x @ [1, 2] + noise * rng.normal(size=4000)
+    model, covered = new_model(**settings), {0.8: [], 0.95: []}
+    model.learn(x[:1000], y[:1000])
+    for rows in np.split(np.arange(1000, 4000), 10):
+        for level, hits in covered.items():
+            reply = model.predict([{"x": row} for row in x[rows].tolist()], _level=level)
+            hits.extend((reply["lower"] <= y[rows]) & (y[rows] <= reply["upper"]))
+        model.learn(x[rows], y[rows])
+    assert np.mean(covered[0.95]) == pytest.approx(0.95, abs=0.02)
+    assert np.mean(covered[0.8]) == pytest.approx(0.8, abs=0.04)
