@@ -34,7 +34,7 @@ _numbers = itertools.count()
 
 
 def new_name():
-    return f"bulk-{next(_numbers)}"
+    return f"new-{next(_numbers)}"
 
 
 @contextmanager
@@ -76,11 +76,14 @@ def compared(label, count, work, peer):
     return [label, f"{count / ours:,.0f}", f"{name}: {count / theirs:,.0f}", times(theirs / ours)]
 
 
+def in_batches(records, size=BATCH):
+    return [json.dumps(records[at : at + size]).encode() for at in range(0, len(records), size)]
+
+
 def batches(rows, targets=None, size=BATCH):
-    records = [{"x": row} for row in rows]
-    for record, target in zip(records, targets or (), strict=False):
-        record["y"] = target
-    return [json.dumps(records[at : at + size]).encode() for at in range(0, len(rows), size)]
+    if targets is None:
+        return in_batches([{"x": row} for row in rows], size)
+    return in_batches([{"x": x, "y": y} for x, y in zip(rows, targets, strict=True)], size)
 
 
 def observe_seconds(client, bodies, headers=JSON, repeats=5, **settings):

@@ -9,6 +9,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.harness import table
 from tests.support.fault_run import FAULTS, MOMENTS, run_faults
 
 # Of each fault in turn. A killed worker or service takes seconds to come back.
@@ -43,9 +44,8 @@ def main() -> None:
         plans, seeds = [plan[rig :: options.rigs] for rig in rigs], [options.seed + r for r in rigs]
         counts = sum(pool.map(run_rig, plans, seeds), Counter())
     struck = Counter((fault, moment) for fault, moment, _ in plan)
-    print("| Fault |", " | ".join(MOMENTS), "|\n|", "--- | " * (len(MOMENTS) + 1))
-    for fault in FAULTS:
-        print(f"| {fault} |", " | ".join(str(struck[fault, moment]) for moment in MOMENTS), "|")
+    rows = [[fault, *(struck[fault, moment] for moment in MOMENTS)] for fault in FAULTS]
+    print(table(["Fault", *MOMENTS], rows))
     print(f"\n{len(plan)} faults in {time.monotonic() - started:.0f} s; the audit passed.")
     print(", ".join(f"{name} {count:,}" for name, count in counts.items()))
 

@@ -7,7 +7,6 @@ trained again on all history whenever that has grown by a tenth.
 
 import json
 import tempfile
-import uuid
 from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
@@ -23,9 +22,10 @@ from statsmodels import datasets
 
 from benchmarks import harness
 from benchmarks.bulk import observe_seconds
-from benchmarks.harness import CSV, as_dicts, as_frame, linear_data, post, seconds_of, table
+from benchmarks.harness import CSV, as_dicts, as_frame, linear_data, seconds_of, table
 from benchmarks.single import compared
 from tests.support.data import SHARED_DATA
+from tests.support.models import Remote
 from tests.support.servers import RedisServer, Service
 
 UNSCORED_ROWS = 100
@@ -57,10 +57,9 @@ def panels():
 
 
 def served(client, panel, **settings):
-    frame, path = panel.frame, f"/models/{uuid.uuid4().hex}"
-    client.put(path, json=settings | {"target": frame.columns[-1]}).raise_for_status()
-    reply = post(client, f"{path}/observe?predictions=true", frame.to_csv(index=False), CSV)
-    return np.array(reply.json()["predictions"], float)
+    model = Remote(client, target=panel.frame.columns[-1], **settings)
+    reply = model.observe(panel.frame.to_csv(index=False), predictions=True)
+    return np.array(reply["predictions"], float)
 
 
 def river(panel):
@@ -180,10 +179,8 @@ def footprint(members=100_000):
         reader.client() as reading,
     ):
         worker, body = psutil.Process(reader.process.pid), fleet_csv(3 * members, members)
-        path, idle = (
-            observe_seconds(writing, [body], CSV, 1, by="store")[1],
-            worker.memory_info().rss,
-        )
+        _, path = observe_seconds(writing, [body], CSV, 1, by="store")
+        idle = worker.memory_info().rss
         writing.get(f"{path}/members/store-0").raise_for_status()
         seconds = seconds_of(lambda: reading.get(f"{path}/members/store-0").raise_for_status(), 1)
         held = worker.memory_info().rss

@@ -1,7 +1,6 @@
 """Every other route and path, at a usual size and at ten times it."""
 
 import io
-import itertools
 import json
 import random
 from functools import partial
@@ -9,15 +8,10 @@ from functools import partial
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.bulk import BATCH, batches, observe_seconds
+from benchmarks.bulk import batches, in_batches, new_name, observe_seconds
 from benchmarks.harness import CSV, as_csv, as_dicts, as_frame, linear_data, post, seconds_of, times
 
 USUAL = 10_000
-_numbers = itertools.count()
-
-
-def _new_name():
-    return f"new-{next(_numbers)}"
 
 
 def milliseconds(seconds):
@@ -50,11 +44,12 @@ def learning_times(client, count):
         headers = {"content-type": f"application/{kind}"}
         yield f"observe `application/{kind}`", observe_seconds(client, [body], headers)[0]
 
-    def keyed():
-        for body in bodies:
-            post(client, f"/models/keyed-{count}/observe", body, {"idempotency-key": _new_name()})
+    json_batches = batches(as_dicts(x), y.tolist())
 
-    bodies = batches(as_dicts(x), y.tolist())
+    def keyed():
+        for body in json_batches:
+            post(client, f"/models/keyed-{count}/observe", body, {"idempotency-key": new_name()})
+
     yield "observe JSON batches under idempotency keys", seconds_of(keyed)
 
 
@@ -89,10 +84,6 @@ def late_label_figures(client, count):
     yield "rate of ids and labels, over plain observe alone", times(learn / late)
 
 
-def in_batches(records):
-    return [json.dumps(records[at : at + BATCH]).encode() for at in range(0, len(records), BATCH)]
-
-
 def route_times(client, count):
     x, y = linear_data(count, 10)
     path, table = f"/models/routes-{count}", as_csv(x, y)
@@ -119,7 +110,7 @@ def route_times(client, count):
         timed("POST", "/columns?details=true", content=table, headers=CSV),
     )
     yield "`/compare`", timed("POST", f"{path}/compare", 1)
-    yield "create", seconds_of(lambda: client.put(f"/models/{_new_name()}").raise_for_status())
+    yield "create", seconds_of(lambda: client.put(f"/models/{new_name()}").raise_for_status())
     file = client.get(f"{path}/export").content
     yield "import", timed("POST", f"{path}-copy/import?replace=true", content=file)
     yield "import with merge", timed("POST", f"{path}-copy/import?merge=true", content=file)

@@ -1,6 +1,5 @@
 """The real streams with late labels, through HTTP, beside River's delayed validation."""
 
-import uuid
 from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -10,7 +9,8 @@ import numpy as np
 import polars as pl
 from river import compose, evaluate, linear_model, metrics, preprocessing
 
-from benchmarks import streams
+from benchmarks import harness, streams
+from tests.support.models import Remote
 
 ROWS, ROWS_A_REQUEST = 3000, 10
 MEAN_RANDOM_DELAY = 30
@@ -42,23 +42,21 @@ def late_streams() -> Iterator[LateStream]:
 
 def measure(client: httpx.Client, stream: LateStream, **options: Any) -> dict[str, Any]:
     """The model's metrics, once each row has been predicted and then labelled in its time."""
-    path, target = f"/models/{uuid.uuid4().hex}", stream.settings["target"]
-    client.put(path, json=stream.settings | options).raise_for_status()
+    model, target = Remote(client, **stream.settings | options), stream.settings["target"]
 
-    def post(route: str, rows: pl.DataFrame) -> None:
+    def label(rows: pl.DataFrame) -> None:
         if len(rows):
-            headers = {"content-type": "text/csv"}
-            client.post(path + route, content=rows.write_csv(), headers=headers).raise_for_status()
+            model.observe(rows.select("id", target).write_csv())
 
     table = stream.table.with_row_index("id")
     labels = table.sort("known", maintain_order=True)
     for (now,), rows in table.group_by("asked", maintain_order=True):
         due = labels["known"].search_sorted(now, "right")
-        post("/observe", labels[:due].select("id", target))
-        post("/predict", rows.drop("asked", "known", target))
+        label(labels[:due])
+        model.predict(rows.drop("asked", "known", target).write_csv())
         labels = labels[due:]
-    post("/observe", labels.select("id", target))
-    return client.get(f"{path}/metrics").raise_for_status().json()
+    label(labels)
+    return model.metrics()
 
 
 def river_error(stream: LateStream) -> float:
@@ -85,19 +83,15 @@ def river_error(stream: LateStream) -> float:
 
 def report(client: httpx.Client) -> str:
     if not streams.FOLDER.exists():
-        return "Late labels were not measured: ../shared/data/streams is absent.\n"
-    lines = [
-        "| Stream, delay | River | Default | `auto` | `auto` over default "
-        "| 95% coverage, default | 95% coverage, `auto` |",
-        "| --- " * 7 + "|",
-    ]
-    ratios = []
+        return "Late labels were not measured: ../shared/data/streams is absent."
+    header = ["Stream, delay", "River", "Default", "`auto`", "`auto` over default"]
+    header += ["95% coverage, default", "95% coverage, `auto`"]
+    rows, ratios = [], []
     for stream in late_streams():
         plain, auto = measure(client, stream), measure(client, stream, half_life="auto")
         ratios.append(auto["mae"] / plain["mae"])
-        errors = river_error(stream), plain["mae"], auto["mae"]
-        cells = [f"{error:,.0f}" if 1000 <= error < 1e6 else f"{error:.4g}" for error in errors]
-        cells += [f"{ratios[-1]:.3f}", *(f"{found['coverage']:.1%}" for found in (plain, auto))]
-        lines.append(f"| {stream.name} | {' | '.join(cells)} |")
-    lines.append(f"| Geometric mean | | | | {geometric_mean(ratios):.3f} | | |")
-    return "\n".join(lines) + "\n"
+        errors = map(streams.error_text, [river_error(stream), plain["mae"], auto["mae"]])
+        coverages = (f"{found['coverage']:.1%}" for found in (plain, auto))
+        rows.append([stream.name, *errors, f"{ratios[-1]:.3f}", *coverages])
+    rows.append(["Geometric mean", "", "", "", f"{geometric_mean(ratios):.3f}", "", ""])
+    return harness.table(header, rows)

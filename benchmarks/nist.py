@@ -1,7 +1,6 @@
 """Correct digits on the linear sets of NIST's Statistical Reference Datasets."""
 
 import json
-import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +8,11 @@ import httpx
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data" / "nist"
+from benchmarks import harness
+from tests.support.data import SHARED_DATA
+from tests.support.models import Remote
+
+FOLDER = SHARED_DATA / "nist"
 NAMES = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
 NAMES += [f"Wampler{number}" for number in range(1, 6)]
 MOST_DIGITS = 15
@@ -51,15 +54,13 @@ def digits(found, certified) -> float:
 
 def served(client: httpx.Client, case: Case) -> tuple[dict, dict]:
     """The model as it stands after streaming the file in, and after an svd refit."""
-    path = f"/models/nist-{uuid.uuid4().hex}"
     features = {"x": {"basis": "polynomial", "degree": case.degree}} if case.degree > 1 else {}
-    client.put(path, json={"intercept": case.intercept, "features": features}).raise_for_status()
-    headers = {"content-type": "text/csv"}
-    client.post(f"{path}/observe", content=case.text, headers=headers).raise_for_status()
-    live = client.get(path).json()
-    client.post(f"{path}/refit").raise_for_status()
-    refitted = client.get(path).json()
-    client.delete(path).raise_for_status()
+    model = Remote(client, intercept=case.intercept, features=features)
+    model.observe(case.text)
+    live = model.describe()
+    model.refit()
+    refitted = model.describe()
+    model.delete()
     return live, refitted
 
 
@@ -100,11 +101,10 @@ def _river_fit(case: Case, alpha: float) -> list[float]:
 def report(client: httpx.Client) -> str:
     if not FOLDER.exists():
         return "NIST's data sets are not in ../shared/data/nist, so nothing was measured."
-    lines = [
-        "| Set | Rillfit, live | Rillfit, `svd` | Rillfit's standard errors | `numpy.linalg.lstsq`"
-        " | scikit-learn `LinearRegression` | River `BayesianLinearRegression`, best `alpha` |",
-        "| --- |" + " ---: |" * 6,
-    ]
+    header = ["Set", "Rillfit, live", "Rillfit, `svd`", "Rillfit's standard errors"]
+    header += ["`numpy.linalg.lstsq`", "scikit-learn `LinearRegression`"]
+    header += ["River `BayesianLinearRegression`, best `alpha`"]
+    rows = []
     for name in NAMES:
         case = load(FOLDER, name)
         live, refitted = served(client, case)
@@ -112,5 +112,5 @@ def report(client: httpx.Client) -> str:
         scores = [digits(coefficients(fit, case), case.coefficients) for fit in (live, refitted)]
         scores.append(digits(errors(live, case), case.errors))
         scores += [digits(found, case.coefficients) for found in peers]
-        lines.append(f"| {name} | " + " | ".join(f"{score:.1f}" for score in scores) + " |")
-    return "\n".join(lines)
+        rows.append([name, *(f"{score:.1f}" for score in scores)])
+    return harness.table(header, rows)

@@ -5,9 +5,7 @@ absolute errors of predictions made before learning, from the 11th row on.
 """
 
 import json
-import uuid
 from itertools import islice
-from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -15,7 +13,11 @@ import httpx
 import numpy as np
 import polars as pl
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data" / "streams"
+from benchmarks import harness
+from tests.support.data import SHARED_DATA
+from tests.support.models import CSV, Remote
+
+FOLDER = SHARED_DATA / "streams"
 UNSCORED_ROWS = 10
 
 
@@ -62,38 +64,37 @@ def prepared(stream: Stream) -> tuple[dict[str, Any], bytes]:
 
 def measure(client: httpx.Client, stream: Stream, **options: Any) -> Result:
     settings, table = prepared(stream)
-    path = f"/models/{stream.name}-{uuid.uuid4().hex}"
-    client.put(path, json=settings | options).raise_for_status()
-    reply = client.post(
-        f"{path}/observe?predictions=true", content=table, headers={"content-type": "text/csv"}
+    model = Remote(client, **settings | options)
+    reply = model.observe(table, headers=CSV, predictions=True)
+    predictions, coverage = (
+        np.array(reply["predictions"], float),
+        model.metrics()["coverage_by_level"],
     )
-    predictions = np.array(reply.raise_for_status().json()["predictions"], float)
-    coverage = client.get(f"{path}/metrics").raise_for_status().json()["coverage_by_level"]
-    client.delete(path).raise_for_status()
+    model.delete()
     targets = pl.read_csv(table, columns=[settings["target"]], infer_schema_length=None)
     errors = targets.to_series().to_numpy() - predictions
     errors = errors[targets.to_series().is_not_null()]
     return Result(float(np.abs(errors[UNSCORED_ROWS:]).mean()), coverage)
 
 
+def error_text(error: float) -> str:
+    return f"{error:,.0f}" if 1000 <= error < 1e6 else f"{error:.4g}"
+
+
 def report(client: httpx.Client) -> str:
     if not FOLDER.exists():
-        return "The streams were not measured: ../shared/data/streams is absent.\n"
-    lines = [
-        "| Stream | Last value | Best peer default | Peers tuned | Default | `auto` "
-        "| 95% coverage, default | 95% coverage, `auto` |",
-        "| --- " * 8 + "|",
-    ]
-    table = []
+        return "The streams were not measured: ../shared/data/streams is absent."
+    header = ["Stream", "Last value", "Best peer default", "Peers tuned", "Default", "`auto`"]
+    header += ["95% coverage, default", "95% coverage, `auto`"]
+    rows, all_errors = [], []
     for stream in STREAMS:
         plain, auto = measure(client, stream), measure(client, stream, half_life="auto")
         errors = [stream.last_value, stream.best_default, stream.tuned, plain.mae, auto.mae]
-        table.append(errors)
-        cells = [f"{error:,.0f}" if error >= 1000 else f"{error:.4g}" for error in errors]
-        cells += [f"{result.coverage['0.95']:.1%}" for result in (plain, auto)]
-        lines.append(f"| {stream.name} | {' | '.join(cells)} |")
-    means = [geometric_mean(column) for column in zip(*table, strict=True)]
+        all_errors.append(errors)
+        coverages = (f"{result.coverage['0.95']:.1%}" for result in (plain, auto))
+        rows.append([stream.name, *map(error_text, errors), *coverages])
+    means = [geometric_mean(column) for column in zip(*all_errors, strict=True)]
     for label, peer in ("best peer default", means[1]), ("peers tuned", means[2]):
-        ratios = " | ".join(f"{mean / peer:.3f}" for mean in means)
-        lines.append(f"| Geometric mean, over {label} | {ratios} | | |")
-    return "\n".join(lines) + "\n"
+        ratios = (f"{mean / peer:.3f}" for mean in means)
+        rows.append([f"Geometric mean, over {label}", *ratios, "", ""])
+    return harness.table(header, rows)

@@ -5,7 +5,6 @@ native categories and one thread.
 """
 
 import time
-import uuid
 from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import Any
@@ -17,8 +16,10 @@ import polars as pl
 
 from benchmarks import streams
 from benchmarks.harness import table
+from tests.support.data import SHARED_DATA
+from tests.support.models import Remote
 
-FOLDER = streams.FOLDER.parent / "tables"
+FOLDER = SHARED_DATA / "tables"
 TABLES = ["deliveries", "ames", "concrete", "california", "power", "taxis", "bike"]
 UNSCORED_ROWS, QUANTILE = 100, 0.9
 
@@ -45,32 +46,22 @@ def boosted(frame: pl.DataFrame, first: int = 0, **options: Any) -> np.ndarray:
     return predictions
 
 
-def _created(client: httpx.Client, frame: pl.DataFrame, **settings: Any) -> str:
-    path = f"/models/{uuid.uuid4().hex}"
-    client.put(path, json={"target": frame.columns[-1], **settings}).raise_for_status()
-    return path
-
-
-def _post(client: httpx.Client, route: str, rows: pl.DataFrame) -> Any:
-    reply = client.post(route, content=rows.write_csv(), headers={"content-type": "text/csv"})
-    return reply.raise_for_status().json()
-
-
 def served(client: httpx.Client, frame: pl.DataFrame, **settings: Any) -> np.ndarray:
-    path = _created(client, frame, **settings)
-    predictions = _post(client, f"{path}/observe?predictions=true", frame)["predictions"]
-    client.delete(path).raise_for_status()
+    model = Remote(client, target=frame.columns[-1], **settings)
+    predictions = model.observe(frame.write_csv(), predictions=True)["predictions"]
+    model.delete()
     return np.array(predictions, float)
 
 
 def served_quantiles(client: httpx.Client, frame: pl.DataFrame, first: int) -> np.ndarray:
     """Asked for a whole span at a time, as LightGBM is."""
-    path, quantiles, learned = _created(client, frame, shape="auto"), np.zeros(len(frame)), 0
+    model = Remote(client, target=frame.columns[-1], shape="auto")
+    quantiles, learned = np.zeros(len(frame)), 0
     for rows in spans(first, len(frame)):
-        _post(client, f"{path}/observe", frame[learned : rows.start])
+        model.observe(frame[learned : rows.start].write_csv())
         asked, learned = frame[rows].drop(frame.columns[-1]), rows.start
-        quantiles[rows] = _post(client, f"{path}/predict?_quantile={QUANTILE}", asked)["quantiles"]
-    client.delete(path).raise_for_status()
+        quantiles[rows] = model.predict(asked.write_csv(), _quantile=QUANTILE)["quantiles"]
+    model.delete()
     return quantiles
 
 
@@ -123,7 +114,7 @@ def on_a_line(client: httpx.Client) -> float:
 
 def report(client: httpx.Client) -> str:
     if not FOLDER.exists():
-        return "The tables were not measured: ../shared/data/tables is absent.\n"
+        return "The tables were not measured: ../shared/data/tables is absent."
     rows = {name: ratios(client, name) for name in TABLES}
     rows["Geometric mean"] = [*map(geometric_mean, zip(*rows.values(), strict=True))]
     drifting = on_streams(client)
@@ -134,4 +125,4 @@ def report(client: httpx.Client) -> str:
         table(["Stream", "MAE ÷ a plain fit's"], [[n, f"{r:.2f}"] for n, r in drifting.items()]),
         f"On a line with 20 useless features, RMSE is {on_a_line(client):.3f} of least squares'.",
     ]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(parts)

@@ -167,7 +167,7 @@ def test_an_odd_name_is_just_a_name(api, redis_server, name):
         each["name"] for each in ok(api.get("/models", params={"search": name}))["models"]
     ]
     assert model.get("/export").headers["content-disposition"].endswith(f"''{model.name}.rillfit")
-    ok(api.delete(model.path))
+    model.delete()
     assert traces(name, redis_server) == []
 
 

@@ -92,7 +92,7 @@ def test_schemathesis_finds_no_fault(api, schema):
     for operation in operations:
         if f"/models/{{name}}{operation.path}" not in paths:
             fuzz(operation, model, file)
-    ok(api.delete(model.path))
+    model.delete()
 
 
 def fuzz(operation, model, file):

@@ -95,7 +95,7 @@ def test_damage_under_a_right_checksum_is_refused_or_harmless(api, new_model, ex
         for response in exercise(model, rows(20, start=60)) if status == 200 else ():
             assert response.status_code < 500, (change, response.url)
     assert statuses == {200, 422}
-    ok(api.delete(model.path))
+    model.delete()
 
 
 @pytest.mark.parametrize(

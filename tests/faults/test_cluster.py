@@ -69,7 +69,7 @@ def test_models_are_sharded_listed_and_deleted(nodes, client):
         assert node.call("EXISTS", f"rillfit:{{{model.name}}}:head")
     assert ok(client.get("/models?search=shard"))["total"] == NODES
     for model in models:
-        ok(client.delete(model.path))
+        model.delete()
     assert not any(node.call("KEYS", "*shard*") for node in nodes)
 
 

@@ -126,7 +126,7 @@ def test_redis_full(server, model):
             refused(Remote(model.client).put(), 503)
             assert "stale" not in model.predict(x=10)
             assert model.get("/export").is_success
-            ok(model.client.delete(spare.path))
+            spare.delete()
         finally:
             store.config_set("maxmemory", 0)
     assert_recovered(model, n=5)

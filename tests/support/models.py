@@ -93,6 +93,9 @@ class Remote:
     def weights(self):
         return reported(self.describe())
 
+    def delete(self):
+        return ok(self.client.delete(self.path))
+
     def export(self):
         return self.get("/export").raise_for_status().content
 
