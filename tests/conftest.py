@@ -1,5 +1,6 @@
 """One Redis and one service are shared by the tests, each of which has models of its own."""
 
+import gc
 from functools import partial
 
 import pytest
@@ -11,6 +12,22 @@ from tests.support.servers import RedisServer, Service
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+# The libraries' millions of objects are no garbage, and each full collection would visit them all.
+gc.set_threshold(100_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """For `--dist loadgroup`: tests that share servers stay together, to start them once."""
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in ("api", "dashboard") else f"{folder}/{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture

@@ -27,9 +27,11 @@ def test_each_loose_end_is_found(check):
     assert check.loose_ends() == {b"stray", HEAD + b" part:1", HEAD + b" hold:1"}
 
 
-def test_a_loose_end_fails_the_test_that_left_it_and_not_the_next(check):
+def test_a_loose_end_fails_the_test_that_left_it_and_not_the_next(check, monkeypatch):
+    monkeypatch.setattr("tests.support.leaks.SETTLE_SECONDS", 0.1)
     with pytest.raises(AssertionError, match="stray"), check.around_a_test():
         check.store.set("stray", "")
+    monkeypatch.undo()
     with check.around_a_test():
         make_model(check.store)
     assert check.store.keys() == [b"stray"]

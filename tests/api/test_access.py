@@ -1,8 +1,10 @@
 """Keys, and with no key, the browser's origin."""
 
 import pytest
+from typer.testing import CliRunner
 
 from rillfit.api.access import Access
+from rillfit.cli.main import app
 from rillfit.config import Config
 from rillfit.errors import Forbidden
 from tests.support.models import Remote, ok, refused
@@ -67,6 +69,18 @@ def test_the_read_key_only_predicts_and_views(reader, writer, model):
     assert "read-only" in refused(model.on(reader).post("/predict", {"x": 1, "id": "a"}), 403)
     assert model.on(reader).get("/export%0A").is_client_error
     assert [ok(client.get("/access"))["write"] for client in (reader, writer)] == [False, True]
+
+
+def test_feed_takes_the_key_from_its_option_or_the_environment(guarded, model, tmp_path):
+    (path := tmp_path / "small.csv").write_text("x,y\n1,2\n")
+
+    def feed(*options, **environment):
+        arguments = ["feed", str(path), "--url", guarded.url, "--model", model.name, *options]
+        return CliRunner().invoke(app, arguments, env=environment, catch_exceptions=False)
+
+    assert "--api-key" in feed(RILLFIT_API_KEY="wrong").stderr
+    assert feed(RILLFIT_API_KEY="writer").exit_code == feed("--api-key", "writer").exit_code == 0
+    assert model.describe()["n"] == 3
 
 
 def test_with_a_key_any_host_is_served(writer):

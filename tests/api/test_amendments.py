@@ -209,7 +209,7 @@ def test_a_format_1_model_is_amended_if_its_samples_give_its_fit(api, redis_serv
 
     refitted = Remote(api, "refitted")
     assert refitted.post("/forget", {"n": 1}).json()["code"] == "not_replayable"
-    ok(refitted.put(**{"from": "refitted", "forget_older": True}))
+    ok(refitted.put_from(refitted, forget_older=True))
     assert ok(refitted.post("/forget", {"n": 1}))["removed"] == 1
 
 
@@ -307,7 +307,10 @@ def test_a_refusal_names_the_sample_and_changes_nothing(new_model):
 
 
 def test_a_keyed_repeat_gets_the_first_reply_and_changes_nothing(new_model):
-    model, key = fed(new_model(), sales(30)), lambda text: {"idempotency-key": text}
+    def key(text):
+        return {"idempotency-key": text}
+
+    model = fed(new_model(), sales(30))
     batch = ok(model.post("/observe", sales(5, 1), key("batch"), predictions=True))
     for city in "Waco", "Paris":
         first = ok(model.post("/forget", {"where": {"city": city}}, key(city)))

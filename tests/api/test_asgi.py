@@ -22,10 +22,9 @@ async def app(scope, receive, send):
 """
 
 
-def under_uvicorn(redis_url, app="rillfit.asgi:app", output=None, **environment):
-    service = Service(redis_url, environment={"RILLFIT_REDIS_URL": redis_url, **environment})
-    port = service.url.rpartition(":")[2]
-    service.command, service.output = [sys.executable, "-m", "uvicorn", app, "--port", port], output
+def under_uvicorn(redis_url, app="rillfit.asgi:app", output=None):
+    service = Service(redis_url, environment={"RILLFIT_REDIS_URL": redis_url}, output=output)
+    service.command = [sys.executable, "-m", "uvicorn", app, "--port", service.port]
     return service
 
 

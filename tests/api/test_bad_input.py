@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.models import CSV, Remote, ok, refused
+from tests.support.remains import traces
 
 GOOD = '{"x": {"a": 1}, "y": 1}'
 NDJSON = {"content-type": "application/x-ndjson"}
@@ -108,17 +109,11 @@ def trained(new_model):
 
 
 @pytest.fixture
-def absent(new_model, redis_server):
+def absent(new_model, store):
     """Checked afterwards to have left no key and no name."""
     model = new_model()
     yield model
-    assert traces(model.name, redis_server) == []
-
-
-def traces(name, redis_server):
-    with redis_server.client() as redis:
-        listed = redis.zscore("rillfit:models", name) is not None
-        return redis.keys(f"*{quote(name, safe='')}*") + [name] * listed
+    assert traces(store, model.name) == []
 
 
 @pytest.mark.parametrize(
@@ -159,7 +154,7 @@ def test_no_refusal_creates_a_model(api, absent):
 @pytest.mark.parametrize(
     "name", ["two words", "{tag}:*", "größe 🏠", "%2f?#", '"<b>', "predict", "import", "x" * 128]
 )
-def test_an_odd_name_is_just_a_name(api, redis_server, name):
+def test_an_odd_name_is_just_a_name(api, store, name):
     model = Remote(api, quote(name, safe=""))
     assert model.observe({"x": 1, "y": 5})["n"] == 1
     assert model.describe()["name"] == name
@@ -168,7 +163,7 @@ def test_an_odd_name_is_just_a_name(api, redis_server, name):
     ]
     assert model.get("/export").headers["content-disposition"].endswith(f"''{model.name}.rillfit")
     model.delete()
-    assert traces(name, redis_server) == []
+    assert traces(store, name) == []
 
 
 @pytest.mark.parametrize("name", ["a%2Fb", "a%00", "a%0A", "%2E%2E", "%ff", "x" * 129])

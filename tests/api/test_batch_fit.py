@@ -49,17 +49,16 @@ def test_a_real_file_in_batches_across_a_restart_gives_the_batch_fit(
     assert_is_the_batch_fit(model, header, lines, frame)
 
 
-def test_clients_on_two_workers_get_every_number_once_and_agree(service, api, other_api):
+def test_clients_on_two_workers_get_every_number_once_and_agree(api, other_api):
     model = Remote(api)
 
     def client(number):
         worker, random = model.on([api, other_api][number % 2]), np.random.default_rng(number)
-        return [
-            worker.observe({"x": {"a": a, "shop": f"s{number}-{i // 10}"}, "y": 2 * a + number})[
-                "n"
-            ]
+        sent = [
+            {"x": {"a": a, "shop": f"s{number}-{i // 10}"}, "y": 2 * a + number}
             for i, a in enumerate(random.normal(size=60).tolist())
         ]
+        return [worker.observe(sample)["n"] for sample in sent]
 
     with ThreadPoolExecutor(8) as pool:
         numbers = sorted(n for part in pool.map(client, range(8)) for n in part)

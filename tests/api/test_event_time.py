@@ -58,10 +58,8 @@ def test_each_row_has_the_weight_of_its_own_time(order, setting):
 @pytest.mark.parametrize("setting", ["half_life", "window"])
 def test_one_wrong_timestamp_changes_nothing_but_its_own_row(place, setting):
     days = DAYS[:400]
-    rows, clean, model = (
-        samples(days, *stream(days)),
-        *(Local(time="t", **{setting: "10d"}) for _ in "ab"),
-    )
+    rows, chosen = samples(days, *stream(days)), {"time": "t", setting: "10d"}
+    clean, model = Local(**chosen), Local(**chosen)
     clean.observe(rows[:place] + rows[place + 1 :])
     rows[place]["t"] = "2099-01-01"
     model.observe(rows)

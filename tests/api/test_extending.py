@@ -12,8 +12,7 @@ TOY_SETTINGS = [{"learner": "level"}, {"learner": "level", "half_life": "auto", 
 
 
 def serving_toys(redis_server):
-    service = Service(redis_server.url)
-    service.command[2] = "tests.support.toys"
+    service = Service(redis_server.url, module="tests.support.toys")
     with service, service.client() as client:
         yield client
 

@@ -6,7 +6,7 @@ import io
 import re
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import numpy as np
 import polars as pl
@@ -51,10 +51,11 @@ def model(capped):
     return Remote(capped)
 
 
-def begun(api, line, length):
+def begun(api, line, length, fields=""):
     """A connection on which a request has sent its headers."""
     connection = socket.create_connection((api.base_url.host, api.base_url.port), SECONDS)
-    connection.sendall(f"{line} HTTP/1.1\r\nhost: a\r\ncontent-length: {length}\r\n\r\n".encode())
+    head = f"{line} HTTP/1.1\r\nhost: a\r\ncontent-length: {length}\r\n{fields}\r\n"
+    connection.sendall(head.encode())
     return connection
 
 
@@ -205,8 +206,8 @@ def test_models(capped, model, own_redis):
 def test_too_many_open_requests_are_shed_until_they_end(capped, model):
     with contextlib.ExitStack() as stack:
         for _ in range(OPEN_REQUESTS):
-            stack.enter_context(begun(capped, "POST /observe", 10))
-        time.sleep(SETTLE_SECONDS)
+            waiting = begun(capped, "POST /observe", 10, "expect: 100-continue\r\n")
+            assert stack.enter_context(waiting).recv(12) == b"HTTP/1.1 100"
         assert "Too many requests" in refused(model.get(), 503)
         assert model.post("/observe", SAMPLE).headers["retry-after"] == "1"
     wait_until(lambda: model.get().status_code == 404)
@@ -228,8 +229,9 @@ def test_too_many_bytes_shed_uploads_but_not_small_requests(capped, model):
 def test_too_many_jobs_are_shed(model, own_redis):
     model.observe(SAMPLE)
     count = limits.QUEUED_JOBS + 4
-    with own_redis.client() as redis, ThreadPoolExecutor(count) as pool:
-        redis.client_pause(1000)
-        responses = list(pool.map(lambda _: model.get("/export"), range(count)))
+    with ThreadPoolExecutor(count) as pool, own_redis.hung():
+        exports = [pool.submit(model.get, "/export") for _ in range(count)]
+        wait(exports, return_when=FIRST_COMPLETED)
+    responses = [export.result() for export in exports]
     assert {response.status_code for response in responses} == {200, 503}
     assert all("Too many" in each.text for each in responses if each.is_error)

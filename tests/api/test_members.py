@@ -110,7 +110,8 @@ def test_an_erased_member_is_gone_from_everything(new_model, other_api, retain):
     frame = FRAME.replace({"store": {"s3": "Secret/ville"}})
     model, path = fleet(new_model, frame, retain=retain), "/members/Secret%2Fville"
     replies = [
-        ok(model.client.delete(model.path + path, headers={"Idempotency-Key": "k"})) for _ in "12"
+        ok(model.client.delete(model.path + path, headers={"Idempotency-Key": "k"}))
+        for _ in range(2)
     ]
     assert replies[0] == replies[1]
     assert replies[0]["removed"] == 40
@@ -166,9 +167,5 @@ def test_members_share_the_curves_that_a_shape_finds(new_model):
     a, y = np.array([curve["x"], curve["y"]])[:, 10:-10]
     assert np.std(y - POOLED[1] * a - 4 * np.sin(2 * a)) < 0.4
     assert model.refit()["coefficients"]["b"] == pytest.approx(POOLED[2], abs=0.5)
-    assert (
-        np.abs(
-            model.predict(rows_of(frame[-20:], False))["predictions"] - frame["mean"][-20:]
-        ).mean()
-        < 0.5
-    )
+    predictions = model.predict(rows_of(frame[-20:], target=False))["predictions"]
+    assert np.abs(predictions - frame["mean"][-20:]).mean() < 0.5

@@ -13,12 +13,25 @@ from tests.support.models import ok
 from tests.support.specimens import SPECIMENS, build, rows
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "5"))
+LONGEST_DRAWN = 10_000  # Hypothesis gives up on an example before it is this long
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
+
+
+def without_vast_lengths(node):
+    """Schemathesis would spend half its time compiling them into patterns, and reach none."""
+    if isinstance(node, list):
+        return [without_vast_lengths(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    copy = {key: without_vast_lengths(value) for key, value in node.items()}
+    if "pattern" in copy and copy.get("maxLength", 0) > LONGEST_DRAWN:
+        del copy["maxLength"]
+    return copy
 
 
 @pytest.fixture(scope="module")
@@ -28,13 +41,13 @@ def document(api):
 
 @pytest.fixture(scope="module")
 def schema(document, service):
-    loaded = schemathesis.openapi.from_dict(document)
+    loaded = schemathesis.openapi.from_dict(without_vast_lengths(document))
     loaded.config.update(base_url=service.url)
     return loaded
 
 
-def test_the_schema_is_valid_openapi(schema):
-    assert schema.validate() is None
+def test_the_schema_is_valid_openapi(document):
+    assert schemathesis.openapi.from_dict(document).validate() is None
 
 
 def test_every_body_and_reply_has_a_type_and_an_example(document):

@@ -34,8 +34,12 @@ def scrape(api):
     }
 
 
+def rise_since(before, api):
+    return {key: value - before.get(key, 0) for key, value in scrape(api).items()}
+
+
 def test_the_workers_counts_add_up(pair):
-    model = Remote(pair, 'a"b')
+    model, before = Remote(pair, 'a"b'), scrape(pair)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda i: model.observe([{"x": i, "y": i % 5}] * 2), range(200)))
     for _ in range(2):
@@ -43,7 +47,7 @@ def test_the_workers_counts_add_up(pair):
     refused(model.post("/observe", {"x": 1}))
     refused(model.post("/rollback"), 409)
     model.refit(method="ridge", apply=False)
-    for found in (scrape(pair) for _ in range(5)):
+    for found in (rise_since(before, pair) for _ in range(5)):
         assert found["rillfit_requests_total", "observe", "200"] == 202
         assert found["rillfit_requests_total", "observe", "422"] == 1
         assert found["rillfit_requests_total", "rollback", "409"] == 1
@@ -112,6 +116,6 @@ def test_the_time_reported_is_the_time_that_clients_waited(api, new_model, redis
     redis_server.call("CLIENT", "PAUSE", 600)
     with ThreadPoolExecutor(clients) as pool:
         seconds = sum(pool.map(waited, range(clients)))
-    rise = {key: value - before.get(key, 0) for key, value in scrape(api).items()}
+    rise = rise_since(before, api)
     assert rise["rillfit_request_seconds_count", "predict"] == clients
     assert 0.7 * seconds < rise["rillfit_request_seconds_sum", "predict"] <= seconds

@@ -1,5 +1,5 @@
-import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -7,15 +7,22 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from tests.support.servers import environment_with
+
+
+def heed_hangups():
+    """Under nohup, the tests' processes would inherit that hangups are ignored."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
 
 class Command:
     """A running `rillfit ...`, with its output and the processes that it started."""
 
     def __init__(self, arguments, environment):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("RILLFIT_")}
         self.process = psutil.Popen(
             [sys.executable, "-m", "rillfit", *map(str, arguments)],
-            env=inherited | environment,
+            env=environment_with(environment),
+            preexec_fn=heed_hangups,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

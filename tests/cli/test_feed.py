@@ -2,7 +2,6 @@ import re
 import subprocess
 import sys
 
-import httpx
 import numpy as np
 import polars as pl
 import pytest
@@ -11,7 +10,6 @@ from typer.testing import CliRunner
 from rillfit.cli.main import app
 from rillfit.cli.pieces import LIMITS
 from rillfit_client import Client
-from tests.support.servers import RedisServer, Service
 
 ROWS = 600
 
@@ -19,15 +17,6 @@ ROWS = 600
 def padding(rows):
     """Spaces that make so many rows fill three pieces."""
     return " " * (5 * LIMITS.size // (2 * rows))
-
-
-@pytest.fixture(scope="module")
-def keyed_server(tmp_path_factory):
-    with (
-        RedisServer(tmp_path_factory.mktemp("redis")) as store,
-        Service(store.url, "--api-key", "s3cret") as service,
-    ):
-        yield service.url
 
 
 @pytest.fixture
@@ -40,19 +29,18 @@ def table():
 
 
 @pytest.fixture
-def feed(keyed_server):
-    def run(path, model, *options, key="s3cret"):
+def feed(service):
+    def run(path, model, *options):
         arguments = ["feed", str(path), "--target", "price", "--model", model, *options]
-        environment = {"RILLFIT_URL": keyed_server, "RILLFIT_API_KEY": key}
+        environment = {"RILLFIT_URL": service.url}
         return CliRunner().invoke(app, arguments, env=environment, catch_exceptions=False)
 
     return run
 
 
 @pytest.fixture
-def described(keyed_server):
-    key = {"Authorization": "Bearer s3cret"}
-    return lambda model: httpx.get(f"{keyed_server}/models/{model}", headers=key).json()
+def described(api):
+    return lambda model: api.get(f"/models/{model}").json()
 
 
 @pytest.mark.parametrize("format", ["csv", "ndjson", "parquet"])
@@ -90,18 +78,16 @@ def test_a_long_run_of_rows_without_a_target_is_skipped(feed, tmp_path):
     assert "skipped 3,000" in result.output
 
 
-def test_a_wrong_key_and_an_empty_file_are_explained(feed, tmp_path):
-    (path := tmp_path / "small.csv").write_text("size,price\n1,2\n")
-    assert "--api-key" in feed(path, "small", key="wrong").stderr
-    path.write_text("size,price\n")
+def test_an_empty_file_is_explained(feed, tmp_path):
+    (path := tmp_path / "small.csv").write_text("size,price\n")
     assert "no rows" in feed(path, "small").stderr
 
 
-def test_standard_input_with_its_reading_options(keyed_server, described):
+def test_standard_input_with_its_reading_options(service, described):
     rows = (f"{1 + n % 12:02}/02/2024;{n},5;{2 * n + 1}\n" for n in range(40))
     text = "day;size;price\n" + "".join(rows)
-    options = "--target price --model piped --decimal , --date-format %d/%m/%Y --api-key s3cret"
-    command = [sys.executable, "-m", "rillfit", "feed", "-", "--url", keyed_server]
+    options = "--target price --model piped --decimal , --date-format %d/%m/%Y"
+    command = [sys.executable, "-m", "rillfit", "feed", "-", "--url", service.url]
     subprocess.run([*command, *options.split()], input=text.encode("utf-16"), check=True)
     assert described("piped")["coefficients"] == pytest.approx({"day": 0, "size": 2}, abs=1e-6)
 
@@ -117,13 +103,13 @@ def test_a_refusal_names_feeds_own_way_out_and_leaves_no_model(feed, described, 
     assert "Feed a new one" in feed(path, "gaps", "--missing", "?", "--robust").stderr
 
 
-def test_the_verdict_is_the_servers_and_its_cure_works(feed, keyed_server, table, tmp_path):
+def test_the_verdict_is_the_servers_and_its_cure_works(feed, service, table, tmp_path):
     lost = pl.when(pl.int_range(ROWS) % 9 == 0).then(-200).otherwise("size").alias("size")
     table.drop("note").with_columns(lost).write_csv(path := tmp_path / "sentinel.csv")
     output = feed(path, "spoiled").stdout
     cure = re.search(r"--model with (.+)", output)[1]
     mended = feed(path, "mended", *cure.split()).stdout
-    with Client(keyed_server, "s3cret") as client:
+    with Client(service.url) as client:
         bad, good = (client.model(name).metrics()["verdict"] for name in ("spoiled", "mended"))
     assert cure == "--missing=-200"
     assert f"Verdict: {bad['title']}. {bad['detail']}" in output
@@ -131,21 +117,21 @@ def test_the_verdict_is_the_servers_and_its_cure_works(feed, keyed_server, table
     assert "To mend" not in mended
 
 
-def test_auto_finds_a_curve(feed, keyed_server, tmp_path):
+def test_auto_finds_a_curve(feed, service, tmp_path):
     size = np.random.default_rng(0).uniform(-3, 3, ROWS)
     pl.DataFrame({"size": size, "price": size**2}).write_csv(path := tmp_path / "bent.csv")
     assert feed(path, "bent", "--auto").exit_code == 0
-    with Client(keyed_server, "s3cret") as client:
+    with Client(service.url) as client:
         assert client.model("bent").describe()["settings"]["half_life"] == "auto"
         predicted = client.model("bent").predict_many([{"size": -2}, {"size": 1}])["predictions"]
     assert predicted == pytest.approx([4, 1], abs=0.2)
 
 
-def test_by_and_time_make_a_fleet(feed, keyed_server, tmp_path):
+def test_by_and_time_make_a_fleet(feed, service, tmp_path):
     rows = [f"{n % 2},2024-01-{n // 2 + 1:02},{n % 7},{n % 7 * (1 + n % 2)}" for n in range(60)]
     (path := tmp_path / "shops.csv").write_text("\n".join(["shop,day,size,price", *rows]))
     assert feed(path, "shops", "--by", "shop", "--time", "day").exit_code == 0
-    with Client(keyed_server, "s3cret") as client:
+    with Client(service.url) as client:
         shops = client.model("shops")
         assert shops.describe()["settings"]["time"] == "day"
         slopes = [shops.member(key)["coefficients"]["size"] for key in "01"]

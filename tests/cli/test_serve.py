@@ -72,7 +72,8 @@ def test_a_dead_worker_is_replaced_and_a_hangup_ends_all(rillfit, tmp_path):
     assert all_end(served.children)
 
 
-def test_a_worker_that_hangs_is_killed(redis_server):
+def test_a_worker_that_hangs_is_killed(redis_server, monkeypatch):
+    monkeypatch.setattr("rillfit.cli.workers.SILENT_WORKER_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         worker = Worker(Config(redis_url=redis_server.url), listener)
         try:

@@ -1,7 +1,6 @@
 """The service on a real Redis Cluster of three nodes."""
 
 import asyncio
-import signal
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -10,7 +9,9 @@ import pytest
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS as SLOTS
 from redis.crc import key_slot
 
+from rillfit.errors import Conflict
 from rillfit.service.lanes import open_lanes
+from rillfit.store.inspection import Durability, check_redis
 from tests.support.models import Remote, ok, refused
 from tests.support.servers import ClusterNode, Service, form_cluster, wait_until
 from tests.support.traffic import STAGED_ROWS, Traffic
@@ -73,6 +74,16 @@ def test_models_are_sharded_listed_and_deleted(nodes, client):
     assert not any(node.call("KEYS", "*shard*") for node in nodes)
 
 
+def test_every_primary_is_checked_at_the_start(nodes):
+    assert asyncio.run(check_redis(nodes[0].url)) is Durability.SYNCED
+    nodes[1].call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
+    try:
+        with pytest.raises(Conflict, match="allkeys-lru"):
+            asyncio.run(check_redis(nodes[0].url))
+    finally:
+        nodes[1].call("CONFIG", "SET", "maxmemory-policy", "noeviction")
+
+
 def test_a_slot_moves_there_and_back_under_load(nodes, service):
     name = name_on(0, "moving")
     jobs = [partial(Traffic.observe, name=name, rows=rows) for rows in (1, 1, 50, STAGED_ROWS)]
@@ -93,12 +104,9 @@ def test_a_node_that_hangs_does_not_delay_calls_to_the_others(nodes):
                 return [observe_one(lanes, name, LINE[0], None) for name in names]
 
             await asyncio.gather(*observe_on_each())
-            nodes[2].process.send_signal(signal.SIGSTOP)
-            try:
+            with nodes[2].hung():
                 writes = observe_on_each()
                 done, _ = await asyncio.wait(writes[:2], timeout=2)
-            finally:
-                nodes[2].process.send_signal(signal.SIGCONT)
             await asyncio.wait(writes)
             return [write.result().n for write in done]
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import pytest
 from redis import ResponseError
@@ -129,8 +129,7 @@ async def test_sentinel_and_the_primary_each_have_their_own_login(tmp_path):
 
 
 async def test_a_hung_primary_of_a_cluster_is_left_for_its_replica(tmp_path):
-    with ExitStack() as stack:
-        primary, replica = (stack.enter_context(ClusterNode(tmp_path / name)) for name in "ab")
+    with ClusterNode(tmp_path / "primary") as primary, ClusterNode(tmp_path / "replica") as replica:
         form_cluster(primary)
         follow(replica, primary)
         wait_until(lambda: len(primary.call("CLUSTER", "SLOTS")[0]) == 4)

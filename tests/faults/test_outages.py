@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -100,8 +99,7 @@ def test_redis_hung(server, model):
     def observe(key):
         return model.post("/observe", LINE[0], {"idempotency-key": key})
 
-    server.process.send_signal(signal.SIGSTOP)
-    try:
+    with server.hung():
         with ThreadPoolExecutor() as pool:
             readiness = pool.submit(model.client.get, "/readyz")
             for response in [*pool.map(observe, "abc"), readiness.result()]:
@@ -109,8 +107,6 @@ def test_redis_hung(server, model):
         started = time.monotonic()
         assert model.predict(x=10)["stale"]
         assert time.monotonic() - started < 2
-    finally:
-        server.process.send_signal(signal.SIGCONT)
     for key in "abc":
         ok(observe(key))
     assert_recovered(model, n=8)

@@ -17,7 +17,8 @@ def scene(lines, rows=600, noise=0.15, reach=1, seed=0):
     y = 10 + reach * rng.uniform(-12, 12, rows)
     start = 0
     for slope, intercept, share in lines:
-        part = slice(start, start := start + round(share * rows))
+        part = slice(start, start + round(share * rows))
+        start = part.stop
         y[part] = slope * x[part] + intercept + noise * rng.normal(size=len(x[part]))
     return x, y
 

@@ -144,8 +144,8 @@ def test_an_absurd_target_among_the_first_rows_does_not_stay_with_its_member(cho
     assert_allclose(np.concatenate(served)[late], whole.served[late], rtol=1e-6)
     clean = fleet(frame, **chosen)
     assert misses(whole, frame)[late].mean() < 1.3 * misses(clean, frame)[late].mean()
-    widths = [(f := local.forecast(rows[-4:])).upper - f.lower for local in (whole, clean)]
-    assert (widths[0] < 2 * widths[1]).all()
+    spoilt, sound = whole.forecast(rows[-4:]), clean.forecast(rows[-4:])
+    assert (spoilt.upper - spoilt.lower < 2 * (sound.upper - sound.lower)).all()
 
 
 def test_auto_learns_spikes_that_come_again():

@@ -111,7 +111,12 @@ def test_rows_are_learned_while_a_shape_is_being_chosen(monkeypatch):
     model, rows, release = shaped(), curved(500)[0], threading.Event()
     model.observe(rows[:200])
     settle(model, rows)
-    monkeypatch.setattr(learner, "choose", lambda *a, f=learner.choose: release.wait(20) and f(*a))
+
+    def held_back(*arguments, choose=learner.choose):
+        assert release.wait(20)
+        return choose(*arguments)
+
+    monkeypatch.setattr(learner, "choose", held_back)
     try:
         learn_until(model, rows, shaping(model).next_choice)
         adoption = shaping(model).adoption

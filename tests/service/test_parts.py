@@ -33,8 +33,8 @@ async def test_no_part_is_learned_before_the_commit(first, second):
 
 
 async def test_an_upload_folds_again_if_another_request_made_its_model_first(first, second):
-    first.before(log.CREATE, lambda: second.batch(earlier))
     earlier = noisy(20, 1)
+    first.before(log.CREATE, lambda: second.batch(earlier))
     await first.batch(samples := noisy(300))
     await first.holds(earlier + samples)
 
@@ -71,7 +71,10 @@ async def test_parts_are_trimmed_with_their_records(first, parts, name):
 @pytest.mark.quotas(**EAGER_SNAPSHOTS)
 @pytest.mark.parametrize(
     "left",
-    [pytest.param(left, marks=pytest.mark.quotas(part_seconds=left * 120 - 60)) for left in (1, 0)],
+    [
+        pytest.param(1, marks=pytest.mark.quotas(part_seconds=60), id="young"),
+        pytest.param(0, marks=pytest.mark.quotas(part_seconds=-60), id="old"),
+    ],
 )
 async def test_the_parts_of_a_dead_worker_go_by_age(first, parts, left):
     await first.batch(noisy(5))

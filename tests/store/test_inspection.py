@@ -7,7 +7,6 @@ from redis import Redis
 from rillfit.errors import Conflict, Unavailable
 from rillfit.store.inspection import Durability, check_redis
 from rillfit.store.local import PrivateRedis
-from tests.support.servers import ClusterNode, form_cluster
 
 
 def check(url):
@@ -68,12 +67,3 @@ def test_an_unreachable_server_is_named():
         with pytest.raises(Unavailable, match=f"redis://{address}") as refusal:
             check(f"redis://me:s3cret@{address}")
     assert "s3cret" not in str(refusal.value)
-
-
-def test_every_primary_of_a_cluster_is_checked(tmp_path):
-    with ClusterNode(tmp_path / "first") as first, ClusterNode(tmp_path / "second") as second:
-        form_cluster(first, second)
-        assert check(second.url) is Durability.SYNCED
-        first.call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
-        with pytest.raises(Conflict, match="allkeys-lru"):
-            check(second.url)

@@ -4,7 +4,6 @@ import signal
 import stat
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import psutil
@@ -75,7 +74,7 @@ def test_a_killed_server_comes_back_with_its_data(tmp_path):
         client.set("kept", "yes")
         killed = server.pid
         os.kill(killed, signal.SIGKILL)
-        time.sleep(0.3)
+        wait_until(lambda: has_ended(killed))
         assert client.get("kept") == b"yes"
         assert server.pid != killed
     assert has_ended(server.pid)

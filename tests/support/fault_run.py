@@ -7,7 +7,6 @@ import shutil
 import socket
 from functools import partial
 
-import httpx
 import psutil
 
 from rillfit.store import log
@@ -78,7 +77,7 @@ class Rig:
         impatient = {"RILLFIT_STALL_SECONDS": str(STALL_SECONDS)}
         self.service = Service(redis_url, "--workers", WORKERS, environment=impatient)
         stack.enter_context(self.service)
-        self.front = stack.enter_context(Proxy(httpx.URL(self.service.url).port))
+        self.front = stack.enter_context(Proxy(self.service.port))
         self.traffic = Traffic(f"http://127.0.0.1:{self.front.port}", seed, *JOBS)
         self._retains = itertools.count(100_000, -1)
         with self.service.client() as client:

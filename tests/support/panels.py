@@ -29,4 +29,5 @@ def wandering(frame, size, seed=1):
 
 
 def rows_of(frame, target=True):
-    return frame.drop(columns=["mean", "step", *["y"] * (not target)]).to_dict("records")
+    hidden = ["mean", "step"] if target else ["mean", "step", "y"]
+    return frame.drop(columns=hidden).to_dict("records")

@@ -1,10 +1,14 @@
 """What Redis holds of one model."""
 
+from urllib.parse import quote
+
 from rillfit.store.keys import MODELS, Keys
 
 
 def traces(store, name):
-    return store.keys(f"*{name}*") + [MODELS] * (store.zscore(MODELS, name) is not None)
+    """The keys that mention it."""
+    keys = store.keys(f"*{quote(name, safe='')}*")
+    return keys if store.zscore(MODELS, name) is None else [*keys, MODELS]
 
 
 def stored(store, name):

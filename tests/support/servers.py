@@ -33,6 +33,17 @@ def wait_until(condition, seconds=20, tolerating=()):
     raise TimeoutError(f"still false after {seconds} s: {condition}")
 
 
+def environment_with(variables):
+    """The developer's own settings of Rillfit stay out of the tests."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("RILLFIT_")}
+    return inherited | variables
+
+
+def http_client(url, **options):
+    """Plain HTTP needs no certificates, which take longer to load than most tests to run."""
+    return httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False, **options)
+
+
 class Process:
     """A process group that can be killed and started again; as a context, it runs."""
 
@@ -41,12 +52,9 @@ class Process:
         self.process, self._launched = None, False
 
     def launch(self):
-        inherited = {
-            key: value for key, value in os.environ.items() if not key.startswith("RILLFIT_")
-        }
         self.process = subprocess.Popen(
             [str(word) for word in self.command],
-            env=inherited | self.environment,
+            env=environment_with(self.environment),
             stdout=self.output,
             stderr=self.output,
             start_new_session=True,
@@ -68,6 +76,14 @@ class Process:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+    @contextlib.contextmanager
+    def hung(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def __enter__(self):
         return self.start()
@@ -164,23 +180,14 @@ def form_cluster(*nodes):
 
 
 class Service(Process):
-    def __init__(self, redis_url, *options, environment=None, output=None):
-        port = free_port()
-        self.url = f"http://127.0.0.1:{port}"
-        command = [
-            sys.executable,
-            "-m",
-            "rillfit",
-            "serve",
-            "--port",
-            port,
-            "--redis-url",
-            redis_url,
-        ]
-        super().__init__([*command, *options], environment, output)
+    def __init__(self, redis_url, *options, environment=None, output=None, module="rillfit"):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        serve = ["serve", "--port", self.port, "--redis-url", redis_url, *options]
+        super().__init__([sys.executable, "-m", module, *serve], environment, output)
 
     def client(self, **options):
-        return httpx.Client(base_url=self.url, timeout=60, trust_env=False, **options)
+        return http_client(self.url, **options)
 
     def wait(self):
         def answers():

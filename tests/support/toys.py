@@ -39,7 +39,8 @@ class Level(Learner):
                 self.total += weight
                 error = examples.targets[index] - row @ self.fitted
                 self.fitted[0] += weight / self.total * error
-            trail[index : index + 1] = self.fitted if len(trail) else 0
+            if len(trail):
+                trail[index] = self.fitted
         return outcomes
 
     def weights(self):

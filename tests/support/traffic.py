@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tests.support.models import least_squares, ok, reported, samples
-from tests.support.servers import START_SECONDS, wait_until
+from tests.support.servers import START_SECONDS, http_client, wait_until
 
 SLOPES = np.array([2.0, -1.0, 0.5])
 PAUSE_SECONDS = 0.02
@@ -25,7 +25,7 @@ class Traffic:
 
     def __init__(self, url, seed, *jobs):
         self.counts = Counter()
-        self._client = httpx.Client(base_url=url, timeout=60, trust_env=False)
+        self._client = http_client(url)
         self._seed, self._jobs = seed, jobs
         self._acknowledged = {}  # by model: the number of each request's last sample, x and y
         self._amended = {}  # by model and number: a sample's new target, or None if it is forgotten
@@ -95,10 +95,11 @@ class Traffic:
         n = self._newest(name)
         if not n or n in amended:
             return
-        route, amended[n] = (
-            ("correct", generator.normal()) if len(amended) % 2 else ("forget", None)
-        )
-        body = {"n": n} | ({"y": amended[n]} if route == "correct" else {})
+        if len(amended) % 2:
+            route, body = "correct", {"n": n, "y": generator.normal()}
+        else:
+            route, body = "forget", {"n": n}
+        amended[n] = body.get("y")
         key = {"idempotency-key": uuid.uuid4().hex}
         response = self.call("POST", f"/models/{name}/{route}", json=body, headers=key)
         if response.status_code == 409:
