@@ -15,6 +15,8 @@ from uvicorn.server import ServerState
 
 from rillfit.cli.protocol import JoinedWrites
 
+OFFER = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
+
 
 @pytest.mark.parametrize("method", [b"GET", b"HEAD"])
 def test_uvicorn_sends_a_whole_reply_in_one_write(method):
@@ -49,14 +51,11 @@ def test_a_client_that_waits_to_send_its_body_is_told_to_go_on(service, new_mode
     head = (
         f"POST {new_model().path}/observe HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
     )
-    with socket.create_connection(("127.0.0.1", int(service.url.rpartition(":")[2])), 10) as link:
+    with socket.create_connection(("127.0.0.1", service.port), 10) as link:
         link.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode())
         assert link.recv(4096).startswith(b"HTTP/1.1 100")
         link.sendall(body)
         assert link.recv(4096).endswith(b'{"n":1,"prediction":null}')
-
-
-OFFER = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
 
 
 @pytest.mark.parametrize("framed", [bytes, lambda body: iter([body])], ids=["length", "chunks"])

@@ -97,6 +97,7 @@ async def test_clients_that_hang_up_do_not_harm_the_others_in_a_round(api, new_m
     for a, (_, writer) in enumerate(links):
         writer.write(request(f"{model.path}/observe".encode(), b'{"a": %d, "y": 1}' % a))
     await asyncio.sleep(0.1)
+    api.get("/healthz").raise_for_status()  # even a slow server has now read the requests
     for _, writer in links[::2]:
         writer.transport.abort()
     numbers = {json.loads((await reply(reader))[2])["n"] for reader, _ in links[1::2]}

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from rillfit.errors import InvalidInput, TooLarge
 from rillfit.reading.preview import read_columns
 from rillfit.reading.readers import read_body
+from rillfit.reading.reading import Reading
 from tests.support.batches import LEARN, PREDICT, learning, rows_of, same_block
 from tests.support.data import shared_file
 
@@ -191,3 +192,9 @@ def test_quoted_text_reads_as_it_was_written(texts, separator):
 def test_a_file_that_lost_its_line_ends_is_told_how_curl_keeps_them():
     with pytest.raises(InvalidInput, match="--data-binary"):
         read_body(b"a,y1,23,4", "text/csv", LEARN)
+
+
+def test_a_blank_row_is_passed_over_when_no_column_is_a_feature():
+    body = b"a,y\n" + b"1,2\n" * 5000 + b",\n1,2\n"
+    reading = Reading(learning=False, kinds={}, ignore=frozenset("a"))
+    assert read_body(body, "text/csv", reading).block.rows == 5001

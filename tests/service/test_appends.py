@@ -167,7 +167,7 @@ async def test_a_writer_that_always_loses_the_race_to_grow_gets_a_turn(first, se
 
     async def outrun():
         rivals.append(second.one({"x": {f"rival {len(rivals)}": 1}, "y": 1}))
-        await asyncio.wait(rivals[-1:], timeout=0.2)
+        await asyncio.wait(rivals[-1:], timeout=1)  # a turn lasts 2 s
         first.before(EXCHANGE, outrun)
 
     first.before(EXCHANGE, outrun)
