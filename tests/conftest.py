@@ -10,6 +10,8 @@ from tests.support.leaks import open_leak_check
 from tests.support.models import Remote
 from tests.support.servers import RedisServer, Service
 
+pytest.register_assert_rewrite("tests.support.invariants")
+
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 

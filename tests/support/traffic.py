@@ -139,7 +139,9 @@ class Traffic:
     def audit(self, name):
         """The acknowledged samples are numbered 1 to n, and the model is their fit as amended."""
         ends, xs, ys = zip(*sorted(self._acknowledged[name], key=lambda ack: ack[0]), strict=True)
-        assert list(ends) == np.cumsum([len(y) for y in ys]).tolist()
+        steps = zip(ends, np.diff([0, *ends]).tolist(), map(len, ys), strict=True)
+        wrong = [(end, rise, rows) for end, rise, rows in steps if rise != rows]
+        assert not wrong, f"{name}: (n, its rise, the rows sent) {wrong}"
         x, y = np.concatenate(xs), np.concatenate(ys)
         for n, target in self._amended.get(name, {}).items():
             y[n - 1] = np.nan if target is None else target
