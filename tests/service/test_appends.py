@@ -241,3 +241,23 @@ async def test_a_change_of_settings_outdates_a_sample_that_was_read_before_it(fi
     await first.one({"x": {"day": "01/02/2024"}, "y": 1})
     page = await viewing.samples(first.lanes, first.name, 1, 1)
     assert page.samples[0].x["day"].startswith("2024-01-02")
+
+
+@pytest.mark.parametrize("forgotten", [1, 21], ids=["an earlier sample", "itself"])
+@pytest.mark.parametrize("moment", ["between the calls", "after both"])
+async def test_an_append_that_is_sent_twice_around_a_forget_is_told_its_number(
+    first, second, moment, forgotten
+):
+    async def send_twice(send):
+        await send()
+        if moment == "between the calls":
+            await second.forget(forgotten)
+        reply = await send()
+        if moment == "after both":
+            await second.forget(forgotten)
+        return reply
+
+    await first.batch(samples := noisy(20))
+    first.around(EXCHANGE, send_twice)
+    assert (await first.one(samples[0])).n == 21
+    assert (await second.one(samples[1])).n == 22

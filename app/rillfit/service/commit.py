@@ -71,7 +71,8 @@ class Commit:
             scored = predictions[0] if len(predictions) == 1 else np.concatenate(predictions)
             return self._written(model, model.n - samples, scored)
         if reply.status == "resent":
-            model, before = model or Model(), reply.detail - samples
+            model = model or Model()
+            before = reply.detail - samples - model.numbering.forgotten
             return self._written(model, before, model.scores.recall(before + 1, samples))
         if reply.status == "repeated" and model:
             return self._repeated(model, reply.detail)

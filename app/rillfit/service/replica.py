@@ -122,6 +122,9 @@ class Replica:
             self._checkpoint = ahead.folded.checkpoint or self._checkpoint
             return reply, ahead.folded.predictions
         predictions = await self._take(reply, own if reply.status == "done" else ())
+        if reply.status == "resent" and self.model:
+            # From a place to a number, before a later call brings news of more that are forgotten.
+            reply.detail += self.model.numbering.forgotten
         latest = reply
         while latest.status in ("behind", "resent"):
             goal = [latest.detail] if latest.status == "behind" else []
