@@ -42,8 +42,8 @@ def load_store(store, redis):
         redis.execute_command(*words)
 
 
-def test_every_earlier_format_has_its_files():
-    assert {*range(1, FORMAT)} <= {int(folder.name) for folder in FOLDERS}
+def test_every_format_has_its_files():
+    assert {*range(1, FORMAT + 1)} <= {int(folder.name) for folder in FOLDERS}
 
 
 def test_the_specimens_have_every_kind_of_part():
