@@ -8,7 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from rillfit.arrays import Design, Floats, stacked
+from rillfit.arrays import NO_FLOATS, Floats, stacked
+from rillfit.design.expand import expand
 from rillfit.design.layout import ColumnFacts
 from rillfit.fits.registry import FITS
 from rillfit.learners.protocol import NO_TRAIL, Learner, Options
@@ -83,10 +84,12 @@ def _use(model: Model, rows: list[object]) -> Run:
     return Run(1, batch.block, 0.0)
 
 
-def _plain_learner() -> None:
-    learner, intercepts = Model().learner, Design(np.arange(3), np.zeros(2, np.int32), np.ones(2))
-    learner.learn(Examples(intercepts, np.ones(2), np.ones(2)))
-    learner.predict(intercepts)
+def _design_and_learner() -> None:
+    model = Model()
+    block, binding = model.admitted(read_records(_MIXED, model.reading(learning=True)).block)
+    design = expand(model.layout, block, binding, 0, block.rows)
+    model.learner.learn(Examples(design, block.targets, block.weights_or_ones()))
+    model.learner.predict(design)
 
 
 class _Idle(Learner):
@@ -102,8 +105,10 @@ class _Idle(Learner):
         return np.zeros(self.width)
 
 
-def _all_but_the_learner() -> None:
+def _scoring_and_the_rest() -> None:
+    """By the time that the scoring is compiled, the other half has compiled the design."""
     model = Model()
+    model.scores.record(1, stacked([]), NO_FLOATS, Outcome.many(0))
     model.learner = _Idle(model.settings.options)
     _use(model, _MIXED)
 
@@ -130,7 +135,7 @@ def _everything() -> None:
 
 
 NAMED: dict[str, Callable[[], None]] = {
-    "learner": _plain_learner,
-    "rest": _all_but_the_learner,
+    "learner": _design_and_learner,
+    "rest": _scoring_and_the_rest,
     "everything": _everything,
 }
