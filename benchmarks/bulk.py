@@ -6,9 +6,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from http.client import HTTPConnection
 
 import numpy as np
 import vowpalwabbit
@@ -23,6 +22,7 @@ from benchmarks.harness import (
     linear_data,
     post,
     seconds_of,
+    send,
     times,
 )
 from benchmarks.river_app import new_model
@@ -98,17 +98,6 @@ def observe_seconds(client, bodies, headers=JSON, repeats=5, **settings):
             post(client, f"{paths[-1]}/observe", body, headers)
 
     return seconds_of(run, repeats), paths[-1]
-
-
-def send(service, path, bodies, headers=JSON, method="POST"):
-    """One after another, by the standard library: httpx would add a quarter to a batch's time."""
-    with closing(HTTPConnection(service.url.removeprefix("http://"))) as connection:
-        for body in bodies:
-            connection.request(method, path, body, headers)
-            reply = connection.getresponse()
-            text = reply.read()
-            if reply.status >= 300:
-                raise RuntimeError(text)
 
 
 def teach(service, bodies, headers=JSON, **settings):

@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,6 +104,17 @@ def as_dicts(x):
 
 def post(client, path, content=None, headers=JSON):
     return client.post(path, content=content, headers=headers).raise_for_status()
+
+
+def send(service, path, bodies, headers=JSON, method="POST"):
+    """One after another, by the standard library: httpx would add a quarter to a batch's time."""
+    with closing(HTTPConnection(service.url.removeprefix("http://"))) as connection:
+        for body in bodies:
+            connection.request(method, path, body, headers)
+            reply = connection.getresponse()
+            text = reply.read()
+            if reply.status >= 300:
+                raise RuntimeError(text)
 
 
 def table(header, rows):

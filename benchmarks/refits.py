@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LassoCV, RANSACRegressor, RidgeCV
 
 from benchmarks import harness
-from benchmarks.harness import CSV, as_csv, linear_data, post, seconds_of, times
+from benchmarks.harness import CSV, as_csv, linear_data, post, seconds_of, send, times
 
 
 def lstsq(x, y):
@@ -36,8 +36,8 @@ def report():
                 y = with_outliers(y) if method == "ransac" else y
                 path = f"/models/{method}-{count}"
                 post(client, f"{path}/observe", as_csv(x, y), CSV)
-                refit = partial(post, client, f"{path}/refit", json.dumps({"method": method}))
-                ours, theirs = seconds_of(refit, 7), seconds_of(partial(peer, x, y))
+                refit = partial(send, service, f"{path}/refit", [json.dumps({"method": method})])
+                ours, theirs = seconds_of(refit, 21), seconds_of(partial(peer, x, y), 5)
                 taken = f"{ours * 1e3:.1f} ms", f"{peer_name}: {theirs * 1e3:.1f} ms"
                 label = f"`{method}`, {count:,} × {features}"
                 rows.append([label, *taken, times(theirs / ours)])
