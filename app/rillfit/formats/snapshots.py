@@ -44,7 +44,7 @@ def dump(model: Model) -> bytes:
     """Until its first sample, a model is all in its settings, so no part is stored."""
     parts: list[Any] = [
         {"kind": part.kind, "version": part.version, "arrays": part.dump()}
-        for part in (model.parts() if model.n + model.numbering.forgotten else ())
+        for part in (model.parts() if model.newest_number else ())
     ]
     settings, history = model.settings.model_dump_json(), model.layout.history
     return encode(Snapshot(settings, history, FORMAT, model.timeline.events, parts))

@@ -40,7 +40,7 @@ class Retained(NamedTuple):
     def numbered(self, spans: Sequence[Span]) -> Indices:
         """The places of these samples, without those that are already forgotten."""
         numbering, (firsts, lasts) = self.model.numbering, np.array(spans, int).reshape(-1, 2).T
-        if len(beyond := lasts[lasts > (newest := self.model.n + numbering.forgotten)]):
+        if len(beyond := lasts[lasts > (newest := self.model.newest_number)]):
             raise _no_sample(beyond, f"the newest is {newest:,}")
         if len(gone := firsts[firsts <= numbering.numbers(self.older)]):
             raise self._not_retained(gone[:LISTED].tolist())

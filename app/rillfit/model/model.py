@@ -80,6 +80,11 @@ class Model(Part):
         return self._weighed[1]
 
     @property
+    def newest_number(self) -> int:
+        """As users count, whose numbers stay when a sample is forgotten."""
+        return self.n + self.numbering.forgotten
+
+    @property
     def retained(self) -> int:
         """How many of the newest samples the log should keep."""
         return self.within_byte_cap(self.settings.retain)

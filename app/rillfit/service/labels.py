@@ -79,7 +79,7 @@ async def label(
     except KeyError:
         raise _unknown([each for each in labels.ids if each not in found.rows]) from None
     if not rows:
-        n = (await lanes.view(name, newest_number)).value
+        n = (await lanes.view(name, lambda live: live.newest_number)).value
         if not await log.acknowledge(claim, note, n):
             raise Outdated
         return labels, Written(n, ()), unknown
@@ -89,10 +89,6 @@ async def label(
     except Outdated:
         await log.pending.spill_found(found)
         raise
-
-
-def newest_number(model: Model) -> int:
-    return model.n + model.numbering.forgotten
 
 
 def _unknown(ids: list[str]) -> NotFound:

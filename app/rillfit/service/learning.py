@@ -24,7 +24,7 @@ from rillfit.reports.notices import (
 from rillfit.reports.replies import Notice
 from rillfit.service.bulk import write
 from rillfit.service.compiling import ready_for
-from rillfit.service.labels import label, newest_number, read_samples_or_labels
+from rillfit.service.labels import label, read_samples_or_labels
 from rillfit.service.lanes import Lanes
 from rillfit.service.offloading import computed
 from rillfit.service.uploads import Upload
@@ -75,7 +75,7 @@ async def observe(
             finally:
                 remarking.cancel()
         else:
-            written = Written(newest_number(await lanes.peek(name) or model), ())
+            written = Written((await lanes.peek(name) or model).newest_number, ())
             remarks, unknown = await _remarks(batch, settings, findings), []
         if not batch.single:
             of_model = written.notices or growth_notices(lanes.cached(name) or model)
