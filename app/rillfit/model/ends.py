@@ -39,7 +39,7 @@ class FarEnd(NamedTuple):
 def _take(end: End, value: float, count: float) -> None:
     end.rows += count
     distance = value - end.value
-    if distance > end.gap > 0.0:
+    if distance > end.gap > 0.0:  # as nearly all are, and one test is quicker than those below
         return
     if not end.count or distance < 0.0:
         end.value, end.gap, end.count = value, -distance if end.count else 0.0, count

@@ -93,10 +93,11 @@ def _forecast(model: Model, block: Block, binding: Binding, proposing: bool) -> 
             predictions[rows], spreads[rows], result.dof = learner.predict(design)
         if profiled:
             scores.place(design, predictions[rows], places[rows])
-            result.dof = np.inf
     if not model.learned:
         predictions[:] = spreads[:] = np.nan
         return result
+    if profiled:
+        result.dof = np.inf
     if not scores.noise.relative:
         spreads[:] = 1.0
     result.warming_up = learner.warming_up()

@@ -79,7 +79,7 @@ def _use(model: Model, rows: list[object]) -> Run:
     for block in batch.block.cut(0, YOUNG_ROWS), batch.block.cut(YOUNG_ROWS, len(rows)):
         fold(model, Observation(block, 0.0), 0)
         forecast(model, batch, Ask(quantile=0.9))
-    model.scores.place(stacked([]), np.empty(0), NO_PLACES)
+    model.scores.place(stacked([]), NO_FLOATS, NO_PLACES)
     describe(model, "")
     return Run(1, batch.block, 0.0)
 
@@ -118,9 +118,9 @@ def _everything() -> None:
     _use(Model(Settings(ridge=1)), _MIXED)
     read_body(b'[{"x": {"a": 1}}, {"x": {}}]'.rjust(FEWEST_BYTES), "", Model().reading(False))
     for name, learner in LEARNERS.items():
-        rehearse(rehearsal_for(Settings(learner=name, half_life="auto")))
-        rehearse(rehearsal_for(Settings(learner=name, half_life=50, horizon=2)))
-        rehearse(rehearsal_for(Settings(learner=name, robust=issubclass(learner, Stepwise))))
+        _use(Model(Settings(learner=name, half_life="auto")), _MIXED)
+        _use(Model(Settings(learner=name, half_life=50, horizon=2)), _MIXED)
+        _use(Model(Settings(learner=name, robust=issubclass(learner, Stepwise))), _MIXED)
     for fit in FITS.values():
         for options in fit.warm_up:
             run = _use(model := Model(), _LINE)
@@ -131,7 +131,7 @@ def _everything() -> None:
         Settings(time="t", half_life="auto"),
         Settings(time="t", window="1h", transform="auto"),
     ):
-        rehearse(rehearsal_for(settings))
+        _use(Model(settings), _MIXED)
 
 
 NAMED: dict[str, Callable[[], None]] = {

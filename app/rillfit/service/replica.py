@@ -190,7 +190,7 @@ class Replica:
         sizes = model.nbytes, len(records), size
         erratic = configures or model.learner.pauses_within(samples)
         folded = await computed(sizes, fold_all, model, records, trim_samples, erratic=erratic)
-        if erratic:
+        if configures:
             await ready_for(model.settings)
         self._replay_seconds += folded.seconds
         self._checkpoint = folded.checkpoint or self._checkpoint

@@ -29,8 +29,7 @@ class LiveFit(NamedTuple):
 
 @inlined
 def spread_out(row: Row, work: Floats) -> Floats:
-    for column in range(len(work)):
-        work[column] = 0.0
+    solutions.clear(work)
     for entry in range(len(row.values)):
         work[row.columns[entry]] = row.values[entry]
     work[-1] = row.target
